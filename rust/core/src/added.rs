@@ -1,0 +1,158 @@
+//! Finding added tokens in text, and the caller's say over the special ones.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, Input, MatchKind};
+use foldhash::HashSet;
+
+use crate::error::{excerpt, invalid};
+use crate::spec::AddedToken;
+use crate::tables::classes::is_word;
+use crate::tables::rewrite::Part;
+use crate::{Error, Result, limits};
+
+pub(crate) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<AhoCorasick> {
+    let patterns: Vec<_> = patterns.into_iter().collect();
+    let size: usize = patterns.iter().map(|pattern| pattern.as_ref().len()).sum();
+    if size > limits::ADDED_BYTES {
+        return Err(invalid!("the added tokens have {size} bytes, over the limit of {}", limits::ADDED_BYTES));
+    }
+    // The fastest kind takes a kilobyte for each byte of its patterns.
+    let kind = (size > 4096).then_some(aho_corasick::AhoCorasickKind::ContiguousNFA);
+    let built = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).kind(kind).build(patterns);
+    built.map_err(|error| invalid!("the added tokens cannot be searched for: {error}"))
+}
+
+/// What the spellings of special tokens mean in a text. The default is that they are text.
+#[derive(Default, Clone)]
+pub struct Policy {
+    allowed: HashSet<String>,
+    disallowed: Option<AhoCorasick>,
+    /// A disallowed string could lie across a seam.
+    pub(crate) needs_whole_text: bool,
+}
+
+impl Policy {
+    /// Special tokens in `allowed` become their IDs. A text that holds any string of `disallowed` is refused.
+    pub fn new(allowed: impl IntoIterator<Item = String>, disallowed: &[String]) -> Result<Self> {
+        Ok(Self {
+            allowed: allowed.into_iter().collect(),
+            disallowed: (!disallowed.is_empty()).then(|| automaton(disallowed)).transpose()?,
+            needs_whole_text: disallowed.iter().any(|string| string.contains([' ', '\n'])),
+        })
+    }
+
+    pub(crate) fn allows(&self, token: &AddedToken) -> bool {
+        !token.special || self.allowed.contains(&token.content)
+    }
+
+    pub(crate) fn allows_any_special(&self) -> bool {
+        !self.allowed.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, text: &str) -> Result<()> {
+        match self.disallowed.as_ref().and_then(|strings| strings.find(text)) {
+            Some(found) => Err(Error::Disallowed(text[found.range()].to_owned())),
+            None => Ok(()),
+        }
+    }
+}
+
+struct Entry {
+    token: AddedToken,
+    pattern: String,
+    /// The longest other entry whose pattern begins this one's.
+    shorter: Option<usize>,
+}
+
+/// The added tokens that are looked for at one stage of the pipeline.
+pub(crate) struct Matcher {
+    entries: Vec<Entry>,
+    automaton: AhoCorasick,
+    all_special: bool,
+}
+
+/// Text that is still to be tokenized, or an added token with the text that it takes.
+pub(crate) enum Found<'a> {
+    Text(Part<'a>),
+    Token(u32, Part<'a>),
+}
+
+impl Matcher {
+    /// Takes each token with the text that matches it. One that matches nothing at all never matches.
+    pub fn new(mut tokens: Vec<(AddedToken, String)>) -> Result<Self> {
+        tokens.retain(|(_, pattern)| !pattern.is_empty());
+        let automaton = automaton(tokens.iter().map(|(_, pattern)| pattern))?;
+        let mut indices = HashMap::new();
+        for (index, (token, pattern)) in tokens.iter().enumerate() {
+            if pattern.len() > limits::TOKEN_BYTES {
+                return Err(invalid!("the token {} is over the limit of {} bytes", excerpt(pattern), limits::TOKEN_BYTES));
+            }
+            if let Some(other) = indices.insert(pattern, index) {
+                let (first, second) = (excerpt(&tokens[other].0.content), excerpt(&token.content));
+                return Err(invalid!("the added tokens {first} and {second} match the same text; remove one"));
+            }
+        }
+        let shorter = |pattern: &str| {
+            let found = automaton.find(&pattern.as_bytes()[..pattern.len() - 1]).filter(|found| found.start() == 0)?;
+            Some(found.pattern().as_usize())
+        };
+        let entries: Vec<_> =
+            tokens.into_iter().map(|(token, pattern)| Entry { shorter: shorter(&pattern), token, pattern }).collect();
+        Ok(Self { all_special: entries.iter().all(|entry| entry.token.special), entries, automaton })
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = (&AddedToken, &str)> {
+        self.entries.iter().map(|entry| (&entry.token, entry.pattern.as_str()))
+    }
+
+    #[inline]
+    pub fn may_match(&self, policy: &Policy) -> bool {
+        !self.entries.is_empty() && (!self.all_special || policy.allows_any_special())
+    }
+
+    /// Cuts `part` at the tokens that `admits` lets through. At each place, the longest of those wins.
+    pub fn cut<'a>(
+        &self,
+        part: Part<'a>,
+        admits: impl Fn(&AddedToken, Part) -> bool,
+        mut emit: impl FnMut(Found<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let text = part.text();
+        let (mut done, mut from, mut blank) = (0, 0, 0..0);
+        while let Some(found) = self.automaton.find(Input::new(text).range(from..)) {
+            let span = |entry: &Entry| found.start()..found.start() + entry.pattern.len();
+            let longest = &self.entries[found.pattern().as_usize()];
+            let mut candidates = std::iter::successors(Some(longest), |entry| Some(&self.entries[entry.shorter?]));
+            let Some(entry) = candidates.find(|entry| admits(&entry.token, part.slice(span(entry)))) else {
+                from = found.start() + 1;
+                continue;
+            };
+            let Range { mut start, mut end } = span(entry);
+            from = end;
+            if entry.token.single_word && (text[..start].ends_with(is_word) || text[end..].starts_with(is_word)) {
+                continue;
+            }
+            if entry.token.lstrip {
+                start = if done < start { done + text[done..start].trim_end().len() } else { done };
+            }
+            if entry.token.rstrip {
+                // Remembered, since a token of whitespace can match again and again within one long run.
+                if !blank.contains(&end) {
+                    blank = end..text.len() - text[end..].trim_start().len();
+                }
+                end = blank.end;
+            }
+            if done < start {
+                emit(Found::Text(part.slice(done..start)))?;
+            }
+            if start < end {
+                emit(Found::Token(entry.token.id, part.slice(start..end)))?;
+            }
+            done = end;
+        }
+        if done < text.len() { emit(Found::Text(part.slice(done..text.len()))) } else { Ok(()) }
+    }
+}

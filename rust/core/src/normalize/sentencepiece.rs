@@ -1,0 +1,78 @@
+//! The normalizer of `sentencepiece` itself: the longest key of the map at each step, and its rules for spaces.
+
+use super::charsmap::CharsMap;
+use crate::Result;
+use crate::spec::SentencePieceNormalizer;
+use crate::tables::rewrite::Rewrite;
+use crate::tables::trie::Trie;
+
+pub struct SentencePiece {
+    map: CharsMap,
+    protected: Trie,
+    space: &'static str,
+    dummy_prefix: bool,
+    dummy_suffix: bool,
+    remove_extra_spaces: bool,
+}
+
+impl SentencePiece {
+    pub fn new(settings: &SentencePieceNormalizer) -> Result<Self> {
+        Ok(Self {
+            map: CharsMap::parse(&settings.charsmap.0)?,
+            protected: Trie::new(settings.protected.iter().map(|piece| (piece.as_bytes(), 0)).collect()),
+            space: if settings.escape_spaces { "▁" } else { " " },
+            dummy_prefix: settings.add_dummy_space && !settings.space_is_suffix,
+            dummy_suffix: settings.add_dummy_space && settings.space_is_suffix,
+            remove_extra_spaces: settings.remove_extra_spaces,
+        })
+    }
+
+    /// How much of `text` the next step takes, and what that becomes.
+    #[inline]
+    fn step<'a>(&'a self, text: &'a str) -> (usize, &'a str) {
+        let mut protected = None;
+        self.protected.prefixes(Trie::ROOT, text.as_bytes(), |len, _| protected = Some(len));
+        let unchanged = |len| (len, &text[..len]);
+        let mapped = || self.map.prefixes(text).last();
+        protected.map(unchanged).or_else(mapped).unwrap_or_else(|| unchanged(text.ceil_char_boundary(1)))
+    }
+
+    pub fn apply(&self, rewrite: &mut Rewrite) {
+        let text = rewrite.input;
+        let mut position = 0;
+        while self.remove_extra_spaces
+            && position < text.len()
+            && let (len, " ") = self.step(&text[position..])
+        {
+            position += len;
+        }
+        rewrite.replace(0..position, "");
+        if position == text.len() {
+            return;
+        }
+        if self.dummy_prefix {
+            rewrite.replace(position..position, self.space);
+        }
+        let mut after_space = self.remove_extra_spaces;
+        while position < text.len() {
+            let (len, whole) = self.step(&text[position..]);
+            let (old, new) = (position..position + len, if after_space { whole.trim_start_matches(' ') } else { whole });
+            if !new.is_empty() {
+                after_space = self.remove_extra_spaces && new.ends_with(' ');
+            }
+            match new {
+                " " => rewrite.replace(old, self.space),
+                _ if new.len() > 1 && new.contains(' ') => rewrite.replace(old, &new.replace(' ', self.space)),
+                _ if !std::ptr::eq(new, &text[old.clone()]) => rewrite.replace(old, new),
+                _ => {}
+            }
+            position += len;
+        }
+        if self.remove_extra_spaces {
+            rewrite.trim_end(self.space);
+        }
+        if self.dummy_suffix {
+            rewrite.replace(text.len()..text.len(), self.space);
+        }
+    }
+}

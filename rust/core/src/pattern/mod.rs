@@ -1,0 +1,104 @@
+//! Searching for a [`Pattern`].
+
+mod oniguruma;
+
+use std::ops::Range;
+
+use fancy_regex::{Expr, RegexBuilder};
+use memchr::memmem;
+use regex_automata::{Anchored, Input, meta};
+
+use crate::error::{excerpt, invalid};
+use crate::spec::{Dialect, Pattern};
+use crate::{Result, limits};
+
+/// How most split patterns end: whitespace, less its last character where a word follows.
+const WHITESPACE_TAIL: &str = r"|\s+(?!\S)|\s+";
+
+pub enum Searcher {
+    Literal(Box<memmem::Finder<'static>>),
+    Backtracking(Box<fancy_regex::Regex>),
+    /// Pattern 0 is all before [`WHITESPACE_TAIL`] and pattern 1 is `\s+`. Without the look-ahead, an automaton runs them.
+    Automaton(meta::Regex),
+}
+
+impl Searcher {
+    /// With `plain`, a regular expression runs just as it is written.
+    pub fn new(pattern: &Pattern, plain: bool) -> Result<Self> {
+        let (source, dialect) = match pattern {
+            Pattern::Literal(text) if text.is_empty() => ("", Dialect::Portable),
+            Pattern::Literal(text) => return Ok(Self::Literal(Box::new(memmem::Finder::new(text).into_owned()))),
+            Pattern::Regex(source, dialect) => (source.as_str(), *dialect),
+        };
+        if source.len() > limits::PATTERN_BYTES {
+            return Err(invalid!("a pattern has {} bytes, over the limit of {}", source.len(), limits::PATTERN_BYTES));
+        }
+        if !plain
+            && dialect == Dialect::Portable
+            && let Some(head) = source.strip_suffix(WHITESPACE_TAIL)
+            && Expr::parse_tree(head).is_ok_and(|tree| is_regular(&tree.expr))
+            && let Ok(automaton) = meta::Regex::new_many(&[head, r"\s+"])
+        {
+            return Ok(Self::Automaton(automaton));
+        }
+        let is_oniguruma = dialect == Dialect::Oniguruma;
+        let translated = if is_oniguruma { oniguruma::translate(source)? } else { source.to_owned() };
+        RegexBuilder::new(&translated)
+            .oniguruma_mode(is_oniguruma)
+            .multi_line(is_oniguruma)
+            .backtrack_limit(limits::BACKTRACK_STEPS)
+            .max_prog_size(16 * limits::PATTERN_BYTES)
+            .build()
+            .map(|regex| Self::Backtracking(Box::new(regex)))
+            .map_err(|error| invalid!("the pattern {} is not a valid regular expression: {error}", excerpt(source)))
+    }
+
+    /// Calls `found` with each match, from left to right.
+    #[inline]
+    pub fn for_each(&self, text: &str, mut found: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Literal(finder) => match *finder.needle() {
+                [byte] => memchr::memchr_iter(byte, text.as_bytes()).try_for_each(|start| found(start..start + 1)),
+                ref needle => finder.find_iter(text.as_bytes()).try_for_each(|start| found(start..start + needle.len())),
+            },
+            Self::Backtracking(regex) => regex.find_iter(text).try_for_each(|result| match result {
+                Ok(matched) => found(matched.range()),
+                Err(error) => Err(invalid!(
+                    "the pattern {} backtracks too much on this text ({error}); simplify it, or cut the text",
+                    excerpt(regex.as_str())
+                )),
+            }),
+            Self::Automaton(regex) => {
+                let mut input = Input::new(text);
+                // Split patterns nearly always match where the last match ended, and then one pass finds the end.
+                while let Some((mut range, pattern)) = regex
+                    .search_half(&input.clone().anchored(Anchored::Yes))
+                    .map(|half| (input.start()..half.offset(), half.pattern()))
+                    .or_else(|| regex.search(&input).map(|matched| (matched.range(), matched.pattern())))
+                {
+                    let last = text.floor_char_boundary(range.end - 1);
+                    if pattern.as_usize() == 1 && range.end < text.len() && last > range.start {
+                        range.end = last;
+                    }
+                    input.set_start(range.end);
+                    found(range)?;
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Whether an automaton can run the expression, and all its matches hold a character.
+fn is_regular(expr: &Expr) -> bool {
+    let needs_backtracking = |part: &Expr| {
+        use Expr::{Alt, Any, Concat, Delegate, Group, Literal, Repeat};
+        !matches!(part, Any { .. } | Literal { .. } | Concat(_) | Alt(_) | Group(_) | Repeat { .. } | Delegate { .. })
+    };
+    if expr.has_descendant_or_self(needs_backtracking) {
+        return false;
+    }
+    let mut source = String::new();
+    expr.to_str(&mut source, 0);
+    regex_syntax::parse(&source).is_ok_and(|hir| hir.properties().minimum_len().is_some_and(|len| len > 0))
+}

@@ -1,0 +1,79 @@
+//! Rewrites what fancy-regex's Oniguruma mode would still read differently, and refuses what cannot be rewritten.
+
+use crate::Result;
+use crate::error::{excerpt, unsupported};
+
+/// Oniguruma's `\w` lacks the joiners that Rust's has.
+const WORD_IN_CLASS: &str = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}";
+/// Outside a class it looks Latin-1 up in a table of its own, which has these too.
+const LATIN1_WORD: &str = "²³¹¼½¾";
+
+pub fn translate(source: &str) -> Result<String> {
+    let refuse = |what: &str| Err(unsupported!("{what} in the pattern {}", excerpt(source)));
+    let word = format!("[{WORD_IN_CLASS}{LATIN1_WORD}]");
+    let mut out = String::with_capacity(source.len());
+    let mut class_depth = 0_usize;
+    let mut chars = source.chars();
+    while let Some(c) = chars.next() {
+        let rest = chars.as_str();
+        match c {
+            '\\' => match (chars.next(), class_depth > 0) {
+                (Some('w'), true) => out += &format!("[{WORD_IN_CLASS}]"),
+                (Some('W'), true) => out += &format!("[^{WORD_IN_CLASS}]"),
+                (Some('w'), false) => out += &word,
+                (Some('W'), false) => out += &format!("[^{word}]"),
+                (Some('b'), false) => out += &format!("(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"),
+                (Some('B'), false) => out += &format!("(?:(?<={word})(?={word})|(?<!{word})(?!{word}))"),
+                (Some('Z'), false) => out += r"(?=\n?\z)",
+                (Some('p' | 'P'), _) if !rest[1..].starts_with('{') => return refuse(r"\p without braces"),
+                (Some('x'), _) if rest[1..].starts_with(|digit: char| digit.is_ascii_hexdigit() && digit > '7') => {
+                    return refuse(r"a raw byte above \x7F");
+                }
+                (Some(escaped @ ('G' | 'K' | 'X' | 'y' | 'Y' | 'U')), _) => return refuse(&format!(r"\{escaped}")),
+                (escaped, _) => out.extend(['\\'].into_iter().chain(escaped)),
+            },
+            '[' if class_depth > 0 && rest.starts_with(':') && is_posix_name(&rest[1..]) => {
+                return refuse("a POSIX class");
+            }
+            '[' => {
+                class_depth += 1;
+                // A bracket that comes first in a class is a member of it.
+                let opening = ["^]", "]"].into_iter().find(|opening| rest.starts_with(opening)).unwrap_or("");
+                out.extend(['['].into_iter().chain(chars.by_ref().take(opening.len())));
+            }
+            ']' => {
+                class_depth = class_depth.saturating_sub(1);
+                out.push(c);
+            }
+            '-' | '~' if class_depth > 0 && rest.starts_with(c) => return refuse(&format!("{c}{c} in a class")),
+            '(' if class_depth == 0 && rest.starts_with('?') => {
+                let flags = rest[1..].split(|c: char| !c.is_ascii_alphabetic() && c != '-').next().unwrap_or("");
+                let after = &rest[1 + flags.len()..];
+                if flags.contains(|flag| !"i-".contains(flag)) {
+                    return refuse(&format!("the flag (?{flags})"));
+                }
+                // A bare flag takes in later alternatives there, and so agrees with Rust only at the very start.
+                if !flags.is_empty() && after.starts_with(')') && !out.is_empty() {
+                    return refuse(&format!("(?{flags}) after the start"));
+                }
+                if flags.starts_with('i') && may_fold_to_several(after) {
+                    return refuse("ignoring case where one character can stand for several (as \"ß\" for \"ss\")");
+                }
+                out.push(c);
+            }
+            _ => out.push(c),
+        }
+    }
+    Ok(out)
+}
+
+fn is_posix_name(text: &str) -> bool {
+    text.split_once(":]").is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_lowercase() || c == '^'))
+}
+
+/// Whether the part of a pattern that ignores case could meet Oniguruma's folding of ligatures.
+fn may_fold_to_several(after_flags: &str) -> bool {
+    let group = after_flags.strip_prefix(':').and_then(|body| Some(body.split_once(')')?.0));
+    let scope = group.filter(|body| !body.contains(['(', '\\'])).unwrap_or(after_flags).to_ascii_lowercase();
+    !scope.is_ascii() || ["ss", "st", "ff", "fi", "fl", r"\p", r"\x", r"\u"].iter().any(|pair| scope.contains(pair))
+}

@@ -1,0 +1,183 @@
+//! What a tokenizer does, apart from any file format and from how it is made fast.
+//!
+//! The serialized form of these types is stored by users (see [`Spec::to_bytes`]) and hashed into fingerprints.
+//! Names must stay as they are, and a new field needs a default that is skipped when written.
+
+mod models;
+mod patterns;
+mod stages;
+mod store;
+
+use serde::{Deserialize, Serialize};
+
+pub use models::{Alphabet, Bpe, Model, Priority, Scoring, Unigram, WordPiece};
+pub use patterns::{Dialect, Pattern, known};
+pub use stages::{Behavior, Blob, Decoder, Form, Normalizer, PreTokenizer, Prepend, SentencePieceNormalizer};
+
+pub use crate::tables::vocab::{Vocab, VocabBuilder};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Spec {
+    #[serde(with = "store::vocab")]
+    pub vocab: Vocab,
+    pub model: Model,
+    pub added: Vec<AddedToken>,
+    pub normalizers: Vec<Normalizer>,
+    pub pre_tokenizers: Vec<PreTokenizer>,
+    pub template: Template,
+    /// `None` puts a space between tokens.
+    pub decoders: Option<Vec<Decoder>>,
+}
+
+impl Spec {
+    /// A tokenizer that hands the whole text to its model.
+    pub fn new(vocab: Vocab, model: Model) -> Self {
+        let (added, normalizers, pre_tokenizers) = Default::default();
+        Self { vocab, model, added, normalizers, pre_tokenizers, template: Template::default(), decoders: None }
+    }
+
+    /// A tokenizer by tiktoken's rules: `vocab` holds the ranks, and text that `pattern` does not match is dropped.
+    pub fn from_ranks(vocab: Vocab, pattern: &str, special_tokens: Vec<(String, u32)>) -> Self {
+        let split = PreTokenizer::Split { pattern: Pattern::tiktoken(pattern), behavior: Behavior::Removed, invert: true };
+        let model = Bpe { whole_piece: true, ..Bpe::new(Alphabet::Bytes, Priority::Rank) };
+        Self {
+            added: special_tokens.into_iter().map(|(content, id)| AddedToken::special(content, id)).collect(),
+            pre_tokenizers: vec![split, PreTokenizer::ByteLevel { add_prefix_space: false, use_regex: false }],
+            decoders: Some(vec![Decoder::ByteLevel]),
+            ..Self::new(vocab, Model::Bpe(model))
+        }
+    }
+
+    /// Whether the vocabulary holds raw bytes, which files write in GPT-2's spelling.
+    pub fn is_byte_level(&self) -> bool {
+        matches!(self.model, Model::Bpe(Bpe { alphabet: Alphabet::Bytes, .. }))
+    }
+
+    /// A token of the model as a tokenizer.json spells it.
+    pub fn spelling(&self, id: u32) -> Option<String> {
+        let token = self.vocab.token(id)?;
+        Some(match self.is_byte_level() && !self.vocab.is_hidden(id) {
+            true => crate::tables::byte_spelling::spell(token),
+            false => String::from_utf8_lossy(token).into_owned(),
+        })
+    }
+
+    /// The inverse of [`Spec::spelling`].
+    pub fn id_of_spelling(&self, spelling: &str) -> Option<u32> {
+        let mut bytes = Vec::new();
+        if self.is_byte_level() && crate::tables::byte_spelling::unspell(spelling, &mut bytes) {
+            return self.vocab.id(&bytes);
+        }
+        match self.is_byte_level() {
+            true => self.vocab.hidden().iter().copied().find(|&id| self.vocab.token(id) == Some(spelling.as_bytes())),
+            false => self.vocab.find(spelling.as_bytes()),
+        }
+    }
+
+    /// The ID of an added token or, failing that, of a token of the model.
+    pub fn token_to_id(&self, token: &str) -> Option<u32> {
+        let added = self.added.iter().find(|added| added.content == token);
+        added.map(|added| added.id).or_else(|| self.id_of_spelling(token))
+    }
+
+    pub fn id_to_token(&self, id: u32) -> Option<String> {
+        self.spelling(id).or_else(|| Some(self.added.iter().find(|added| added.id == id)?.content.clone()))
+    }
+
+    pub fn max_id(&self) -> u32 {
+        let added = self.added.iter().map(|token| token.id);
+        added.chain(self.vocab.ids().last().copied()).chain(self.template.ids()).max().unwrap_or(0)
+    }
+}
+
+/// A token that is cut out of the text before the model sees it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AddedToken {
+    pub content: String,
+    pub id: u32,
+    /// A control token, which matches only where the caller allows it.
+    pub special: bool,
+    pub matching: Matching,
+    pub single_word: bool,
+    pub lstrip: bool,
+    pub rstrip: bool,
+}
+
+impl AddedToken {
+    pub fn special(content: String, id: u32) -> Self {
+        Self { content, id, special: true, matching: Matching::Raw, single_word: false, lstrip: false, rstrip: false }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Matching {
+    /// In the caller's text.
+    Raw,
+    /// The normalized content, in the normalized text.
+    Normalized,
+    /// The content as it stands, in the normalized text: SentencePiece's user-defined pieces.
+    Verbatim,
+}
+
+/// How a model wants one text, or a pair, framed by its start and end tokens.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Template {
+    pub single: Vec<Slot>,
+    pub pair: Vec<Slot>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    pub content: Content,
+    pub type_id: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Content {
+    First,
+    Second,
+    Token(u32),
+}
+
+impl Default for Template {
+    fn default() -> Self {
+        Self::around(None, None)
+    }
+}
+
+impl Template {
+    /// Puts `start` and `end` around each text.
+    pub fn around(start: Option<u32>, end: Option<u32>) -> Self {
+        let framed = |text, type_id| {
+            slots([start.map(Content::Token), Some(text), end.map(Content::Token)].into_iter().flatten(), type_id)
+        };
+        let single = framed(Content::First, 0);
+        Self { pair: [single.clone(), framed(Content::Second, 1)].concat(), single }
+    }
+
+    pub fn bert(cls: u32, sep: u32) -> Self {
+        let single = Self::around(Some(cls), Some(sep)).single;
+        Self { pair: [single.clone(), slots([Content::Second, Content::Token(sep)], 1)].concat(), single }
+    }
+
+    pub fn roberta(cls: u32, sep: u32) -> Self {
+        let single = Self::around(Some(cls), Some(sep)).single;
+        let second = slots([Content::Token(sep), Content::Second, Content::Token(sep)], 0);
+        Self { pair: [single.clone(), second].concat(), single }
+    }
+
+    /// Every token that the template adds.
+    pub fn ids(&self) -> impl Iterator<Item = u32> {
+        self.single.iter().chain(&self.pair).filter_map(Slot::token)
+    }
+}
+
+impl Slot {
+    pub fn token(&self) -> Option<u32> {
+        if let Content::Token(id) = self.content { Some(id) } else { None }
+    }
+}
+
+fn slots(contents: impl IntoIterator<Item = Content>, type_id: u32) -> Vec<Slot> {
+    contents.into_iter().map(|content| Slot { content, type_id }).collect()
+}

@@ -1,0 +1,98 @@
+//! Patterns, and the two dialects of regular expressions that files write them in.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Pattern {
+    Literal(String),
+    Regex(String, Dialect),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Dialect {
+    /// Uses nothing on which the other two differ.
+    Portable,
+    /// fancy-regex, as in tiktoken.
+    Rust,
+    /// As in a tokenizer.json.
+    Oniguruma,
+}
+
+impl Pattern {
+    /// A `pat_str` of tiktoken. Its two possessive patterns get spellings that mean the same in a tokenizer.json.
+    pub fn tiktoken(source: &str) -> Self {
+        match source {
+            known::GPT2_POSSESSIVE => Self::regex(known::GPT2, Dialect::Rust),
+            known::CL100K_POSSESSIVE => Self::regex(known::CL100K, Dialect::Rust),
+            _ => Self::regex(source, Dialect::Rust),
+        }
+    }
+
+    pub fn regex(source: &str, dialect: Dialect) -> Self {
+        Self::Regex(source.to_owned(), if is_portable(source) { Dialect::Portable } else { dialect })
+    }
+}
+
+/// Errs toward "no". Fingerprints depend on the answer, so it must not change for any pattern.
+fn is_portable(source: &str) -> bool {
+    let mut rest = source;
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        let begins = |options: &[&str]| options.iter().find_map(|option| rest.strip_prefix(option));
+        match c {
+            '\\' => match rest.chars().next() {
+                Some('p' | 'P' | 'x') if rest[1..].starts_with('{') => {
+                    rest = rest.split_once('}').map_or("", |(_, after)| after);
+                }
+                Some(escaped) if "sSdDrntfvAz".contains(escaped) => rest = &rest[1..],
+                Some(escaped) if !escaped.is_alphanumeric() && !"<>".contains(escaped) => {
+                    rest = &rest[escaped.len_utf8()..];
+                }
+                _ => return false,
+            },
+            '[' if rest.starts_with(':') => return false,
+            '[' => rest = rest.strip_prefix('^').unwrap_or(rest),
+            '(' if rest.starts_with('?') && begins(&["?:", "?=", "?!", "?<=", "?<!", "?>"]).is_none() => {
+                // Oniguruma folds one character to several ("ß" to "ss"), which contractions cannot run into.
+                match begins(&["?i:'s|'t|'re|'ve|'m|'ll|'d)", "?i:[sdmt]|ll|ve|re)"]) {
+                    Some(after) => rest = after,
+                    None => return false,
+                }
+            }
+            '}' if rest.starts_with(['+', '?']) => return false,
+            '-' | '~' if rest.starts_with(c) => return false,
+            '^' | '$' => return false,
+            _ => {}
+        }
+    }
+    true
+}
+
+/// Split patterns of published models.
+pub mod known {
+    pub const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
+    pub const GPT2_POSSESSIVE: &str =
+        r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s";
+    pub const CL100K: &str = concat!(
+        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*",
+        r"|\s++\z|\s*[\r\n]+|\s+(?!\S)|\s+"
+    );
+    pub const CL100K_POSSESSIVE: &str = concat!(
+        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+",
+        r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+    );
+    pub const O200K: &str = concat!(
+        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
+        r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
+        r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    );
+    /// Three splits, one after the other.
+    pub const DEEPSEEK: [&str; 3] = [
+        r"\p{N}{1,3}",
+        "[\u{4E00}-\u{9FA5}\u{3040}-\u{309F}\u{30A0}-\u{30FF}]+",
+        concat!(
+            r##"[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+"##,
+            "|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+"
+        ),
+    ];
+}

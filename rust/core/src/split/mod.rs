@@ -1,0 +1,188 @@
+//! Pre-tokenization: from normalized text to the pieces that a model takes one by one.
+
+mod block;
+mod delimiters;
+mod family;
+mod scalar;
+mod vector;
+mod words;
+
+use std::ops::Range;
+
+use delimiters::{Delimiter, is_punctuation};
+pub use family::Family;
+pub use vector::Classes;
+pub use words::Marked;
+use words::Words;
+
+use crate::Result;
+use crate::error::invalid;
+use crate::pattern::Searcher;
+use crate::spec::{Behavior, Dialect, Model, Pattern, PreTokenizer, Prepend, Priority, Spec, known};
+use crate::tables::char_memo::CharMemo;
+use crate::tables::rewrite::{Buffer, Part};
+
+/// Takes pieces, in order. None is empty.
+pub trait PieceSink {
+    fn piece(&mut self, piece: Part) -> Result<()>;
+
+    /// All the pieces that `family` makes of `part`.
+    fn family(&mut self, family: Family, part: Part) -> Result<()> {
+        each_piece(family, part.text(), |range| self.piece(part.slice(range)))
+    }
+}
+
+enum Stage {
+    Family(Family),
+    Delimited(Delimiter, (Behavior, bool)),
+    Words(Words),
+    Marked(Marked),
+    FixedLength(usize),
+    /// Turns spaces into the marker, and puts one in front if there is none.
+    Mark(String, Prepend),
+    SpellBytes,
+}
+
+pub struct Splitter {
+    stages: Vec<Stage>,
+}
+
+impl Splitter {
+    /// With `plain`, every pattern goes to the regex engine.
+    pub fn new(spec: &Spec, plain: bool) -> Result<Self> {
+        let mut splitter = Self { stages: Vec::new() };
+        let mut rest = &spec.pre_tokenizers[..];
+        while !rest.is_empty() {
+            rest = &rest[splitter.add(spec, rest, plain)?..];
+        }
+        Ok(splitter)
+    }
+
+    /// Adds the stages for the first few of `steps`, and says how many of them that took care of.
+    fn add(&mut self, spec: &Spec, steps: &[PreTokenizer], plain: bool) -> Result<usize> {
+        if let Some((family, taken)) = Family::recognise(steps).filter(|_| !plain) {
+            self.stages.push(Stage::Family(family));
+            return Ok(taken);
+        }
+        let chars = |set: fn(char) -> bool, behavior| Stage::Delimited(Delimiter::Chars(CharMemo::new(set)), (behavior, false));
+        match steps[0] {
+            PreTokenizer::Split { ref pattern, behavior, invert } => {
+                let by_rank = matches!(&spec.model, Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank));
+                let delimiter = if by_rank { Delimiter::NonEmpty } else { Delimiter::Pattern };
+                self.stages.push(Stage::Delimited(delimiter(Searcher::new(pattern, plain)?), (behavior, invert)));
+            }
+            PreTokenizer::ByteLevel { add_prefix_space, use_regex } => {
+                self.stages.extend(add_prefix_space.then(|| Stage::Mark(" ".into(), Prepend::Always)));
+                if use_regex {
+                    let pattern = Pattern::regex(known::GPT2, Dialect::Oniguruma);
+                    self.add(spec, &[PreTokenizer::Split { pattern, behavior: Behavior::Isolated, invert: false }], plain)?;
+                }
+                self.stages.extend((!spec.is_byte_level()).then_some(Stage::SpellBytes));
+            }
+            PreTokenizer::Metaspace { marker, prepend, split } => {
+                self.stages.push(Stage::Mark(marker.into(), prepend));
+                self.stages.extend(split.then(|| Stage::Marked(Marked { marker, joined: Vec::new() })));
+            }
+            PreTokenizer::Bert => self.stages.push(Stage::Words(Words::new(true))),
+            PreTokenizer::WhitespaceSplit => self.stages.push(Stage::Words(Words::new(false))),
+            PreTokenizer::Whitespace => {
+                let words = Searcher::new(&Pattern::regex(r"\w+|[^\w\s]+", Dialect::Rust), plain)?;
+                self.stages.push(Stage::Delimited(Delimiter::Pattern(words), (Behavior::Removed, true)));
+            }
+            PreTokenizer::Punctuation(behavior) => self.stages.push(chars(is_punctuation, behavior)),
+            PreTokenizer::Digits { individual } => {
+                self.stages.push(chars(char::is_numeric, if individual { Behavior::Isolated } else { Behavior::Contiguous }));
+            }
+            PreTokenizer::FixedLength(0) => return Err(invalid!("the pre-tokenizer FixedLength has a length of 0")),
+            PreTokenizer::FixedLength(length) => self.stages.push(Stage::FixedLength(length)),
+        }
+        Ok(1)
+    }
+
+    /// Adds a last cut that the model has proved harmless.
+    pub fn cut_before(&mut self, cut: Marked) {
+        if !matches!(self.stages.last(), Some(Stage::Marked(last)) if last.marker == cut.marker) {
+            self.stages.push(Stage::Marked(cut));
+        }
+    }
+
+    /// How many buffers [`Splitter::split`] needs.
+    pub fn depth(&self) -> usize {
+        self.stages.len()
+    }
+
+    /// Whether the pieces depend on where in the caller's text a part came from.
+    pub fn needs_origins(&self) -> bool {
+        self.stages.iter().any(|stage| matches!(stage, Stage::Mark(_, Prepend::First)))
+    }
+
+    /// Whether a letter and a following `space` are always in different pieces, whatever surrounds them, and the
+    /// pieces on each side are those of that side alone.
+    pub fn parts_at(&self, space: char) -> bool {
+        let mut space = space;
+        for stage in &self.stages {
+            match stage {
+                Stage::Family(_) | Stage::Words(_) => return space.is_whitespace(),
+                Stage::Marked(cut) => return cut.marker == space && !cut.joined.iter().any(|c| c.is_alphabetic()),
+                Stage::Mark(marker, _) if space == ' ' => space = marker.chars().next().unwrap_or(space),
+                // Letters and spaces are both outside these sets, so they lie in one stretch that later stages get whole.
+                Stage::Delimited(Delimiter::Chars(set), (Behavior::Isolated | Behavior::Contiguous, _)) if !set.get(space) => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    pub fn split(&self, part: Part, buffers: &mut [Buffer], sink: &mut impl PieceSink) -> Result<()> {
+        if part.len() == 0 { Ok(()) } else { run(&self.stages, part, buffers, sink) }
+    }
+}
+
+#[inline(always)]
+fn pass_on(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut impl PieceSink) -> Result<()> {
+    if stages.is_empty() { sink.piece(part) } else { run(stages, part, buffers, sink) }
+}
+
+fn run(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut impl PieceSink) -> Result<()> {
+    let ([stage, later @ ..], [buffer, buffers @ ..]) = (stages, buffers) else { return sink.piece(part) };
+    let text = part.text();
+    let mut emit = |range| pass_on(later, part.slice(range), buffers, sink);
+    match stage {
+        Stage::Family(family) if later.is_empty() => sink.family(*family, part),
+        Stage::Family(family) => each_piece(*family, text, emit),
+        Stage::Delimited(delimiter, rule) => delimiter.split(text, *rule, emit),
+        Stage::Words(words) => words.split(text, emit),
+        Stage::Marked(marked) => marked.split(text, emit),
+        Stage::FixedLength(length) => {
+            let ends = text.char_indices().map(|(at, _)| at).step_by(*length).skip(1).chain([text.len()]);
+            ends.into_iter().try_fold(0, |start, end| emit(start..end).map(|()| end)).map(drop)
+        }
+        Stage::Mark(marker, prepend) => {
+            let wanted = *prepend == Prepend::Always || (*prepend == Prepend::First && part.origin().start == 0);
+            let marked = part.rewrite(buffer, |rewrite| {
+                if wanted && !text.starts_with(' ') && !text.starts_with(marker) {
+                    rewrite.replace(0..0, marker);
+                }
+                if marker != " " {
+                    memchr::memchr_iter(b' ', text.as_bytes()).for_each(|at| rewrite.replace(at..at + 1, marker));
+                }
+                Ok(())
+            })?;
+            pass_on(later, marked.whole(), buffers, sink)
+        }
+        Stage::SpellBytes => {
+            let spelled = part.rewrite(buffer, crate::tables::byte_spelling::spell_text)?;
+            pass_on(later, spelled.whole(), buffers, sink)
+        }
+    }
+}
+
+fn each_piece(family: Family, text: &str, mut emit: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+    let mut start = 0;
+    while start < text.len() {
+        let end = family.piece_end(text, start);
+        emit(start..end)?;
+        start = end;
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! GPT-2's way of writing each byte as one visible character, which byte-level vocabulary files use.
+
+use super::rewrite::Rewrite;
+use crate::Result;
+
+const fn is_visible(byte: u8) -> bool {
+    matches!(byte, b'!'..=b'~' | 0xA1..=0xAC | 0xAE..=0xFF)
+}
+
+/// The bytes that do not stand for themselves. They are spelled U+0100, U+0101 and so on.
+const INVISIBLE: [u8; 68] = {
+    let (mut bytes, mut count, mut byte) = ([0; 68], 0, 0);
+    while count < bytes.len() {
+        if !is_visible(byte) {
+            bytes[count] = byte;
+            count += 1;
+        }
+        byte += 1;
+    }
+    bytes
+};
+
+pub fn char_of(byte: u8) -> char {
+    let shifted = |index| char::from_u32(0x100 + index as u32).expect("below the surrogates");
+    if is_visible(byte) { byte as char } else { shifted(INVISIBLE.partition_point(|&other| other < byte)) }
+}
+
+fn byte_of(spelling: char) -> Option<u8> {
+    match u8::try_from(spelling) {
+        Ok(byte) => is_visible(byte).then_some(byte),
+        Err(_) => INVISIBLE.get(spelling as usize - 0x100).copied(),
+    }
+}
+
+pub fn spell(bytes: &[u8]) -> String {
+    bytes.iter().copied().map(char_of).collect()
+}
+
+/// Spells the UTF-8 bytes of a text.
+pub fn spell_text(rewrite: &mut Rewrite) -> Result<()> {
+    let mut spelling = String::new();
+    for (at, c) in rewrite.input.char_indices().filter(|(_, c)| !c.is_ascii_graphic()) {
+        spelling.clear();
+        spelling.extend(c.encode_utf8(&mut [0; 4]).bytes().map(char_of));
+        rewrite.replace(at..at + c.len_utf8(), &spelling);
+    }
+    Ok(())
+}
+
+/// Replaces `bytes` by those that `spelling` stands for. False if it is not such a spelling.
+pub fn unspell(spelling: &str, bytes: &mut Vec<u8>) -> bool {
+    bytes.clear();
+    spelling.chars().all(|c| byte_of(c).map(|byte| bytes.push(byte)).is_some())
+}
+
+/// All bytes in the order of their spellings, which is the order of GPT-2's first 256 IDs.
+pub fn in_spelling_order() -> impl Iterator<Item = u8> {
+    (0..=255).filter(|&byte| is_visible(byte)).chain(INVISIBLE)
+}
+
+/// The token that stands for one byte in vocabularies with byte fallback.
+pub fn fallback_token(byte: u8) -> String {
+    format!("<0x{byte:02X}>")
+}
+
+pub fn fallback_byte(token: &str) -> Option<u8> {
+    let digits = token.strip_prefix("<0x")?.strip_suffix('>')?;
+    u8::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 2)
+}

@@ -1,0 +1,84 @@
+//! Memory for large tables that are read at random: huge pages and prefetching.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+use crate::{Error, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A zeroed array straight from the operating system, on huge pages where it is large enough to fill one.
+pub struct Pages<T> {
+    map: MmapMut,
+    used: Range<usize>,
+    item: PhantomData<T>,
+}
+
+impl<T: Pod> Pages<T> {
+    pub fn zeroed(len: usize) -> Result<Self> {
+        let size = len * size_of::<T>();
+        let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { 1 };
+        let map = MmapMut::map_anon(size + alignment).map_err(|_| Error::OutOfMemory)?;
+        let start = map.as_ptr().align_offset(alignment);
+        prefer_huge_pages(map[start..].as_ptr(), size);
+        Ok(Self { map, used: start..start + size, item: PhantomData })
+    }
+}
+
+impl<T: Pod> Deref for Pages<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.map[self.used.clone()])
+    }
+}
+
+impl<T: Pod> DerefMut for Pages<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.map[self.used.clone()])
+    }
+}
+
+/// Makes room for `more` items, or says that memory ran out. A large buffer gets huge pages, which fault far less.
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    if items.capacity() - items.len() < more {
+        items.try_reserve(more).map_err(|_| Error::OutOfMemory)?;
+        prefer_huge_pages(items.as_ptr().cast(), items.capacity() * size_of::<T>());
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(start: *const u8, size: usize) {
+    if size >= HUGE_PAGE {
+        // Whole small pages, so that the advice does not split the mapping and stop `realloc` from moving it.
+        let before = start.addr() % 4096;
+        // SAFETY: this advice changes neither the contents nor the rights of any memory, and a refusal is harmless.
+        unsafe { libc::madvise(start.wrapping_sub(before).cast_mut().cast(), size + before, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages(_start: *const u8, _size: usize) {}
+
+/// Starts loading `items[index]` into the CPU's cache. The index need not be in bounds.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let _address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults and has no effect that a program can see. Every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    };
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags))
+    };
+}

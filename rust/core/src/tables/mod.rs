@@ -1,0 +1,11 @@
+//! Data structures that know nothing of tokenizers' pipelines.
+
+pub(crate) mod byte_spelling;
+pub(crate) mod char_memo;
+pub(crate) mod classes;
+pub(crate) mod memory;
+pub(crate) mod pieces;
+pub(crate) mod rewrite;
+pub(crate) mod rows;
+pub(crate) mod trie;
+pub(crate) mod vocab;

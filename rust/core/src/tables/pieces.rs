@@ -1,0 +1,56 @@
+//! A batch of pieces on their way from the splitter to the model.
+
+use std::ops::Range;
+
+/// Bytes in a batch: enough to hold many cache misses to work on together, and few enough to stay in the L1 cache.
+pub const CAPACITY: usize = 8192;
+/// Vector code may read or write this far past the end.
+pub const SLACK: usize = 128;
+
+/// Pieces lie end to end: piece `i` is `bytes[bounds[i]..bounds[i + 1]]`, and none is empty.
+pub struct Pieces {
+    pub bytes: [u8; CAPACITY + SLACK],
+    pub bounds: [u16; CAPACITY + SLACK],
+    pub count: usize,
+}
+
+impl Default for Pieces {
+    fn default() -> Self {
+        Self { bytes: [0; _], bounds: [0; _], count: 0 }
+    }
+}
+
+impl Pieces {
+    #[inline(always)]
+    pub fn used(&self) -> usize {
+        self.bounds[self.count].into()
+    }
+
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        CAPACITY - self.used()
+    }
+
+    #[inline(always)]
+    pub fn span(&self, index: usize) -> Range<usize> {
+        self.bounds[index].into()..self.bounds[index + 1].into()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.bytes[self.span(index)]
+    }
+
+    /// Appends the first `len` bytes of `source`, for which there must be room.
+    #[inline(always)]
+    pub fn push(&mut self, source: &[u8], len: usize) {
+        let start = self.used();
+        match source.first_chunk::<32>() {
+            // A copy of fixed size is one instruction, where a call to `memcpy` would cost more than the lookup.
+            Some(chunk) if len <= 32 => self.bytes[start..start + 32].copy_from_slice(chunk),
+            _ => self.bytes[start..start + len].copy_from_slice(&source[..len]),
+        }
+        self.count += 1;
+        self.bounds[self.count] = (start + len) as u16;
+    }
+}

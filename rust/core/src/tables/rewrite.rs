@@ -1,0 +1,154 @@
+//! Rewriting text while remembering, on request, where each part of the result came from.
+
+use std::ops::Range;
+
+use crate::error::invalid;
+use crate::{Result, limits};
+
+/// The bytes `from` of a text became the bytes `to` of its rewritten form.
+struct Edit {
+    from: Range<usize>,
+    to: Range<usize>,
+}
+
+/// Where one stage keeps its result.
+#[derive(Default)]
+pub struct Buffer {
+    text: String,
+    edits: Vec<Edit>,
+}
+
+impl Buffer {
+    pub fn capacity(&self) -> usize {
+        self.text.capacity() + self.edits.capacity() * size_of::<Edit>()
+    }
+}
+
+/// One text in the chain from the caller's text to the model's input.
+pub struct Layer<'a> {
+    text: &'a str,
+    edits: &'a [Edit],
+    source: Option<Part<'a>>,
+    tracked: bool,
+    /// The size of the caller's text.
+    original_len: usize,
+}
+
+impl<'a> Layer<'a> {
+    /// The caller's own text. Without `tracked`, [`Part::origin`] means nothing once the text is rewritten.
+    pub fn original(text: &'a str, tracked: bool) -> Self {
+        Self { text, edits: &[], source: None, tracked, original_len: text.len() }
+    }
+
+    #[inline]
+    pub fn whole(&self) -> Part<'_> {
+        Part { layer: self, start: 0, end: self.text.len() }
+    }
+}
+
+/// A stretch of a layer.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    layer: &'a Layer<'a>,
+    start: usize,
+    end: usize,
+}
+
+impl<'a> Part<'a> {
+    #[inline(always)]
+    pub fn text(self) -> &'a str {
+        &self.layer.text[self.start..self.end]
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.end - self.start
+    }
+
+    /// The part's bytes, and whatever follows them in the layer.
+    #[inline(always)]
+    pub fn bytes_onward(self) -> &'a [u8] {
+        &self.layer.text.as_bytes()[self.start..]
+    }
+
+    #[inline(always)]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        Self { layer: self.layer, start: self.start + range.start, end: self.start + range.end }
+    }
+
+    /// The bytes of the caller's text that this part came from.
+    pub fn origin(self) -> Range<usize> {
+        let Some(source) = self.layer.source else { return self.start..self.end };
+        let edits = self.layer.edits;
+        let start = match edits[..edits.partition_point(|edit| edit.to.start <= self.start)].last() {
+            Some(edit) if self.start < edit.to.end => edit.from.start,
+            Some(edit) => edit.from.end + (self.start - edit.to.end),
+            None => self.start,
+        };
+        let end = match edits[..edits.partition_point(|edit| edit.to.start < self.end)].last() {
+            Some(edit) => edit.from.end + self.end.saturating_sub(edit.to.end),
+            None => self.end,
+        };
+        source.slice(start..end.max(start)).origin()
+    }
+
+    /// Makes the next layer. A text that `change` leaves alone is not copied.
+    #[inline(always)]
+    pub fn rewrite(self, buffer: &'a mut Buffer, change: impl FnOnce(&mut Rewrite) -> Result<()>) -> Result<Layer<'a>> {
+        buffer.text.clear();
+        buffer.edits.clear();
+        let Layer { tracked, original_len, .. } = *self.layer;
+        let (input, most) = (self.text(), (original_len + 1024).saturating_mul(limits::GROWTH));
+        let mut rewrite = Rewrite { input, buffer, copied: 0, most, tracked };
+        change(&mut rewrite)?;
+        let copied = rewrite.copied;
+        if buffer.text.len() > most {
+            return Err(invalid!("this tokenizer makes the text over {} times longer", limits::GROWTH));
+        }
+        let text = if copied == 0 && buffer.text.is_empty() {
+            input
+        } else {
+            buffer.text.push_str(&input[copied..]);
+            &buffer.text
+        };
+        Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, original_len })
+    }
+}
+
+/// A text being rewritten from left to right.
+pub struct Rewrite<'a> {
+    pub input: &'a str,
+    buffer: &'a mut Buffer,
+    copied: usize,
+    most: usize,
+    tracked: bool,
+}
+
+impl Rewrite<'_> {
+    /// Puts `new` in the place of `old`, which must not begin before the end of the previous call's.
+    #[inline(always)]
+    pub fn replace(&mut self, old: Range<usize>, new: &str) {
+        let text = &mut self.buffer.text;
+        if text.len() > self.most {
+            return;
+        }
+        if self.copied < old.start {
+            text.push_str(&self.input[self.copied..old.start]);
+        }
+        text.push_str(new);
+        self.copied = old.end;
+        if self.tracked {
+            self.buffer.edits.push(Edit { from: old, to: text.len() - new.len()..text.len() });
+        }
+    }
+
+    /// Finishes the text, and takes every `suffix` off the end of the result.
+    pub fn trim_end(&mut self, suffix: &str) {
+        self.replace(self.input.len()..self.input.len(), "");
+        let Buffer { text, edits } = &mut *self.buffer;
+        if text.len() <= self.most {
+            text.truncate(text.trim_end_matches(suffix).len());
+            edits.truncate(edits.partition_point(|edit| edit.to.start < text.len()));
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Many short lists in one allocation.
+
+use std::ops::Range;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rows<T> {
+    /// All rows end to end. Items past the last row belong to the row being built.
+    pub items: Vec<T>,
+    bounds: Vec<usize>,
+}
+
+impl<T> Default for Rows<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), bounds: vec![0] }
+    }
+}
+
+impl<T: Copy> Rows<T> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Row `i` is `items[bounds[i]..bounds[i + 1]]`.
+    pub fn bounds(&self) -> &[usize] {
+        &self.bounds
+    }
+
+    #[inline]
+    pub fn span(&self, row: usize) -> Range<usize> {
+        self.bounds[row]..self.bounds[row + 1]
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> &[T] {
+        &self.items[self.span(row)]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> {
+        self.bounds.windows(2).map(|pair| &self.items[pair[0]..pair[1]])
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) {
+        self.bounds.push(self.items.len());
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: &[T]) {
+        self.items.extend_from_slice(row);
+        self.end_row();
+    }
+
+    pub fn clear(&mut self) {
+        self.items.clear();
+        self.bounds.truncate(1);
+    }
+}

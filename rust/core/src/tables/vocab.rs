@@ -1,0 +1,141 @@
+//! A model's tokens and their IDs.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use once_cell::race::OnceBox;
+
+use super::rows::Rows;
+use crate::error::{excerpt, invalid};
+use crate::{Result, limits};
+
+/// Tokens in the order of their IDs, which may have gaps.
+#[derive(Default, Clone)]
+pub struct Vocab {
+    ids: Vec<u32>,
+    tokens: Rows<u8>,
+    /// Sorted IDs that text never matches, such as SentencePiece's byte and control pieces.
+    hidden: Vec<u32>,
+    by_token: OnceBox<(HashTable<u32>, RandomState)>,
+}
+
+/// Collects tokens in any order.
+#[derive(Default)]
+pub struct VocabBuilder(Vocab);
+
+impl VocabBuilder {
+    #[inline]
+    pub fn push(&mut self, id: u32, token: &[u8]) -> Result<()> {
+        if token.len() > limits::TOKEN_BYTES {
+            return Err(invalid!("token {id} has {} bytes, over the limit of {}", token.len(), limits::TOKEN_BYTES));
+        }
+        if self.0.len() == limits::VOCAB_ENTRIES {
+            return Err(invalid!("the vocabulary is over the limit of {} entries", limits::VOCAB_ENTRIES));
+        }
+        self.0.ids.push(id);
+        self.0.tokens.push(token);
+        Ok(())
+    }
+
+    /// Keeps text from ever matching the token with this ID.
+    pub fn hide(&mut self, id: u32) {
+        self.0.hidden.push(id);
+    }
+
+    pub fn build(self) -> Result<Vocab> {
+        let mut vocab = self.0;
+        if vocab.is_empty() {
+            return Err(invalid!("the vocabulary is empty"));
+        }
+        if !vocab.ids.is_sorted() {
+            let mut order: Vec<_> = vocab.ids.iter().copied().zip(0..).collect();
+            order.sort_unstable();
+            let unsorted = std::mem::take(&mut vocab.tokens);
+            order.iter().for_each(|&(_, index)| vocab.tokens.push(unsorted.get(index)));
+            vocab.ids.sort_unstable();
+        }
+        if let Some(index) = vocab.ids.windows(2).position(|pair| pair[0] == pair[1]) {
+            let (first, second) = (excerpt(vocab.tokens.get(index)), excerpt(vocab.tokens.get(index + 1)));
+            return Err(invalid!("duplicate rank or ID {}: both {first} and {second} have it", vocab.ids[index]));
+        }
+        vocab.hidden.sort_unstable();
+        Ok(vocab)
+    }
+}
+
+impl Vocab {
+    /// Tokens with the IDs 0, 1, 2 and so on.
+    pub fn numbered(tokens: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
+        let mut builder = VocabBuilder::default();
+        (0..).zip(tokens).try_for_each(|(id, token)| builder.push(id, token.as_ref()))?;
+        builder.build()
+    }
+
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty()
+    }
+
+    pub fn ids(&self) -> &[u32] {
+        &self.ids
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, &[u8])> {
+        self.ids.iter().copied().zip(self.tokens.iter())
+    }
+
+    /// The tokens that text can match.
+    pub fn visible(&self) -> impl Iterator<Item = (u32, &[u8])> {
+        self.iter().filter(|&(id, _)| !self.is_hidden(id))
+    }
+
+    #[inline]
+    pub fn is_hidden(&self, id: u32) -> bool {
+        self.hidden.binary_search(&id).is_ok()
+    }
+
+    pub fn hidden(&self) -> &[u32] {
+        &self.hidden
+    }
+
+    /// The position of an ID among all IDs.
+    #[inline]
+    pub fn index_of(&self, id: u32) -> Option<usize> {
+        if self.ids.get(id as usize) == Some(&id) { Some(id as usize) } else { self.ids.binary_search(&id).ok() }
+    }
+
+    #[inline]
+    pub fn at(&self, index: usize) -> (u32, &[u8]) {
+        (self.ids[index], self.tokens.get(index))
+    }
+
+    #[inline]
+    pub fn token(&self, id: u32) -> Option<&[u8]> {
+        self.index_of(id).map(|index| self.tokens.get(index))
+    }
+
+    /// The ID of a visible token.
+    #[inline]
+    pub fn id(&self, token: &[u8]) -> Option<u32> {
+        self.find(token).filter(|&id| !self.is_hidden(id))
+    }
+
+    /// The ID of any token. Of equal tokens, a visible one counts before a hidden one, and then the last.
+    pub fn find(&self, token: &[u8]) -> Option<u32> {
+        let token_at = |index: &u32| self.tokens.get(*index as usize);
+        let (table, hasher) = self.by_token.get_or_init(|| {
+            let (mut table, hasher) = (HashTable::with_capacity(self.len()), RandomState::default());
+            let hash = |index: &u32| hasher.hash_one(token_at(index));
+            for index in 0..self.len() as u32 {
+                let entry = table.entry(hash(&index), |other| token_at(other) == token_at(&index), hash);
+                if self.is_hidden(self.ids[index as usize]) { entry.or_insert(index) } else { entry.insert(index) };
+            }
+            Box::new((table, hasher))
+        });
+        table.find(hasher.hash_one(token), |index| token_at(index) == token).map(|&index| self.ids[index as usize])
+    }
+}
