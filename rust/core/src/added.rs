@@ -88,7 +88,11 @@ impl Matcher {
         let mut indices = HashMap::new();
         for (index, (token, pattern)) in tokens.iter().enumerate() {
             if pattern.len() > limits::TOKEN_BYTES {
-                return Err(invalid!("the token {} is over the limit of {} bytes", excerpt(pattern), limits::TOKEN_BYTES));
+                return Err(invalid!(
+                    "the token {} is over the limit of {} bytes",
+                    excerpt(pattern),
+                    limits::TOKEN_BYTES
+                ));
             }
             if let Some(other) = indices.insert(pattern, index) {
                 let (first, second) = (excerpt(&tokens[other].0.content), excerpt(&token.content));

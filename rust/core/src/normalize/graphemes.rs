@@ -67,9 +67,10 @@ impl GraphemeMap {
             let end = at + c.len_utf8();
             let joins_next = traits.joins_next || text[end..].starts_with(|next| self.traits.get(next).joins_previous);
             let previous = (traits.joins_previous && at > done).then(|| text.floor_char_boundary(at - 1));
-            let cluster = previous
-                .and_then(|previous| Some((previous, short_cluster(text, previous, end)?)))
-                .or_else(|| joins_next.then(|| Some((at, short_cluster(text, at, text.ceil_char_boundary(end + 1))?)))?);
+            let cluster =
+                previous.and_then(|previous| Some((previous, short_cluster(text, previous, end)?))).or_else(|| {
+                    joins_next.then(|| Some((at, short_cluster(text, at, text.ceil_char_boundary(end + 1))?)))?
+                });
             match cluster {
                 Some((start, cluster)) => {
                     self.cluster(rewrite, start, cluster);

@@ -91,7 +91,9 @@ impl Local {
     #[inline(always)]
     fn next_active(&self, text: &str, mut position: usize) -> Option<(usize, char)> {
         loop {
-            while self.ascii_is_inert && text.as_bytes()[position..].first_chunk::<16>().is_some_and(|run| run.is_ascii()) {
+            while self.ascii_is_inert
+                && text.as_bytes()[position..].first_chunk::<16>().is_some_and(|run| run.is_ascii())
+            {
                 position += 16;
             }
             let mut chars = text[position..].chars();

@@ -70,7 +70,9 @@ impl Rule {
                 }
             }
             // Most marks are removed, and their order cannot matter. Only those that stay are bound.
-            Self::Bert { strip_accents: true, .. } if once(c).nfd().any(|(c, _)| is_mark(c) && !c.is_mark_nonspacing()) => {
+            Self::Bert { strip_accents: true, .. }
+                if once(c).nfd().any(|(c, _)| is_mark(c) && !c.is_mark_nonspacing()) =>
+            {
                 Bond::Combines
             }
             _ => Bond::Free,

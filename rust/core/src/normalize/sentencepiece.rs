@@ -56,7 +56,8 @@ impl SentencePiece {
         let mut after_space = self.remove_extra_spaces;
         while position < text.len() {
             let (len, whole) = self.step(&text[position..]);
-            let (old, new) = (position..position + len, if after_space { whole.trim_start_matches(' ') } else { whole });
+            let (old, new) =
+                (position..position + len, if after_space { whole.trim_start_matches(' ') } else { whole });
             if !new.is_empty() {
                 after_space = self.remove_extra_spaces && new.ends_with(' ');
             }

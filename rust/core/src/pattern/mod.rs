@@ -59,7 +59,9 @@ impl Searcher {
         match self {
             Self::Literal(finder) => match *finder.needle() {
                 [byte] => memchr::memchr_iter(byte, text.as_bytes()).try_for_each(|start| found(start..start + 1)),
-                ref needle => finder.find_iter(text.as_bytes()).try_for_each(|start| found(start..start + needle.len())),
+                ref needle => {
+                    finder.find_iter(text.as_bytes()).try_for_each(|start| found(start..start + needle.len()))
+                }
             },
             Self::Backtracking(regex) => regex.find_iter(text).try_for_each(|result| match result {
                 Ok(matched) => found(matched.range()),

@@ -38,7 +38,8 @@ impl Spec {
 
     /// A tokenizer by tiktoken's rules: `vocab` holds the ranks, and text that `pattern` does not match is dropped.
     pub fn from_ranks(vocab: Vocab, pattern: &str, special_tokens: Vec<(String, u32)>) -> Self {
-        let split = PreTokenizer::Split { pattern: Pattern::tiktoken(pattern), behavior: Behavior::Removed, invert: true };
+        let split =
+            PreTokenizer::Split { pattern: Pattern::tiktoken(pattern), behavior: Behavior::Removed, invert: true };
         let model = Bpe { whole_piece: true, ..Bpe::new(Alphabet::Bytes, Priority::Rank) };
         Self {
             added: special_tokens.into_iter().map(|(content, id)| AddedToken::special(content, id)).collect(),

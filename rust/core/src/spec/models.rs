@@ -10,7 +10,9 @@ pub enum Model {
     WordPiece(WordPiece),
     Unigram(Unigram),
     /// Each piece is one token, or unknown.
-    WordLevel { unknown: Option<u32> },
+    WordLevel {
+        unknown: Option<u32>,
+    },
 }
 
 impl Model {

@@ -11,10 +11,21 @@ pub enum Normalizer {
     Lowercase,
     StripAccents,
     Nmt,
-    Bert { clean_text: bool, space_han: bool, strip_accents: bool, lowercase: bool },
-    Strip { left: bool, right: bool },
+    Bert {
+        clean_text: bool,
+        space_han: bool,
+        strip_accents: bool,
+        lowercase: bool,
+    },
+    Strip {
+        left: bool,
+        right: bool,
+    },
     Prepend(String),
-    Replace { pattern: Pattern, content: String },
+    Replace {
+        pattern: Pattern,
+        content: String,
+    },
     /// Each byte in GPT-2's spelling.
     ByteLevel,
     /// SentencePiece's character map, applied grapheme by grapheme as `tokenizers` does.
@@ -48,17 +59,30 @@ pub struct SentencePieceNormalizer {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum PreTokenizer {
     /// With `invert`, the text between the matches is the delimiter.
-    Split { pattern: Pattern, behavior: Behavior, invert: bool },
+    Split {
+        pattern: Pattern,
+        behavior: Behavior,
+        invert: bool,
+    },
     /// Spells bytes as GPT-2 does, unless the model's alphabet is bytes already.
-    ByteLevel { add_prefix_space: bool, use_regex: bool },
-    Metaspace { marker: char, prepend: Prepend, split: bool },
+    ByteLevel {
+        add_prefix_space: bool,
+        use_regex: bool,
+    },
+    Metaspace {
+        marker: char,
+        prepend: Prepend,
+        split: bool,
+    },
     /// Drops whitespace and isolates punctuation.
     Bert,
     /// Runs of word characters, and runs of other visible characters.
     Whitespace,
     WhitespaceSplit,
     Punctuation(Behavior),
-    Digits { individual: bool },
+    Digits {
+        individual: bool,
+    },
     /// Pieces of this many characters.
     FixedLength(usize),
 }
@@ -88,12 +112,29 @@ pub enum Decoder {
     ByteFallback,
     /// Joins the tokens, so that later steps see one text.
     Fuse,
-    Replace { pattern: Pattern, content: String },
-    Strip { content: char, start: usize, stop: usize },
-    Metaspace { marker: char, strip_first: bool },
-    WordPiece { prefix: String, cleanup: bool },
+    Replace {
+        pattern: Pattern,
+        content: String,
+    },
+    Strip {
+        content: char,
+        start: usize,
+        stop: usize,
+    },
+    Metaspace {
+        marker: char,
+        strip_first: bool,
+    },
+    WordPiece {
+        prefix: String,
+        cleanup: bool,
+    },
     /// The suffix that ends a word becomes a space.
     WordSuffix(String),
     /// All that `sentencepiece` itself does.
-    SentencePiece { unknown_surface: String, add_dummy_space: bool, remove_extra_spaces: bool },
+    SentencePiece {
+        unknown_surface: String,
+        add_dummy_space: bool,
+        remove_extra_spaces: bool,
+    },
 }

@@ -43,7 +43,9 @@ impl Delimiter {
         match self {
             Self::Pattern(searcher) => searcher.for_each(text, found)?,
             Self::NonEmpty(searcher) => searcher.for_each(text, |matched| match matched.is_empty() {
-                true => Err(invalid!("the split pattern matched an empty string; make each alternative match a character")),
+                true => {
+                    Err(invalid!("the split pattern matched an empty string; make each alternative match a character"))
+                }
                 false => found(matched),
             })?,
             Self::Chars(set) => text

@@ -64,7 +64,8 @@ impl Splitter {
             self.stages.push(Stage::Family(family));
             return Ok(taken);
         }
-        let chars = |set: fn(char) -> bool, behavior| Stage::Delimited(Delimiter::Chars(CharMemo::new(set)), (behavior, false));
+        let chars =
+            |set: fn(char) -> bool, behavior| Stage::Delimited(Delimiter::Chars(CharMemo::new(set)), (behavior, false));
         match steps[0] {
             PreTokenizer::Split { ref pattern, behavior, invert } => {
                 let by_rank = matches!(&spec.model, Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank));
@@ -75,7 +76,11 @@ impl Splitter {
                 self.stages.extend(add_prefix_space.then(|| Stage::Mark(" ".into(), Prepend::Always)));
                 if use_regex {
                     let pattern = Pattern::regex(known::GPT2, Dialect::Oniguruma);
-                    self.add(spec, &[PreTokenizer::Split { pattern, behavior: Behavior::Isolated, invert: false }], plain)?;
+                    self.add(
+                        spec,
+                        &[PreTokenizer::Split { pattern, behavior: Behavior::Isolated, invert: false }],
+                        plain,
+                    )?;
                 }
                 self.stages.extend((!spec.is_byte_level()).then_some(Stage::SpellBytes));
             }
@@ -91,7 +96,8 @@ impl Splitter {
             }
             PreTokenizer::Punctuation(behavior) => self.stages.push(chars(is_punctuation, behavior)),
             PreTokenizer::Digits { individual } => {
-                self.stages.push(chars(char::is_numeric, if individual { Behavior::Isolated } else { Behavior::Contiguous }));
+                self.stages
+                    .push(chars(char::is_numeric, if individual { Behavior::Isolated } else { Behavior::Contiguous }));
             }
             PreTokenizer::FixedLength(0) => return Err(invalid!("the pre-tokenizer FixedLength has a length of 0")),
             PreTokenizer::FixedLength(length) => self.stages.push(Stage::FixedLength(length)),
@@ -126,7 +132,8 @@ impl Splitter {
                 Stage::Marked(cut) => return cut.marker == space && !cut.joined.iter().any(|c| c.is_alphabetic()),
                 Stage::Mark(marker, _) if space == ' ' => space = marker.chars().next().unwrap_or(space),
                 // Letters and spaces are both outside these sets, so they lie in one stretch that later stages get whole.
-                Stage::Delimited(Delimiter::Chars(set), (Behavior::Isolated | Behavior::Contiguous, _)) if !set.get(space) => {}
+                Stage::Delimited(Delimiter::Chars(set), (Behavior::Isolated | Behavior::Contiguous, _))
+                    if !set.get(space) => {}
                 _ => return false,
             }
         }

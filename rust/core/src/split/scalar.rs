@@ -39,7 +39,10 @@ impl Scan<'_> {
     /// The class of the character at `position`, and where that character ends.
     #[inline(always)]
     fn at(&self, position: usize) -> (u8, usize) {
-        self.text[position..].chars().next().map_or((END, position), |c| (self.table[c as usize], position + c.len_utf8()))
+        self.text[position..]
+            .chars()
+            .next()
+            .map_or((END, position), |c| (self.table[c as usize], position + c.len_utf8()))
     }
 
     #[inline(always)]

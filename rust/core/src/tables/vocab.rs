@@ -132,7 +132,11 @@ impl Vocab {
             let hash = |index: &u32| hasher.hash_one(token_at(index));
             for index in 0..self.len() as u32 {
                 let entry = table.entry(hash(&index), |other| token_at(other) == token_at(&index), hash);
-                if self.is_hidden(self.ids[index as usize]) { entry.or_insert(index) } else { entry.insert(index) };
+                if self.is_hidden(self.ids[index as usize]) {
+                    entry.or_insert(index)
+                } else {
+                    entry.insert(index)
+                };
             }
             Box::new((table, hasher))
         });

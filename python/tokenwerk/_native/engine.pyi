@@ -1,0 +1,57 @@
+from collections.abc import Iterable, Sequence
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+class DisallowedText(ValueError):
+    """`args[0]` is the disallowed string that the text holds."""
+
+@final
+class Policy:
+    """What special tokens' spellings mean. Where a policy is `None`, they are text."""
+
+    def __new__(cls, allowed: Sequence[str], disallowed: Sequence[str]) -> Policy: ...
+
+@final
+class Engine:
+    def encode(self, text: str, policy: Policy | None, /) -> list[int]: ...
+    def encode_to_numpy(self, text: str, policy: Policy | None, /) -> NDArray[np.uint32]: ...
+    def count(self, text: str, /) -> int: ...
+    def encode_batch(self, texts: Iterable[str], policy: Policy | None, threads: int | None, /) -> list[list[int]]: ...
+    def count_batch(self, texts: Iterable[str], threads: int | None, /) -> list[int]: ...
+    def encode_flat(
+        self, texts: Iterable[str], policy: Policy | None, threads: int | None, /
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
+    def tokens(self, text: str, policy: Policy | None, /) -> list[tuple[int, bytes, int, int]]: ...
+    def encode_shielded(self, text: str, shielded: Sequence[tuple[int, int]], /) -> list[int]:
+        """Matches every added token, special or not, except where it overlaps one of these spans."""
+
+    def encode_piece(self, piece: bytes, /) -> list[int]:
+        """Runs the model alone, on one piece."""
+
+    def encode_bytes(self, data: bytes, /) -> list[int]: ...
+    def encode_with_unstable(self, text: str, policy: Policy | None, /) -> tuple[list[int], list[list[int]]]: ...
+    def id_of_bytes(self, token: bytes, /) -> int | None:
+        """Looks in the model's vocabulary, and not among the added tokens."""
+
+    def ranks(self) -> dict[bytes, int]:
+        """The model's vocabulary."""
+
+    def added_tokens(self) -> list[tuple[str, int, bool]]:
+        """Content, ID, and whether the token is special."""
+
+    def max_id(self) -> int: ...
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The IDs that the model wants before and after one text."""
+
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(stored: bytes, /) -> Engine: ...
+    def forced(self, path: str, /) -> Engine:
+        """For tests: the same tokenizer on the path "plain", or on one of `vector_levels()`."""
+
+def vector_levels() -> list[str]: ...
+def set_cache_limits(per_thread: int, total: int, /) -> None: ...
+def cache_usage() -> tuple[int, int, int]:
+    """Bytes in use, the limit for a thread, and the limit in all."""

@@ -1,0 +1,1 @@
+//! Conversions that all bindings share.

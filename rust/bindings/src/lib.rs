@@ -1,0 +1,19 @@
+//! The extension module `tokenwerk._native`. It converts arguments and results, and holds no logic.
+
+mod budget;
+mod convert;
+mod corpus;
+mod decode;
+mod formats;
+mod train;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    budget::register(module)?;
+    corpus::register(module)?;
+    decode::register(module)?;
+    formats::register(module)?;
+    train::register(module)
+}

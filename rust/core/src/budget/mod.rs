@@ -1,0 +1,1 @@
+//! Making text fit a number of tokens.

@@ -1,0 +1,1 @@
+//! A stable hash of all that decides the IDs.
