@@ -1,0 +1,179 @@
+//! Cuts a file into blocks of whole records, and a long plain document into pieces.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{io, mem};
+
+use super::block::{BOM, Block, Span, utf8};
+use super::layout::{LONGEST_BREAK, Layout};
+use super::stream::{Stream, is_compressed};
+use super::{RECORD_BYTES, Seam};
+use crate::error::invalid;
+use crate::{Error, Result};
+
+/// Small enough that a block and its IDs stay in a core's own cache.
+const BLOCK_BYTES: usize = 256 << 10;
+
+/// A place in the decompressed contents of a file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Position {
+    pub offset: u64,
+    /// The newlines before it.
+    pub lines: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Between,
+    /// Inside a long document, which began on this line.
+    Inside(u64),
+    /// Inside a record that was reported as too long.
+    Discarding,
+    Done,
+}
+
+pub struct Reader {
+    path: Arc<Path>,
+    layout: Layout,
+    /// Open from the first read to the last, so that a list of readers holds few files.
+    stream: Option<Stream>,
+    drained: bool,
+    buffer: Vec<u8>,
+    /// Where `buffer` starts.
+    position: Position,
+    state: State,
+    /// Bytes read from disk since the last block.
+    stored: u64,
+}
+
+impl Reader {
+    /// A reader from `start`, where a record must begin.
+    pub fn new(path: PathBuf, layout: Layout, start: Position) -> Self {
+        let (path, buffer) = (path.into(), Vec::new());
+        Self { path, layout, stream: None, drained: false, buffer, position: start, state: State::Between, stored: 0 }
+    }
+
+    /// Where the next record begins, or `None` after the last.
+    pub fn position(&self) -> Option<Position> {
+        (self.state != State::Done).then_some(self.position)
+    }
+
+    /// The next block of the records that begin before the offset `until`.
+    pub fn next_block(&mut self, until: u64, seam: Seam) -> Result<Option<Block>> {
+        if !self.goes_on(0, until) {
+            return Ok(None);
+        }
+        let mut wanted = BLOCK_BYTES;
+        loop {
+            self.fill(wanted).inspect_err(|_| self.state = State::Done)?;
+            if let Some(block) = self.whole_records(until).or_else(|| self.piece_of_record(seam)) {
+                return Ok(Some(block));
+            }
+            // Doubling keeps the repeated searches linear.
+            wanted = (2 * self.buffer.len()).min(RECORD_BYTES + 2 * LONGEST_BREAK);
+        }
+    }
+
+    fn goes_on(&self, at: usize, until: u64) -> bool {
+        self.state != State::Done && (self.state != State::Between || self.position.offset + (at as u64) < until)
+    }
+
+    /// Reads until the buffer holds `wanted` bytes, or the file ends.
+    fn fill(&mut self, wanted: usize) -> Result<()> {
+        if self.drained || self.buffer.len() >= wanted {
+            return Ok(());
+        }
+        let (is_start, more) = (self.position.offset == 0 && self.stream.is_none(), wanted - self.buffer.len());
+        let opened = self.stream.take().map_or_else(|| Stream::open(&self.path, self.position.offset), Ok);
+        let mut stream = opened.map_err(|error| self.unreadable(&error))?;
+        self.stored += stream.append(&mut self.buffer, more).map_err(|error| self.unreadable(&error))?;
+        self.drained = self.buffer.len() < wanted;
+        self.stream = (!self.drained).then_some(stream);
+        if is_start && self.buffer.starts_with(BOM) {
+            self.buffer.drain(..BOM.len());
+            self.position.offset = BOM.len() as u64;
+        }
+        Ok(())
+    }
+
+    fn unreadable(&self, error: &io::Error) -> Error {
+        let advice = match error.raw_os_error() {
+            None if error.kind() == io::ErrorKind::OutOfMemory => return Error::OutOfMemory,
+            None if is_compressed(&self.path) => {
+                "; it is damaged, is not compressed as its name says, or needs a zstd window above 128 MiB"
+            }
+            _ => "",
+        };
+        invalid!("cannot read {:?}: {error}{advice}", self.path)
+    }
+
+    /// Takes the records that end in the buffer, if there are any.
+    fn whole_records(&mut self, until: u64) -> Option<Block> {
+        let (mut spans, mut at, len) = (Vec::new(), 0, self.buffer.len());
+        while self.state != State::Done && (at == 0 || self.goes_on(at, until)) {
+            let Some(gap) = self.layout.find_break(&self.buffer, at).or(self.drained.then_some(len..len)) else {
+                break;
+            };
+            let is_blank = || self.buffer[at..gap.start].trim_ascii_start().is_empty();
+            if self.state != State::Between || matches!(self.layout, Layout::Whole) || !is_blank() {
+                spans.extend(self.span(at..gap.start, true));
+            }
+            self.position.lines += match self.layout {
+                Layout::JsonLines(_) => gap.len() as u64,
+                _ => newlines(&self.buffer[at..gap.end]),
+            };
+            self.state = if self.drained && gap.end == len { State::Done } else { State::Between };
+            at = gap.end;
+        }
+        (at > 0 || self.state == State::Done).then(|| self.take(at, spans))
+    }
+
+    /// Takes the start of a record that does not end in the buffer, if it can or must be cut.
+    fn piece_of_record(&mut self, seam: Seam) -> Option<Block> {
+        // The last bytes may be the start of a separator.
+        let known = &self.buffer[..self.buffer.len() - LONGEST_BREAK];
+        let cut = match self.layout {
+            _ if self.state == State::Discarding => Some(known.len()),
+            Layout::JsonLines(_) => None,
+            _ => last_cut(known, seam),
+        };
+        let cut = cut.or((known.len() > RECORD_BYTES).then_some(known.len()))?;
+        let span = self.span(0..cut, cut > RECORD_BYTES);
+        self.state = match &span {
+            Some(span) if !span.last => State::Inside(span.line),
+            _ => State::Discarding,
+        };
+        self.position.lines += newlines(&self.buffer[..cut]);
+        Some(self.take(cut, span.into_iter().collect()))
+    }
+
+    fn span(&self, bytes: Range<usize>, last: bool) -> Option<Span> {
+        match self.state {
+            State::Between => Some(Span { bytes, line: self.position.lines + 1, first: true, last }),
+            State::Inside(line) => Some(Span { bytes, line, first: false, last }),
+            State::Discarding | State::Done => None,
+        }
+    }
+
+    fn take(&mut self, len: usize, spans: Vec<Span>) -> Block {
+        let mut rest = Vec::with_capacity(if self.drained { 0 } else { BLOCK_BYTES });
+        rest.extend_from_slice(&self.buffer[len..]);
+        let mut bytes = mem::replace(&mut self.buffer, rest);
+        bytes.truncate(len);
+        self.position.offset += len as u64;
+        let (path, layout, stored) = (Arc::clone(&self.path), self.layout.clone(), mem::take(&mut self.stored));
+        Block { path, layout, bytes, spans, stored }
+    }
+}
+
+fn newlines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}
+
+/// The last seam in the start of a document. One that is not UTF-8 will be refused, so it may be cut anywhere.
+fn last_cut(bytes: &[u8], seam: Seam) -> Option<usize> {
+    let is_first_of_character = |&at: &usize| bytes[at] & 0xC0 != 0x80;
+    let end = (bytes.len() - 4..bytes.len()).rfind(is_first_of_character).unwrap_or(bytes.len());
+    utf8(&bytes[..end]).map_or(Some(end), |text| seam(text).filter(|&cut| cut > 0))
+}
