@@ -1,1 +1,132 @@
 //! From IDs back to text.
+//!
+//! A decoder pipeline is split in two. What it does to each token alone is worked out once, into a table of the bytes
+//! that each ID gives in the middle of a text. The little that it does to the joined text runs as filters over those
+//! bytes. A whole list and a stream use the same table and filters, so they give the same text.
+
+mod filter;
+mod plan;
+mod step;
+mod stream;
+mod table;
+
+use foldhash::HashSet;
+
+use filter::{Filter, Progress};
+use plan::{Plan, Source};
+use step::Place;
+pub use stream::Stream;
+use table::Table;
+
+use crate::normalize::Normalizer;
+use crate::spec::{Matching, Spec};
+use crate::{Error, Result};
+
+/// Refuses, by name, a decoder pipeline that cannot be run exactly.
+pub fn check(spec: &Spec) -> Result<()> {
+    Plan::new(spec).map(drop)
+}
+
+/// Which IDs to leave out, as if they were not there.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Skip {
+    pub special: bool,
+    /// IDs that no token has. They are an error otherwise.
+    pub unassigned: bool,
+}
+
+pub struct Decoder {
+    plan: Plan,
+    /// Each token's bytes in the middle of a text. Special tokens are marked.
+    middle: Table,
+    /// The spellings of the tokens that may look different at either end of a text. Added tokens are marked.
+    spellings: Table,
+}
+
+impl Decoder {
+    pub fn new(spec: &Spec) -> Result<Self> {
+        let plan = Plan::new(spec)?;
+        let (count, max_id) = (spec.vocab.len() + spec.added.len(), spec.max_id());
+        let spellings = Table::new(if plan.minds_ends() { count } else { 0 }, max_id)?;
+        let mut decoder = Self { plan, middle: Table::new(count, max_id)?, spellings };
+        let special: HashSet<_> = spec.added.iter().filter(|token| token.special).map(|token| token.id).collect();
+
+        for (id, token) in spec.vocab.iter() {
+            match decoder.plan.source(spec, id, token, &special) {
+                Source::Bytes(bytes) => decoder.middle.insert(id, &bytes),
+                Source::Spelling(spelling) => decoder.insert(id, &spelling, false)?,
+            }
+        }
+        let is_normalized = |matching| matching == Matching::Normalized && !spec.normalizers.is_empty();
+        let needs_normalizer = spec.added.iter().any(|token| is_normalized(token.matching));
+        let normalizer = Normalizer::new(if needs_normalizer { &spec.normalizers } else { &[] }, true)?;
+        // Backwards, so that the first of two names for one ID is the one that stays.
+        for token in spec.added.iter().rev() {
+            let content = match is_normalized(token.matching) {
+                true => normalizer.normalized(&token.content)?,
+                false => token.content.clone(),
+            };
+            if spec.vocab.token(token.id).is_none() || content != token.content {
+                decoder.insert(token.id, &content, true)?;
+            }
+        }
+        special.into_iter().for_each(|id| decoder.middle.mark(id));
+        Ok(decoder)
+    }
+
+    fn insert(&mut self, id: u32, spelling: &str, is_added: bool) -> Result<()> {
+        self.middle.insert(id, &self.plan.render(spelling, is_added, Place::MIDDLE)?);
+        if self.plan.minds_ends() {
+            self.spellings.insert(id, spelling.as_bytes());
+            if is_added {
+                self.spellings.mark(id);
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes that a token gives in the middle of a text.
+    #[inline]
+    pub fn token_bytes(&self, id: u32) -> Option<&[u8]> {
+        self.middle.get(id).map(|(bytes, _)| bytes)
+    }
+
+    /// The text of `ids`. It is not UTF-8 where the tokens' bytes are not.
+    pub fn decode(&self, mut ids: &[u32], skip: Skip) -> Result<Vec<u8>> {
+        let (mut bytes, mut first, mut last) = (Vec::new(), self.plan.minds_ends(), None);
+        if first {
+            let is_skipped = |&id: &u32| matches!(self.kept(id, skip), Ok(None));
+            ids = &ids[..ids.iter().rposition(|id| !is_skipped(id)).map_or(0, |index| index + 1)];
+            last = ids.split_off_last();
+        }
+        while first && let Some(&id) = ids.split_off_first() {
+            if self.kept(id, skip)?.is_some() {
+                bytes = self.placed(id, Place { first, last: false })?;
+                first = self.plan.stays_first(&bytes);
+            }
+        }
+        self.middle.join(ids, &mut bytes, |id| Ok(self.kept(id, skip)?.unwrap_or_default()))?;
+        if let Some(&id) = last {
+            bytes.append(&mut self.placed(id, Place { first, last: true })?);
+        }
+        let filter = |bytes, filter: &Filter| filter.apply(bytes, &mut Progress::default(), true);
+        self.plan.filters.iter().try_fold(bytes, filter)
+    }
+
+    /// The bytes of a token in the middle of a text, unless it is skipped.
+    #[inline]
+    fn kept(&self, id: u32, skip: Skip) -> Result<Option<&[u8]>> {
+        match self.middle.get(id) {
+            Some((bytes, is_special)) => Ok((!(is_special && skip.special)).then_some(bytes)),
+            None if skip.unassigned => Ok(None),
+            None => Err(Error::UnassignedId(id)),
+        }
+    }
+
+    fn placed(&self, id: u32, place: Place) -> Result<Vec<u8>> {
+        match self.spellings.get(id).filter(|_| self.plan.minds(place)) {
+            Some((spelling, is_added)) => self.plan.render(&String::from_utf8_lossy(spelling), is_added, place),
+            None => self.token_bytes(id).map(<[u8]>::to_vec).ok_or(Error::UnassignedId(id)),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Sorts a pipeline's decoders into steps for each token and filters for the joined text, or refuses it.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+
+use super::filter::Filter;
+use super::step::{Place, Step};
+use crate::error::{invalid, unsupported};
+use crate::pattern::Searcher;
+use crate::spec::{Decoder, Dialect, Pattern, Spec};
+use crate::tables::byte_spelling::{fallback_byte, unspell};
+use crate::{Result, limits};
+
+#[derive(Default)]
+pub struct Plan {
+    steps: Vec<Step>,
+    /// How a token spells bytes once the steps are through with it.
+    bytes: Option<ByteSpelling>,
+    pub filters: Vec<Filter>,
+    /// What SentencePiece writes for the unknown token.
+    unknown_surface: Option<String>,
+    /// Tokens count as the first until one gives some text.
+    skips_blanks: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ByteSpelling {
+    Gpt2,
+    Fallback,
+}
+
+/// What a decoder is handed.
+#[derive(Clone, Copy, PartialEq)]
+enum Sees {
+    Tokens,
+    /// Tokens, with each run of byte tokens made into one.
+    Runs,
+    Text,
+}
+
+/// Where decoding a token of the model starts from.
+pub enum Source<'a> {
+    /// The result, wherever the token stands.
+    Bytes(Cow<'a, [u8]>),
+    Spelling(Cow<'a, str>),
+}
+
+impl Plan {
+    pub fn new(spec: &Spec) -> Result<Self> {
+        let Some(decoders) = &spec.decoders else { return Ok(Self { steps: vec![Step::Space], ..Self::default() }) };
+        if decoders.iter().map(growth).fold(1, usize::saturating_mul) > limits::GROWTH {
+            return Err(invalid!("the decoders can make a text over {} times longer, the limit", limits::GROWTH));
+        }
+        let (mut plan, mut sees) = (Self::default(), Sees::Tokens);
+        for decoder in decoders {
+            match (decoder, sees) {
+                (Decoder::Fuse, _) => sees = Sees::Text,
+                (Decoder::ByteLevel, Sees::Tokens) => (plan.bytes, sees) = (Some(ByteSpelling::Gpt2), Sees::Text),
+                (Decoder::ByteFallback, Sees::Tokens) => {
+                    (plan.bytes, sees) = (Some(ByteSpelling::Fallback), Sees::Runs)
+                }
+                (Decoder::SentencePiece { .. }, _) if decoders.len() > 1 => {
+                    return Err(unsupported!("the SentencePiece decoder beside another decoder"));
+                }
+                (_, Sees::Tokens) => plan.add_step(decoder)?,
+                _ => plan.filters.push(filter(decoder, sees)?),
+            }
+        }
+        Ok(plan)
+    }
+
+    fn add_step(&mut self, decoder: &Decoder) -> Result<()> {
+        self.steps.push(match decoder.clone() {
+            Decoder::Replace { pattern, content } => Step::Replace(Searcher::new(&pattern, true)?, content),
+            Decoder::Strip { content, start, stop } => Step::Strip { content, start, stop },
+            Decoder::Metaspace { marker, strip_first } => Step::Metaspace { marker, strip_first },
+            Decoder::WordPiece { prefix, cleanup } => Step::WordPiece { prefix, cleanup },
+            Decoder::WordSuffix(suffix) => Step::WordSuffix(suffix),
+            Decoder::SentencePiece { unknown_surface, add_dummy_space, remove_extra_spaces } => {
+                (self.unknown_surface, self.skips_blanks) = (Some(unknown_surface), remove_extra_spaces);
+                Step::SentencePiece { strip_first: add_dummy_space || remove_extra_spaces }
+            }
+            Decoder::ByteLevel | Decoder::ByteFallback | Decoder::Fuse => return Ok(()),
+        });
+        Ok(())
+    }
+
+    #[inline]
+    pub fn minds(&self, place: Place) -> bool {
+        self.steps.iter().any(|step| step.minds(place))
+    }
+
+    #[inline]
+    pub fn minds_ends(&self) -> bool {
+        self.minds(Place { first: true, last: true })
+    }
+
+    /// Whether the token after a first one that gave `bytes` is still the first.
+    pub fn stays_first(&self, bytes: &[u8]) -> bool {
+        self.skips_blanks && bytes.is_empty()
+    }
+
+    #[inline]
+    pub fn source<'a>(&self, spec: &Spec, id: u32, token: &'a [u8], special: &HashSet<u32>) -> Source<'a> {
+        if spec.is_byte_level() {
+            return match self.steps.is_empty() && self.bytes == Some(ByteSpelling::Gpt2) {
+                true => Source::Bytes(token.into()),
+                false => Source::Spelling(spec.spelling(id).unwrap_or_default().into()),
+            };
+        }
+        let spelling = String::from_utf8_lossy(token);
+        match (&self.unknown_surface, fallback_byte(&spelling)) {
+            (Some(surface), _) if spec.model.unknown() == Some(id) => {
+                Source::Bytes(surface.clone().into_bytes().into())
+            }
+            (Some(_), _) if special.contains(&id) => Source::Bytes(token.into()),
+            (Some(_), Some(byte)) if spec.vocab.is_hidden(id) => Source::Bytes(vec![byte].into()),
+            _ => Source::Spelling(spelling),
+        }
+    }
+
+    /// The bytes of a token. An added token was never written in GPT-2's spelling, so it is not read in it.
+    pub fn render(&self, spelling: &str, is_added: bool, place: Place) -> Result<Vec<u8>> {
+        let mut token = Cow::from(spelling);
+        for step in &self.steps {
+            token = step.apply(&token, place)?.into();
+        }
+        let mut bytes = Vec::new();
+        Ok(match self.bytes {
+            Some(ByteSpelling::Gpt2) if !is_added && unspell(&token, &mut bytes) => bytes,
+            Some(ByteSpelling::Fallback) if let Some(byte) = fallback_byte(&token) => vec![byte],
+            _ => token.into_owned().into_bytes(),
+        })
+    }
+}
+
+/// The filter that does what `decoder` does to tokens that are joined already.
+fn filter(decoder: &Decoder, sees: Sees) -> Result<Filter> {
+    let is_text = sees == Sees::Text;
+    // Only a single character cannot lie across two tokens. U+FFFD would also match the bytes that are not UTF-8.
+    let replace = |old: &str, new: &str| {
+        let is_exact = if is_text { !old.is_empty() } else { old.chars().count() == 1 };
+        (is_exact && !old.contains('\u{FFFD}')).then(|| Filter::Replace { old: old.into(), new: new.into() })
+    };
+    let (name, filter) = match decoder {
+        Decoder::Replace { pattern, content } => match literal(pattern) {
+            Some(old) => ("Replace of this text", replace(old, content)),
+            None if is_text && content.is_empty() && is_leading_space(pattern) => {
+                return Ok(Filter::StripStart { content: " ".into(), count: 1 });
+            }
+            None => ("Replace with a regular expression", None),
+        },
+        &Decoder::Strip { content, start, stop: 0 } => {
+            let is_exact = is_text && content != '\u{FFFD}';
+            ("Strip", is_exact.then(|| Filter::StripStart { content: content.into(), count: start }))
+        }
+        Decoder::Strip { .. } => ("Strip with stop > 0", None),
+        Decoder::Metaspace { marker, strip_first: false } => ("Metaspace", replace(&marker.to_string(), " ")),
+        Decoder::Metaspace { marker, .. } => ("Metaspace", replace(&marker.to_string(), "").filter(|_| is_text)),
+        Decoder::WordSuffix(suffix) => ("BPEDecoder", replace(suffix, "").filter(|_| is_text)),
+        Decoder::WordPiece { .. } => ("WordPiece", None),
+        Decoder::ByteLevel => ("ByteLevel", None),
+        Decoder::ByteFallback => ("ByteFallback", None),
+        Decoder::Fuse | Decoder::SentencePiece { .. } => unreachable!("`Plan::new` has dealt with these"),
+    };
+    let earlier = if is_text { "Fuse or ByteLevel" } else { "ByteFallback" };
+    filter.ok_or_else(|| unsupported!("the decoder {name} after {earlier}"))
+}
+
+fn literal(pattern: &Pattern) -> Option<&str> {
+    match pattern {
+        Pattern::Literal(text) => Some(text),
+        Pattern::Regex(source, _) => (!source.contains(regex_syntax::is_meta_character)).then_some(source),
+    }
+}
+
+/// Whether the pattern is one of the usual ways to write "a space at the start of the text".
+fn is_leading_space(pattern: &Pattern) -> bool {
+    matches!(pattern, Pattern::Regex(source, Dialect::Oniguruma | Dialect::Portable)
+        if [r"\A ", r"(?<!\n)^ "].contains(&source.as_str()))
+}
+
+/// How many times longer a decoder can make a text.
+fn growth(decoder: &Decoder) -> usize {
+    let replacing = |old: Option<&str>, new: &str| match old {
+        Some(old) if !old.is_empty() => new.len().div_ceil(old.len()).max(1),
+        _ => 2 * new.len() + 1,
+    };
+    match decoder {
+        Decoder::Replace { pattern, content } => replacing(literal(pattern), content),
+        Decoder::WordSuffix(suffix) => replacing(Some(suffix), " "),
+        _ => 1,
+    }
+}

@@ -1,0 +1,66 @@
+//! Decoding one ID at a time.
+
+use std::mem::take;
+
+use super::filter::Progress;
+use super::step::Place;
+use super::{Decoder, Skip};
+use crate::Result;
+
+/// The state of a text that is being decoded. Every call takes the decoder that the stream was made with.
+///
+/// Its pieces join to [`Decoder::decode`], with U+FFFD for bytes that are not UTF-8.
+pub struct Stream {
+    skip: Skip,
+    first: bool,
+    /// The rest of the latest token if another follows, and if none does.
+    if_followed: Vec<u8>,
+    if_last: Vec<u8>,
+    filters: Vec<Progress>,
+    /// The start of a character that later bytes may complete.
+    partial: Vec<u8>,
+}
+
+impl Stream {
+    pub fn new(decoder: &Decoder, skip: Skip) -> Self {
+        let filters = decoder.plan.filters.iter().map(|_| Progress::default()).collect();
+        Self { skip, first: true, if_followed: Vec::new(), if_last: Vec::new(), filters, partial: Vec::new() }
+    }
+
+    /// The text that this ID settles. After an unassigned ID is refused, the stream can go on.
+    pub fn push(&mut self, decoder: &Decoder, id: u32) -> Result<String> {
+        if decoder.kept(id, self.skip)?.is_none() {
+            return Ok(String::new());
+        }
+        let mut token = decoder.placed(id, Place { first: self.first, last: false })?;
+        let mut bytes = take(&mut self.if_followed);
+        if decoder.plan.minds(Place { first: false, last: true }) {
+            let mut as_last = decoder.placed(id, Place { first: self.first, last: true })?;
+            let shared = token.iter().zip(&as_last).take_while(|(a, b)| a == b).count();
+            (self.if_followed, self.if_last) = (token.split_off(shared), as_last.split_off(shared));
+        }
+        self.first &= decoder.plan.stays_first(&token);
+        bytes.append(&mut token);
+        self.settle(decoder, bytes, false)
+    }
+
+    /// The text that was held back. The stream then starts a new text.
+    pub fn finish(&mut self, decoder: &Decoder) -> Result<String> {
+        let mut ended = std::mem::replace(self, Self::new(decoder, self.skip));
+        let bytes = take(&mut ended.if_last);
+        ended.settle(decoder, bytes, true)
+    }
+
+    fn settle(&mut self, decoder: &Decoder, mut bytes: Vec<u8>, end: bool) -> Result<String> {
+        for (filter, progress) in decoder.plan.filters.iter().zip(&mut self.filters) {
+            bytes = filter.apply(bytes, progress, end)?;
+        }
+        self.partial.append(&mut bytes);
+        let tail = self.partial.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+        let may_complete = !end && str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
+        let settled = self.partial.len() - if may_complete { tail.len() } else { 0 };
+        let text = String::from_utf8_lossy(&self.partial[..settled]).into_owned();
+        self.partial.drain(..settled);
+        Ok(text)
+    }
+}
