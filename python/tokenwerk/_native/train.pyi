@@ -1,0 +1,41 @@
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypedDict, type_check_only
+
+from .engine import Engine
+
+@type_check_only
+class TrainingOptions(TypedDict):
+    model: str
+    vocab_size: int | None
+    merges: int | None
+    pattern: str | None
+    special_tokens: Sequence[str]
+    unknown_token: str | None
+    frame: tuple[str | None, str | None]
+    min_frequency: int
+    max_token_length: int | None
+    character_coverage: float | None
+    normalization: str | None
+    lowercase: bool
+    threads: int | None
+
+def train(
+    texts: Iterable[str | os.PathLike[str]],
+    field: str,
+    options: TrainingOptions,
+    report: Callable[[str, int, int | None], None] | None,
+    /,
+) -> tuple[Engine, int, int]:
+    """The tokenizer, how many entries it is short of the size asked for, and the bytes that its pattern dropped.
+
+    `report` gets the stage, the work done in it, and all its work where that is known.
+    """
+
+def encode_sampled(
+    engine: Engine, text: str, seed: int, dropout: float | None, alpha: float | None, /
+) -> list[int]: ...
+def merge_steps(
+    engine: Engine, text: str, /
+) -> list[tuple[int, int, list[bytes], list[tuple[int, bytes, bytes, int]], list[int]]]:
+    """For each piece: its start, its end, its first parts, its merges and its IDs."""

@@ -1,0 +1,155 @@
+"""Learning a tokenizer from texts and files."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from . import _native
+from ._config import Config
+from ._tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from ._native import TrainingOptions
+
+Model = Literal["bpe", "sentencepiece-bpe", "unigram", "wordpiece"]
+
+# A special token with one of these spellings takes the role, unless the caller gives it to another.
+_USUAL_SPELLINGS = {
+    "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "[BOS]", "[CLS]"),
+    "eos_token": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>", "[EOS]", "[SEP]"),
+    "pad_token": ("<pad>", "<|pad|>", "[PAD]"),
+    "unk_token": ("<unk>", "[UNK]"),
+    "cls_token": ("[CLS]",),
+    "sep_token": ("[SEP]",),
+    "mask_token": ("<mask>", "[MASK]"),
+}
+_DEFAULT_UNKNOWN = {"sentencepiece-bpe": "<unk>", "unigram": "<unk>", "wordpiece": "[UNK]"}
+
+
+class TrainingWarning(UserWarning):
+    """Training gave a tokenizer that works, but is not quite the one that was asked for."""
+
+
+def train(
+    texts: Iterable[str | os.PathLike[str]] | os.PathLike[str],
+    vocab_size: int | None = None,
+    model: Model = "bpe",
+    pattern: str = "cl100k",
+    special_tokens: Sequence[str] = (),
+    *,
+    merges: int | None = None,
+    min_frequency: int = 1,
+    max_token_length: int | None = None,
+    character_coverage: float | None = None,
+    normalization: Literal["nfc", "nfd", "nfkc", "nfkd"] | None = None,
+    lowercase: bool = False,
+    bos_token: str | None = None,
+    eos_token: str | None = None,
+    pad_token: str | None = None,
+    unk_token: str | None = None,
+    frame: bool = False,
+    field: str = "text",
+    threads: int | None = None,
+    progress: bool | None = None,
+    name: str = "trained",
+) -> Tokenizer:
+    """Learns a tokenizer. The same input gives the same tokenizer on any number of threads.
+
+    Args:
+        texts: Read once. A `str` is a text, and a `Path` is a file of text or JSON Lines, plain or compressed.
+        vocab_size: The number of IDs, with special tokens.
+        model: "bpe" (byte-level), "sentencepiece-bpe", "unigram" or "wordpiece".
+        pattern: How "bpe" splits text: "gpt2", "cl100k", "o200k", or a regular expression as tiktoken takes it.
+        special_tokens: They get the last IDs in "bpe" and the first in the others. Nothing is learned from them.
+        merges: The number of merges for the two kinds of BPE. Given with `vocab_size`, the smaller result counts.
+        min_frequency: A pair that is seen less often is not merged.
+        max_token_length: In bytes for "bpe", and in characters for the others.
+        character_coverage: The share of the text whose characters get tokens. The rarest are left out.
+        normalization: The Unicode form that the tokenizer puts all text in.
+        lowercase: Whether the tokenizer puts all text in lower case.
+        bos_token: The start token. Like the next three, it joins `special_tokens`, where a usual spelling is noticed.
+        eos_token: The end token.
+        pad_token: The padding token.
+        unk_token: The unknown token, which all models but "bpe" have.
+        frame: Whether `prepare` puts the start and end tokens around each text.
+        field: The field of a JSON Lines record that holds its text.
+        threads: All cores by default.
+        progress: Whether to show a bar on standard error. By default, only if that is a terminal.
+        name: The tokenizer's name.
+
+    Raises:
+        ValueError: The corpus is empty, a file cannot be read, or an option is impossible.
+
+    Warns:
+        TrainingWarning: The vocabulary came out smaller, or a custom pattern drops text.
+    """
+    if isinstance(texts, (str, bytes)):
+        raise TypeError("texts must be an iterable: pass [text] for one text, or [Path(name)] for a file")
+    if isinstance(special_tokens, (str, set, frozenset, dict)):
+        raise TypeError("special_tokens must be a list of strings, in the order of their IDs")
+    given = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token, "unk_token": unk_token}
+    specials = list(special_tokens)
+    roles = _roles(model, specials, given)
+    specials += [token for token in dict.fromkeys(roles.values()) if token not in specials]
+    if frame and not roles.keys() & {"bos_token", "eos_token"}:
+        raise ValueError("frame=True needs a bos_token or an eos_token")
+
+    options: TrainingOptions = {
+        "model": model,
+        "vocab_size": vocab_size,
+        "merges": merges,
+        "pattern": None if pattern == "cl100k" else pattern,
+        "special_tokens": specials,
+        "unknown_token": roles.get("unk_token"),
+        "frame": (roles.get("bos_token"), roles.get("eos_token")) if frame else (None, None),
+        "min_frequency": min_frequency,
+        "max_token_length": max_token_length,
+        "character_coverage": character_coverage,
+        "normalization": normalization,
+        "lowercase": lowercase,
+        "threads": threads,
+    }
+    items = [texts] if isinstance(texts, os.PathLike) else texts
+    if progress or (progress is None and sys.stderr is not None and sys.stderr.isatty()):
+        from ._training_bar import progress_bar
+
+        with progress_bar(items) as report:
+            engine, missing, dropped = _native.train(items, field, options, report)
+    else:
+        engine, missing, dropped = _native.train(items, field, options, None)
+
+    if missing:
+        size = engine.max_id() + 1
+        message = (
+            f"the corpus ran out of pairs to merge, so the vocabulary is smaller: {size:,} entries, "
+            f"not {size + missing:,}; add text, or loosen min_frequency or max_token_length"
+        )
+        warnings.warn(message, TrainingWarning, stacklevel=2)
+    if dropped:
+        message = (
+            f"the pattern does not match {dropped:,} bytes of the corpus, and the tokenizer drops such text; "
+            r"end the pattern with |[\s\S] to keep it"
+        )
+        warnings.warn(message, TrainingWarning, stacklevel=2)
+    return Tokenizer(name, engine, _config(engine, roles))
+
+
+def _roles(model: str, specials: list[str], given: dict[str, str | None]) -> dict[str, str]:
+    """The special token that has each role, under transformers' names."""
+    roles = {}
+    for role, spellings in _USUAL_SPELLINGS.items():
+        default = _DEFAULT_UNKNOWN.get(model) if role == "unk_token" else None
+        candidates = [given.get(role), *(token for token in specials if token in spellings), default]
+        if (token := next((token for token in candidates if token is not None), None)) is not None:
+            roles[role] = token
+    return roles
+
+
+def _config(engine: _native.Engine, roles: dict[str, str]) -> Config:
+    ids = {content: token_id for content, token_id, _ in engine.added_tokens()}
+    bos_id, eos_id, pad_id = (ids.get(roles.get(role, "")) for role in ("bos_token", "eos_token", "pad_token"))
+    return Config(bos_id=bos_id, eos_id=eos_id, pad_id=pad_id, named_tokens=roles)
