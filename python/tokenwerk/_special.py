@@ -1,0 +1,54 @@
+"""tiktoken's rules for text that spells a special token."""
+
+from collections.abc import Collection, Set
+from typing import Final, Literal
+
+from . import _native
+
+Allowed = Literal["all"] | Set[str]
+Disallowed = Literal["all"] | Collection[str]
+
+# The default arguments, which the hot paths recognise by identity.
+NONE: Final[frozenset[str]] = frozenset()
+ALL: Final = "all"
+
+_KEPT_POLICIES = 64
+
+
+class Policies:
+    """Compiles pairs of `allowed_special` and `disallowed_special` for one tokenizer, and keeps the recent ones."""
+
+    def __init__(self, special_tokens: Collection[str]) -> None:
+        self._special_tokens = frozenset(special_tokens)
+        self._kept: dict[tuple[frozenset[str], frozenset[str] | None], _native.Policy | None] = {}
+
+    def get(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
+        if isinstance(allowed, str) and allowed != ALL:
+            raise TypeError(f'allowed_special takes "all" or a set, such as {{{allowed!r}}}')
+        key = (
+            self._special_tokens if allowed == ALL else frozenset(allowed),
+            None if disallowed == ALL else frozenset(disallowed or ()),
+        )
+        try:
+            return self._kept[key]
+        except KeyError:
+            pass
+        if len(self._kept) >= _KEPT_POLICIES:
+            self._kept.clear()
+        policy = self._kept[key] = self._compile(*key)
+        return policy
+
+    def _compile(self, allowed: frozenset[str], disallowed: frozenset[str] | None) -> _native.Policy | None:
+        if disallowed is None:
+            disallowed = self._special_tokens - allowed
+        return _native.Policy(list(allowed), list(disallowed)) if allowed or disallowed else None
+
+
+def refusal(found: _native.DisallowedText) -> ValueError:
+    token = found.args[0]
+    # Programs that use tiktoken recognise this error by the words "disallowed special token".
+    return ValueError(
+        f"The text holds the disallowed special token {token!r}.\n"
+        f"To encode it as that token, pass allowed_special={{{token!r}}}.\n"
+        "To encode it as plain text, pass disallowed_special=() or call encode_ordinary."
+    )

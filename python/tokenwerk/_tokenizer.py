@@ -1,0 +1,36 @@
+"""The tokenizer that users hold: all features in one class, and its pickles."""
+
+from functools import lru_cache
+from typing import Any
+
+from . import _native
+from ._base import BaseTokenizer
+from ._config import Config
+
+_PICKLE_FORMAT = 1
+
+
+@lru_cache(maxsize=4)
+def _compile(spec: bytes) -> _native.Engine:
+    # A worker is often sent the same tokenizer with each task.
+    return _native.Engine.from_bytes(spec)
+
+
+class Tokenizer(BaseTokenizer):
+    """Turns text into token IDs and back. It is immutable, and threads can share it.
+
+    `get_tokenizer`, `get_encoding` and `train` make one.
+    """
+
+    def __getstate__(self) -> Any:
+        spec = self._engine.to_bytes()
+        return {"format": _PICKLE_FORMAT, "name": self.name, "spec": spec, "config": self._config._asdict()}
+
+    def __setstate__(self, state: Any) -> None:
+        if state["format"] != _PICKLE_FORMAT:
+            raise ValueError(f"this tokenizer was pickled in format {state['format']}; upgrade tokenwerk to load it")
+        BaseTokenizer.__init__(self, state["name"], _compile(state["spec"]), Config(**state["config"]))
+
+
+# Pickles name the class, so they get the name that will not move.
+Tokenizer.__module__ = "tokenwerk"

@@ -1,0 +1,112 @@
+"""tiktoken's functions for reading and writing vocabulary files, by path or URL."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from . import _native, _storage
+from ._storage import check_hash
+
+__all__ = [
+    "check_hash",
+    "data_gym_to_mergeable_bpe_ranks",
+    "dump_tiktoken_bpe",
+    "load_tiktoken_bpe",
+    "read_file",
+    "read_file_cached",
+]
+
+
+def _blobfile(url: str) -> Any:
+    if _storage.offline():
+        raise ConnectionError(f"TOKENWERK_OFFLINE forbids reaching {url}")
+    try:
+        import blobfile
+    except ImportError as error:
+        raise ImportError(f"{url} needs the package blobfile: pip install blobfile") from error
+    return blobfile
+
+
+def read_file(blobpath: str | os.PathLike[str]) -> bytes:
+    """The bytes of a local file, an HTTP URL, or a URL that the package blobfile reads."""
+    source = os.fspath(blobpath)
+    if "://" not in source:
+        return _storage.read_local(source)
+    if source.startswith(("http://", "https://")):
+        return _storage.download(source)
+    return bytes(_blobfile(source).read_bytes(source))
+
+
+def read_file_cached(blobpath: str | os.PathLike[str], expected_hash: str | None = None) -> bytes:
+    """As `read_file`, but checks the SHA-256 and keeps what it downloads. A local file is read afresh each time."""
+    source = os.fspath(blobpath)
+    remote = "://" in source
+    if remote and (cached := _storage.read_intact(_storage.cache_path(source), expected_hash)) is not None:
+        return cached
+    data = read_file(source)
+    if expected_hash and not check_hash(data, expected_hash):
+        raise _storage.mismatch(source, data, expected_hash)
+    if remote:
+        _storage.add_to_cache(source, data)
+    return data
+
+
+def load_tiktoken_bpe(tiktoken_bpe_file: str | os.PathLike[str], expected_hash: str | None = None) -> dict[bytes, int]:
+    """The ranks in a file whose lines each hold a token in Base64 and its rank."""
+    data = read_file_cached(tiktoken_bpe_file, expected_hash)
+    try:
+        return _native.read_ranks(data)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(tiktoken_bpe_file)}: {error}") from None
+
+
+def dump_tiktoken_bpe(bpe_ranks: dict[bytes, int], tiktoken_bpe_file: str | os.PathLike[str]) -> None:
+    """Writes the file that `load_tiktoken_bpe` reads."""
+    from base64 import b64encode
+
+    target = os.fspath(tiktoken_bpe_file)
+    tokens = sorted(bpe_ranks, key=bpe_ranks.__getitem__)
+    data = b"".join(b"%b %d\n" % (b64encode(token), bpe_ranks[token]) for token in tokens)
+    if "://" in target:
+        _blobfile(target).write_bytes(target, data)
+    else:
+        os.makedirs(os.path.dirname(os.path.abspath(target)), exist_ok=True)
+        _storage.write_atomically(target, data)
+
+
+def data_gym_to_mergeable_bpe_ranks(
+    vocab_bpe_file: str | os.PathLike[str],
+    encoder_json_file: str | os.PathLike[str],
+    vocab_bpe_hash: str | None = None,
+    encoder_json_hash: str | None = None,
+    clobber_one_byte_tokens: bool = False,
+) -> dict[bytes, int]:
+    """The ranks in GPT-2's pair of files: a merge list, and a JSON object of IDs that must follow its order.
+
+    With `clobber_one_byte_tokens`, the single bytes may have their IDs in any order.
+    """
+    import json
+
+    # GPT-2 spells a visible Latin-1 byte as itself, and the others as the characters from U+0100 on.
+    visible = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+    hidden = sorted(set(range(256)).difference(visible))
+    byte_of = {chr(byte): byte for byte in visible} | {chr(0x100 + i): byte for i, byte in enumerate(hidden)}
+
+    def unspell(spelling: str) -> bytes:
+        return bytes(map(byte_of.__getitem__, spelling))
+
+    _header, *merges = read_file_cached(vocab_bpe_file, vocab_bpe_hash).decode().split("\n")
+    spellings = [*byte_of, *filter(None, ("".join(merge.split()) for merge in merges))]
+    ranks = {unspell(spelling): rank for rank, spelling in enumerate(spellings)}
+
+    listed = json.loads(read_file_cached(encoder_json_file, encoder_json_hash))
+    ids = {unspell(token): id_ for token, id_ in listed.items() if token not in ("<|endoftext|>", "<|startoftext|>")}
+    if clobber_one_byte_tokens:
+        ranks |= {token: id_ for token, id_ in ids.items() if len(token) == 1}
+    if ranks != ids:
+        raise AssertionError(  # tiktoken's type
+            f"the IDs in {os.fspath(encoder_json_file)} do not follow the merges in {os.fspath(vocab_bpe_file)}; "
+            "get_tokenizer reads such a vocabulary from its tokenizer.json"
+        )
+    return ranks
