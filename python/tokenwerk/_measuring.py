@@ -1,0 +1,48 @@
+"""The methods of a tokenizer that measure and compare texts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._base import BaseTokenizer
+
+if TYPE_CHECKING:
+    from .measuring import Comparison, Measurement
+
+_BATCH_CHARACTERS = 4 << 20
+_BATCH_TEXTS = 10_000
+
+
+class Measuring(BaseTokenizer):
+    def measure(self, texts: Iterable[str], window: int | None = None) -> Measurement:
+        """Tokens, words, bytes and the spread of lengths. `texts` is read once and never held as a whole."""
+        from .measuring import Tally
+
+        tally = Tally(window)
+        for batch in _batches([texts] if isinstance(texts, str) else texts):
+            for text, tokens in zip(batch, self.count_batch(batch), strict=True):
+                size = len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+                tally.add(tokens, _native.count_words(text), size)
+        return tally.result()
+
+    def compare_languages(self, translations: Mapping[str, str], base: str | None = None) -> list[Comparison]:
+        """Each translation's count against that of the language `base`, which is the first unless given."""
+        from .measuring import compare_counts
+
+        return compare_counts(dict(zip(translations, self.count_batch(list(translations.values())), strict=True)), base)
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"each text must be a str, not {type(text).__name__}")
+        batch.append(text)
+        size += len(text)
+        if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_TEXTS:
+            yield batch
+            batch, size = [], 0
+    yield batch

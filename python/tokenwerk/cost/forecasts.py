@@ -1,0 +1,91 @@
+"""From words and a daily volume to tokens and cost."""
+
+from decimal import Decimal
+from fractions import Fraction
+from typing import NamedTuple
+
+from .._figures import Amount, amount, whole
+from .prices import Prices
+
+
+class Volume(NamedTuple):
+    """Tokens, and their cost where prices were given."""
+
+    input_tokens: int
+    output_tokens: int
+    cost: Decimal | None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Capacity(NamedTuple):
+    """About how much text a number of tokens is."""
+
+    tokens: int
+    words: int
+    pages: int
+
+
+class Forecast(NamedTuple):
+    """One request, one day, and `days` working days. The surcharge is in `day` and `period`."""
+
+    request: Volume
+    day: Volume
+    period: Volume
+    days: int
+    window: Capacity | None
+
+
+def capacity(tokens: int, tokens_per_word: Amount, words_per_page: int = 300) -> Capacity:
+    """The whole words that `tokens` hold, and the nearest number of pages."""
+    words = whole("tokens", tokens) // _ratio(tokens_per_word)
+    return Capacity(tokens, words, _nearest(Fraction(words, whole("words_per_page", words_per_page, least=1))))
+
+
+def forecast(
+    *,
+    tokens_per_word: Amount,
+    input_words: Amount,
+    per_day: int,
+    output_words: Amount = 0,
+    instruction_tokens: int = 0,
+    days: int = 1,
+    surcharge: Amount = 0,
+    prices: Prices | None = None,
+    window: int | None = None,
+    words_per_page: int = 300,
+) -> Forecast:
+    """The tokens and cost of `per_day` requests, each an instruction and `input_words`, answered in `output_words`.
+
+    `surcharge` is a share added for retries and growth: 0.2 and "20%" both add a fifth.
+    """
+    ratio = _ratio(tokens_per_word)
+    sent = Fraction(amount("input_words", input_words)) * ratio + whole("instruction_tokens", instruction_tokens)
+    received = Fraction(amount("output_words", output_words)) * ratio
+    daily = whole("per_day", per_day) * (1 + _share(surcharge))
+    days = whole("days", days)
+
+    def volume(requests: Fraction | int, times: int = 1) -> Volume:
+        tokens = _nearest(sent * requests) * times, _nearest(received * requests) * times
+        return Volume(*tokens, None if prices is None else prices.cost(*tokens))
+
+    fits = None if window is None else capacity(whole("window", window), tokens_per_word, words_per_page)
+    return Forecast(volume(1), volume(daily), volume(daily, days), days, fits)
+
+
+def _ratio(tokens_per_word: Amount) -> Fraction:
+    if not (ratio := amount("tokens_per_word", tokens_per_word)):
+        raise ValueError("tokens_per_word must be more than 0")
+    return Fraction(ratio)
+
+
+def _share(surcharge: Amount) -> Fraction:
+    if isinstance(surcharge, str) and surcharge.rstrip().endswith("%"):
+        return Fraction(amount("surcharge", surcharge.rstrip()[:-1])) / 100
+    return Fraction(amount("surcharge", surcharge))
+
+
+def _nearest(value: Fraction) -> int:
+    return int(value + Fraction(1, 2))

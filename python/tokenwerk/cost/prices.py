@@ -1,0 +1,79 @@
+"""Prices for tokens, and exact costs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Context, Decimal, localcontext
+
+from .._figures import Amount, amount, whole
+from .usage import Usage
+
+# Costs do not depend on the caller's decimal context, and round only where a unit leaves an endless fraction.
+_EXACT = Context(prec=200)
+
+
+@dataclass(frozen=True, init=False)
+class Prices:
+    """What `unit` tokens cost, in any one currency.
+
+    `cached_input` is the price of input read from a provider's cache, and `cache_write` that of input written to
+    it. Without them, those tokens cost the input price.
+    """
+
+    input: Decimal
+    output: Decimal
+    cached_input: Decimal | None
+    unit: int
+    cache_write: Decimal | None
+
+    def __init__(
+        self,
+        input: Amount,
+        output: Amount,
+        cached_input: Amount | None = None,
+        unit: int = 1_000_000,
+        *,
+        cache_write: Amount | None = None,
+    ) -> None:
+        for name, price in ("input", input), ("output", output):
+            object.__setattr__(self, name, amount(f"the {name} price", price))
+        for name, optional in ("cached_input", cached_input), ("cache_write", cache_write):
+            object.__setattr__(self, name, None if optional is None else amount(f"the {name} price", optional))
+        object.__setattr__(self, "unit", whole("unit", unit, least=1))
+
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str], model: str | None = None) -> Prices:
+        """Reads one model's prices from a sheet. `model` may be left out if the sheet has only one."""
+        from .sheet import read_prices
+
+        return read_prices(cls, path, model)
+
+    def cost(
+        self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, *, cache_write_tokens: int = 0
+    ) -> Decimal:
+        """The unrounded cost. `input_tokens` includes the cached ones, and no token is charged twice."""
+        return self.cost_of(Usage(input_tokens, output_tokens, cached_tokens, cache_write_tokens))
+
+    def cost_of(self, usage: object) -> Decimal:
+        """The cost of a `Usage`, of a record that `Usage.from_record` reads, or of any number of either."""
+        total = sum(map(_usage, _records(usage)), Usage())
+        charges = (
+            (total.input_tokens - total.cached_tokens - total.cache_write_tokens, self.input),
+            (total.cached_tokens, self.input if self.cached_input is None else self.cached_input),
+            (total.cache_write_tokens, self.input if self.cache_write is None else self.cache_write),
+            (total.output_tokens, self.output),
+        )
+        with localcontext(_EXACT):
+            return sum((tokens * price for tokens, price in charges), Decimal(0)) / self.unit
+
+
+def _records(usage: object) -> Iterable[object]:
+    # The SDKs' objects are iterable too, over their fields.
+    is_one = isinstance(usage, Mapping | str | bytes) or hasattr(usage, "model_dump")
+    return usage if isinstance(usage, Iterable) and not is_one else [usage]
+
+
+def _usage(record: object) -> Usage:
+    return record if isinstance(record, Usage) else Usage.from_record(record)

@@ -1,0 +1,69 @@
+"""The tokens of a request, and the records in which providers report them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from .._figures import whole
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens sent and received. `input_tokens` includes those read from a cache and those written to one."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            object.__setattr__(self, field.name, whole(field.name, getattr(self, field.name)))
+        cached = self.cached_tokens + self.cache_write_tokens
+        if cached > self.input_tokens:
+            raise ValueError(
+                f"{cached} cached tokens are more than the {self.input_tokens} input tokens; "
+                "input_tokens must include the cached ones"
+            )
+
+    def __add__(self, other: Usage) -> Usage:
+        if not isinstance(other, Usage):
+            return NotImplemented
+        return Usage(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
+
+    @classmethod
+    def from_record(cls, record: object) -> Usage:
+        """Reads a usage record of OpenAI or Anthropic, or a response that holds one, as a dict or an SDK's object."""
+        record = _field(record, "usage") or record
+        if _field(record, "prompt_tokens") is not None:
+            # OpenAI's records of embeddings have no output.
+            sent, received = _count(record, "prompt_tokens"), _count(record, "completion_tokens")
+            return cls(sent, received, *_cached_inside(_field(record, "prompt_tokens_details")))
+        if _field(record, "input_tokens") is None or _field(record, "output_tokens") is None:
+            raise ValueError(
+                f"expected a usage record with prompt_tokens, or with input_tokens and output_tokens: {record!r:.200}"
+            )
+        sent, received = _count(record, "input_tokens"), _count(record, "output_tokens")
+        inside = _cached_inside(_field(record, "input_tokens_details"))
+        beside = _count(record, "cache_read_input_tokens"), _count(record, "cache_creation_input_tokens")
+        if any(inside) and any(beside):
+            raise ValueError(
+                "the record gives cached tokens in both OpenAI's and Anthropic's way, so input_tokens may or may not "
+                "include them; pass Usage(input_tokens, output_tokens, cached_tokens) instead"
+            )
+        return cls(sent + sum(beside), received, *(beside if any(beside) else inside))
+
+
+def _field(record: object, name: str) -> Any:
+    return record.get(name) if isinstance(record, Mapping) else getattr(record, name, None)
+
+
+def _count(record: object, name: str) -> int:
+    value = _field(record, name)
+    return 0 if value is None else whole(name, value)
+
+
+def _cached_inside(details: object) -> tuple[int, int]:
+    return _count(details, "cached_tokens"), _count(details, "cache_write_tokens")
