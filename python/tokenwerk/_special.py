@@ -1,5 +1,7 @@
 """tiktoken's rules for text that spells a special token."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Set
 from typing import Final, Literal
 

@@ -1,5 +1,7 @@
 """The tokenizer that users hold: all features in one class, and its pickles."""
 
+from __future__ import annotations
+
 from functools import lru_cache
 from typing import Any
 
