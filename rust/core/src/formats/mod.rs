@@ -1,1 +1,4 @@
-//! Reading and writing tokenizer files.
+//! Vocabulary files: each is read into a [`Spec`](crate::spec::Spec), and two can be written from one.
+
+mod file;
+pub mod ranks;
