@@ -35,9 +35,10 @@ def _too_large(source: str) -> ValueError:
 
 def read_local(path: str) -> bytes:
     with open(path, "rb") as file:
-        data = file.read(FILE_BYTES + 1)
-    if len(data) > FILE_BYTES:
-        raise _too_large(path)
+        # `read` reserves what it is asked for, so only a pipe or a device, which has no size, is asked for the limit.
+        size = os.fstat(file.fileno()).st_size
+        if size > FILE_BYTES or len(data := file.read(size or FILE_BYTES + 1)) > FILE_BYTES:
+            raise _too_large(path)
     return data
 
 

@@ -34,7 +34,8 @@ def _download(encoding_name: str, file: str) -> bytes:
     try:
         data = _storage.download(url)
     except requests.RequestException as error:
-        reason = str(error) if _storage.offline() else f"downloading {url} failed ({type(error).__name__})"
+        fault = type(error).__name__ if error.response is None else f"status {error.response.status_code}"
+        reason = str(error) if _storage.offline() else f"downloading {url} failed ({fault})"
         raise type(error)(
             f"The vocabulary of {encoding_name} is not on this machine, and {reason}. You can:\n"
             f"  - run `tokenwerk fetch {encoding_name} --to DIR` on a machine with a network, copy DIR here, "
