@@ -1,7 +1,7 @@
 //! What all vocabulary files have in common: a size limit, and ways of being something else.
 
-use crate::error::invalid;
-use crate::{Result, limits};
+use crate::error::{excerpt, invalid};
+use crate::{Error, Result, limits};
 
 /// The file's bytes less a byte-order mark, unless it is plainly no vocabulary.
 pub fn content(file: &[u8]) -> Result<&[u8]> {
@@ -39,6 +39,13 @@ pub fn merge_lines(text: &str) -> impl Iterator<Item = Result<(&str, &str)>> {
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with("#version"));
     lines.map(|(line, number)| {
         let pair = line.split_once(' ').filter(|(_, right)| !right.contains(' '));
-        pair.ok_or_else(|| invalid!("line {number} is not two tokens and a space: {}", crate::error::excerpt(line)))
+        pair.ok_or_else(|| invalid!("line {number} is not two tokens and a space: {}", excerpt(line)))
     })
+}
+
+pub fn unrecognised() -> Error {
+    invalid!(
+        "the file is not a tokenizer.json, a tekken.json, a SentencePiece model, a rank file, a vocab.json, \
+         or a vocab.txt with [UNK] in it"
+    )
 }

@@ -1,4 +1,25 @@
 //! Vocabulary files: each is read into a [`Spec`](crate::spec::Spec), and two can be written from one.
 
+mod bare;
+mod detect;
 mod file;
+mod json;
 pub mod ranks;
+mod read;
+mod sentencepiece;
+mod settings;
+mod tekken;
+pub(crate) mod tokenizer_json;
+mod usage;
+
+pub use detect::Format;
+pub use read::{Companions, read};
+pub use usage::{Side, Usage};
+
+use crate::Error;
+use crate::error::invalid;
+
+/// Says that an error lies in a file beside the vocabulary.
+fn in_file(name: &str) -> impl FnOnce(Error) -> Error {
+    move |error| invalid!("in its {name}: {error}")
+}

@@ -1,0 +1,139 @@
+//! SentencePiece's .model, a protocol buffer.
+
+mod proto;
+
+use foldhash::{HashMap, HashMapExt};
+use prost::Message;
+use proto::{Kind, ModelProto, ModelType, NormalizerSpec, Outline, Piece, TrainerSpec};
+
+use crate::error::{excerpt, invalid, unsupported};
+use crate::spec::{
+    AddedToken, Alphabet, Blob, Bpe, Decoder, Matching, Model, Normalizer, Pattern, Priority, Scoring,
+    SentencePieceNormalizer, Spec, Template, Unigram, VocabBuilder,
+};
+use crate::tables::byte_spelling;
+use crate::{Result, limits};
+
+/// The tokenizer, and the IDs of its start, end, padding and unknown pieces.
+pub fn read(file: &[u8]) -> Result<(Spec, [Option<u32>; 4])> {
+    let damaged = |_| invalid!("this SentencePiece model is cut short or damaged; download it again");
+    if Outline::decode(file).map_err(damaged)?.pieces.len() > limits::VOCAB_ENTRIES {
+        return Err(invalid!("the vocabulary is over the limit of {} entries", limits::VOCAB_ENTRIES));
+    }
+    let ModelProto { pieces, trainer, normalizer, denormalizer } = ModelProto::decode(file).map_err(damaged)?;
+    let (Some(trainer), Some(normalizer)) = (trainer, normalizer) else {
+        return Err(invalid!("this SentencePiece model is cut short: the settings that follow its pieces are missing"));
+    };
+    if denormalizer.is_some_and(|rules| !rules.charsmap.is_empty()) {
+        return Err(unsupported!("a SentencePiece denormalizer"));
+    }
+    let ids = index(&pieces, &trainer)?;
+    let of_kind = |kind| (0..).zip(&pieces).filter(move |(_, piece)| piece.kind() == kind);
+    let [(unknown, _)] = Vec::from_iter(of_kind(Kind::Unknown).take(2))[..] else {
+        return Err(invalid!("a SentencePiece model must have exactly one unknown piece"));
+    };
+
+    let mut vocab = VocabBuilder::default();
+    for (id, piece) in (0..).zip(&pieces) {
+        vocab.push(id, piece.text.as_bytes())?;
+        if !matches!(piece.kind(), Kind::Normal | Kind::UserDefined) {
+            vocab.hide(id);
+        }
+    }
+    let mut spec = Spec::new(vocab.build()?, model(&pieces, &ids, &trainer, unknown)?);
+    spec.decoders = Some(vec![Decoder::SentencePiece {
+        unknown_surface: trainer.unknown_surface().into(),
+        add_dummy_space: normalizer.add_dummy_space(),
+        remove_extra_spaces: normalizer.remove_extra_spaces(),
+    }]);
+    let protected = of_kind(Kind::UserDefined).map(|(_, piece)| piece.text.clone()).collect();
+    spec.normalizers = normalizers(normalizer, protected, trainer.space_is_suffix);
+
+    spec.added.extend(of_kind(Kind::Control).map(|(id, piece)| AddedToken::special(piece.text.clone(), id)));
+    // Unigram weighs user-defined pieces against the others. The other models cut them out first.
+    if trainer.model_type() != ModelType::Unigram {
+        let only_marks_spaces = matches!(spec.normalizers[..], [Normalizer::Replace { .. }]);
+        spec.added.extend(of_kind(Kind::UserDefined).map(|(id, piece)| {
+            // Where the two mean the same, this takes the one that a tokenizer.json can hold.
+            let is_normal = only_marks_spaces && !piece.text.contains(' ');
+            let matching = if is_normal { Matching::Normalized } else { Matching::Verbatim };
+            AddedToken { special: false, matching, ..AddedToken::special(piece.text.clone(), id) }
+        }));
+    }
+
+    let control = |name| ids.get(name).copied().filter(|&id| pieces[id as usize].kind() == Kind::Control);
+    let [bos, eos, pad] = [trainer.bos_piece(), trainer.eos_piece(), trainer.pad_piece()].map(control);
+    // The file does not say how texts are framed. Llama's way fits models with a start piece, and T5's the rest.
+    spec.template = Template::around(bos, eos.filter(|_| bos.is_none()));
+    Ok((spec, [bos, eos, pad, Some(unknown)]))
+}
+
+/// Each piece's ID. Refuses what sentencepiece refuses.
+fn index<'a>(pieces: &'a [Piece], trainer: &TrainerSpec) -> Result<HashMap<&'a str, u32>> {
+    let mut ids = HashMap::with_capacity(pieces.len());
+    for (id, piece) in (0..).zip(pieces) {
+        let fault = if piece.text.is_empty() {
+            "is empty"
+        } else if !piece.score.is_finite() {
+            "has no finite score"
+        } else if ids.insert(&*piece.text, id).is_some() {
+            "is defined twice"
+        } else if piece.kind() == Kind::Byte && !trainer.byte_fallback {
+            "is a byte, though the model has no byte fallback"
+        } else {
+            continue;
+        };
+        return Err(invalid!("piece {id}, {}, {fault}", excerpt(&piece.text)));
+    }
+    let is_byte = |name: String| ids.get(&*name).is_some_and(|&id| pieces[id as usize].kind() == Kind::Byte);
+    if trainer.byte_fallback && !(0..=255).map(byte_spelling::fallback_token).all(is_byte) {
+        return Err(invalid!("the model has byte fallback, but lacks a piece for some byte"));
+    }
+    Ok(ids)
+}
+
+fn model(pieces: &[Piece], ids: &HashMap<&str, u32>, trainer: &TrainerSpec, unknown: u32) -> Result<Model> {
+    let (unknown, byte_fallback) = (Some(unknown), trainer.byte_fallback);
+    let priority = match trainer.model_type() {
+        ModelType::Word => return Err(unsupported!("the SentencePiece model type \"word\"")),
+        ModelType::Char => Priority::List(Vec::new()),
+        ModelType::Bpe => Priority::Score(pieces.iter().map(|piece| piece.score).collect()),
+        ModelType::Unigram => {
+            let score = |piece: &Piece| match piece.kind() {
+                Kind::UserDefined => (0.1 * (piece.text.len() - 1) as f64) as f32,
+                _ => piece.score,
+            };
+            let normal = pieces.iter().filter(|piece| piece.kind() == Kind::Normal);
+            let scoring = Scoring::Single { lowest: normal.map(score).fold(f32::MAX, f32::min).to_bits() };
+            let scores = pieces.iter().map(|piece| score(piece).into()).collect();
+            return Ok(Model::Unigram(Unigram { scores, unknown, byte_fallback, scoring }));
+        }
+    };
+    // BPE merges through an unused piece and takes it apart afterwards. That cannot happen to one without two halves.
+    let is_symbol = |text: &str| text.chars().nth(1).is_none() || ids.contains_key(text);
+    let is_met = |text: &str| {
+        let mut halves = text.char_indices().skip(1).map(|(at, _)| text.split_at(at)).peekable();
+        halves.peek().is_none() || text.len() > 256 || halves.any(|(left, right)| is_symbol(left) && is_symbol(right))
+    };
+    if let Some(piece) = pieces.iter().find(|piece| piece.kind() == Kind::Unused && is_met(&piece.text)) {
+        return Err(unsupported!("the unused piece {}, which merging can reach,", excerpt(&piece.text)));
+    }
+    Ok(Model::Bpe(Bpe { unknown, fuse_unknown: true, byte_fallback, ..Bpe::new(Alphabet::Chars, priority) }))
+}
+
+fn normalizers(settings: NormalizerSpec, protected: Vec<String>, space_is_suffix: bool) -> Vec<Normalizer> {
+    let (add_dummy_space, escape_spaces) = (settings.add_dummy_space(), settings.escape_spaces());
+    let remove_extra_spaces = settings.remove_extra_spaces();
+    if settings.charsmap.is_empty() && escape_spaces && !remove_extra_spaces && !space_is_suffix {
+        let mark_spaces = Normalizer::Replace { pattern: Pattern::Literal(" ".into()), content: "▁".into() };
+        return add_dummy_space.then(|| Normalizer::Prepend("▁".into())).into_iter().chain([mark_spaces]).collect();
+    }
+    vec![Normalizer::SentencePiece(SentencePieceNormalizer {
+        charsmap: Blob(settings.charsmap),
+        protected,
+        add_dummy_space,
+        space_is_suffix,
+        remove_extra_spaces,
+        escape_spaces,
+    })]
+}

@@ -1,0 +1,97 @@
+//! tokenizer.json, as the library `tokenizers` reads it.
+
+mod decoders;
+pub(super) mod model;
+mod normalizers;
+mod pre_tokenizers;
+mod stage;
+mod template;
+mod write;
+
+use foldhash::{HashMap, HashMapExt};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::json::{self, List};
+use super::usage::Side;
+use crate::Result;
+use crate::error::{excerpt, unsupported};
+use crate::spec::{AddedToken, Matching, Spec};
+pub(crate) use write::write;
+
+#[derive(Deserialize)]
+struct Document<'a> {
+    version: Option<String>,
+    truncation: Option<Stored>,
+    padding: Option<Stored>,
+    added_tokens: Option<List<Added>>,
+    normalizer: Option<&'a RawValue>,
+    pre_tokenizer: Option<&'a RawValue>,
+    post_processor: Option<&'a RawValue>,
+    decoder: Option<&'a RawValue>,
+    #[serde(borrow)]
+    model: model::Section<'a>,
+}
+
+/// What is kept of a file's truncation or padding: defaults for model input, and nothing that changes IDs.
+#[derive(Default, Deserialize)]
+pub(super) struct Stored {
+    pub direction: Option<Side>,
+    pub pad_token: Option<String>,
+}
+
+/// An added token as tokenizer.json and tokenizer_config.json write it.
+#[derive(Default, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Added {
+    pub id: Option<u32>,
+    pub content: String,
+    pub single_word: bool,
+    pub lstrip: bool,
+    pub rstrip: bool,
+    pub normalized: Option<bool>,
+    pub special: bool,
+}
+
+impl Added {
+    pub fn numbered(self, id: u32) -> AddedToken {
+        let Self { content, single_word, lstrip, rstrip, special, .. } = self;
+        let matching = if self.normalized.unwrap_or(!special) { Matching::Normalized } else { Matching::Raw };
+        AddedToken { content, id, special, matching, single_word, lstrip, rstrip }
+    }
+}
+
+/// The tokenizer, and its stored truncation and padding.
+pub(super) fn read(file: &[u8]) -> Result<(Spec, [Stored; 2])> {
+    let document: Document = json::parse(file)?;
+    if let Some(version) = document.version.filter(|version| version != "1.0") {
+        return Err(unsupported!("version {} of tokenizer.json", excerpt(version)));
+    }
+    let pre_tokenizers = stage::read::<pre_tokenizers::Written>(document.pre_tokenizer)?;
+    let mut spec = Spec {
+        normalizers: stage::read::<normalizers::Written>(document.normalizer)?,
+        template: template::read(document.post_processor)?,
+        decoders: document.decoder.map(|decoder| stage::read::<decoders::Written>(Some(decoder))).transpose()?,
+        ..document.model.into_spec(pre_tokenizers)?
+    };
+    spec.added = number(document.added_tokens.map_or_else(Vec::new, |tokens| tokens.0), &spec);
+    Ok((spec, [document.truncation, document.padding].map(Option::unwrap_or_default)))
+}
+
+/// Like the reference, this passes over the IDs in the file: a token that the model lacks gets the next free number.
+fn number(tokens: Vec<Added>, model: &Spec) -> Vec<AddedToken> {
+    let mut numbered: Vec<AddedToken> = Vec::new();
+    let mut positions = HashMap::new();
+    let mut next = model.vocab.len() as u32;
+    for token in tokens.into_iter().filter(|token| !token.content.is_empty()) {
+        let position = *positions.entry(token.content.clone()).or_insert(numbered.len());
+        if let Some(earlier) = numbered.get_mut(position) {
+            *earlier = AddedToken { special: earlier.special || token.special, ..token.numbered(earlier.id) };
+        } else {
+            let in_model = model.id_of_spelling(&token.content);
+            numbered.push(token.numbered(in_model.unwrap_or(next)));
+            next += u32::from(in_model.is_none());
+        }
+    }
+    numbered
+}

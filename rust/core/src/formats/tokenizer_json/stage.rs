@@ -1,0 +1,122 @@
+//! What normalizers, pre-tokenizers, post-processors and decoders share: a "type", and sequences of their own kind.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::error::{excerpt, invalid, unsupported};
+use crate::formats::json;
+use crate::spec::{Dialect, Pattern, Prepend};
+use crate::{Result, limits};
+
+/// One kind of stage, as files write it.
+pub trait Stage: DeserializeOwned {
+    type Meaning;
+    /// What messages call this kind.
+    const KIND: &str;
+    /// The field that holds a sequence's members.
+    const MEMBERS: &str;
+    /// The oldest files leave the type out. The first of these fields that a stage has tells it.
+    const TYPE_BY_FIELD: &[(&str, &str)];
+
+    /// `None` for a type that is not supported.
+    fn meaning(self) -> Result<Option<Self::Meaning>>;
+}
+
+/// The stages in the order that they run, with sequences flattened.
+pub fn read<S: Stage>(section: Option<&RawValue>) -> Result<Vec<S::Meaning>> {
+    let mut pending = Vec::from_iter(section.map(|section| json::tree(section.get().as_bytes())).transpose()?);
+    let mut stages = Vec::new();
+    while let Some(mut stage) = pending.pop() {
+        let implied = S::TYPE_BY_FIELD.iter().chain(&[(S::MEMBERS, "Sequence")]);
+        let implied = implied.copied().find(|(field, _)| stage.get(field).is_some()).map(|(_, name)| name);
+        let name = stage["type"].as_str().or(implied).ok_or_else(|| invalid!("a {} has no type", S::KIND))?.to_owned();
+        let what = format!("the {} {}", S::KIND, excerpt(&name));
+        if name == "Sequence" {
+            let Value::Array(members) = stage[S::MEMBERS].take() else {
+                return Err(invalid!("{what} has no list of {}", S::MEMBERS));
+            };
+            pending.extend(members.into_iter().rev());
+        } else if stages.len() == limits::STAGES {
+            return Err(invalid!("the pipeline is over the limit of {} {}s", limits::STAGES, S::KIND));
+        } else {
+            stage["type"] = name.into();
+            stages.push(json::typed::<S>(&stage, &what)?.meaning()?.ok_or_else(|| unsupported!("{what}"))?);
+        }
+    }
+    Ok(stages)
+}
+
+pub fn write<S: Stage + Serialize>(stages: &[S]) -> Value {
+    match stages {
+        [only] => json!(only),
+        _ => json!({"type": "Sequence", S::MEMBERS: stages}),
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum WrittenPattern {
+    String(String),
+    Regex(String),
+}
+
+impl WrittenPattern {
+    pub fn meaning(self) -> Pattern {
+        match self {
+            Self::String(text) => Pattern::Literal(text),
+            Self::Regex(source) => Pattern::regex(&source, Dialect::Oniguruma),
+        }
+    }
+
+    pub fn of(pattern: &Pattern) -> Result<Self> {
+        match pattern {
+            Pattern::Literal(text) => Ok(Self::String(text.clone())),
+            Pattern::Regex(source, Dialect::Rust) => Err(invalid!(
+                "the pattern {} could match differently there, in another dialect of regular expressions",
+                excerpt(source)
+            )),
+            Pattern::Regex(source, _) => Ok(Self::Regex(source.clone())),
+        }
+    }
+}
+
+/// The settings of the pre-tokenizer and of the decoder of this name.
+#[derive(Serialize, Deserialize)]
+pub struct Metaspace {
+    pub replacement: char,
+    prepend_scheme: Option<Prepend>,
+    pub split: Option<bool>,
+    /// The older spelling of the scheme.
+    #[serde(skip_serializing)]
+    add_prefix_space: Option<bool>,
+}
+
+impl Metaspace {
+    pub fn new(replacement: char, prepend: Prepend, split: bool) -> Self {
+        Self { replacement, prepend_scheme: Some(prepend), split: Some(split), add_prefix_space: None }
+    }
+
+    pub fn prepend(&self) -> Result<Prepend> {
+        match (self.add_prefix_space, self.prepend_scheme) {
+            (Some(false), None | Some(Prepend::Never)) => Ok(Prepend::Never),
+            (Some(false), _) => Err(invalid!("Metaspace's add_prefix_space contradicts its prepend_scheme")),
+            (_, scheme) => Ok(scheme.unwrap_or(Prepend::Always)),
+        }
+    }
+}
+
+/// The settings of the pre-tokenizer and of the decoder of this name. The reference wants all three in both.
+#[derive(Serialize, Deserialize)]
+#[serde(default)]
+pub struct ByteLevel {
+    pub add_prefix_space: bool,
+    pub trim_offsets: bool,
+    pub use_regex: bool,
+}
+
+impl Default for ByteLevel {
+    fn default() -> Self {
+        Self { add_prefix_space: true, trim_offsets: true, use_regex: true }
+    }
+}

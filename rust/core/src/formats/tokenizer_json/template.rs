@@ -1,0 +1,122 @@
+//! The section "post_processor".
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::stage::{self, Stage};
+use crate::Result;
+use crate::error::{excerpt, invalid, unsupported};
+use crate::spec::{Content, Slot, Spec, Template};
+
+/// Published templates have up to seven.
+const MOST_SLOTS: usize = 1024;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum Written {
+    /// Only trims offsets, which here always cover the token's whole text.
+    ByteLevel,
+    BertProcessing {
+        cls: (String, u32),
+        sep: (String, u32),
+    },
+    RobertaProcessing {
+        cls: (String, u32),
+        sep: (String, u32),
+    },
+    TemplateProcessing {
+        single: Vec<Piece>,
+        pair: Vec<Piece>,
+        special_tokens: BTreeMap<String, Named>,
+    },
+    #[serde(other)]
+    Unsupported,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Piece {
+    Sequence { id: Sequence, type_id: u32 },
+    SpecialToken { id: String, type_id: u32 },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Sequence {
+    A,
+    B,
+}
+
+/// The tokens that one name in a template stands for.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    id: String,
+    ids: Vec<u32>,
+    tokens: Vec<String>,
+}
+
+pub fn read(section: Option<&RawValue>) -> Result<Template> {
+    let mut templates = stage::read::<Written>(section)?.into_iter().flatten();
+    match (templates.next(), templates.next()) {
+        (template, None) => Ok(template.unwrap_or_default()),
+        _ => Err(unsupported!("a sequence with more than one post-processor that adds tokens")),
+    }
+}
+
+impl Stage for Written {
+    type Meaning = Option<Template>;
+    const KIND: &str = "post-processor";
+    const MEMBERS: &str = "processors";
+    const TYPE_BY_FIELD: &[(&str, &str)] =
+        &[("single", "TemplateProcessing"), ("trim_offsets", "RobertaProcessing"), ("cls", "BertProcessing")];
+
+    fn meaning(self) -> Result<Option<Option<Template>>> {
+        Ok(Some(match self {
+            Self::ByteLevel => None,
+            Self::BertProcessing { cls, sep } => Some(Template::bert(cls.1, sep.1)),
+            Self::RobertaProcessing { cls, sep } => Some(Template::roberta(cls.1, sep.1)),
+            Self::TemplateProcessing { single, pair, special_tokens } => {
+                Some(Template { single: slots(single, &special_tokens)?, pair: slots(pair, &special_tokens)? })
+            }
+            Self::Unsupported => return Ok(None),
+        }))
+    }
+}
+
+fn slots(pieces: Vec<Piece>, names: &BTreeMap<String, Named>) -> Result<Vec<Slot>> {
+    let mut slots = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::Sequence { id: Sequence::A, type_id } => slots.push(Slot { content: Content::First, type_id }),
+            Piece::Sequence { id: Sequence::B, type_id } => slots.push(Slot { content: Content::Second, type_id }),
+            Piece::SpecialToken { id: name, type_id } => {
+                let undefined = || invalid!("the post-processor uses {} and does not define it", excerpt(&name));
+                let ids = &names.get(&name).ok_or_else(undefined)?.ids;
+                slots.extend(ids.iter().map(|&id| Slot { content: Content::Token(id), type_id }));
+            }
+        }
+        if slots.len() > MOST_SLOTS {
+            return Err(invalid!("the post-processor's template is over the limit of {MOST_SLOTS} tokens"));
+        }
+    }
+    Ok(slots)
+}
+
+impl Written {
+    pub fn of(spec: &Spec) -> Option<Self> {
+        let mut special_tokens = BTreeMap::new();
+        let mut piece = |&Slot { content, type_id }: &Slot| match content {
+            Content::First => Piece::Sequence { id: Sequence::A, type_id },
+            Content::Second => Piece::Sequence { id: Sequence::B, type_id },
+            Content::Token(id) => {
+                let name = spec.id_to_token(id).unwrap_or_else(|| format!("<token {id}>"));
+                special_tokens.insert(name.clone(), Named { id: name.clone(), ids: vec![id], tokens: vec![name.clone()] });
+                Piece::SpecialToken { id: name, type_id }
+            }
+        };
+        let Template { single, pair } = &spec.template;
+        let (single, pair) = (single.iter().map(&mut piece).collect(), pair.iter().map(&mut piece).collect());
+        (spec.template != Template::default()).then_some(Self::TemplateProcessing { single, pair, special_tokens })
+    }
+}
