@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ._base import Token
 from ._caches import CacheUsage, cache_usage, set_cache_limits
 from ._install import install
+from ._sampling import Merge, PieceMerges
 from ._tokenizer import Tokenizer
 from .core import Encoding
 from .model import encoding_for_model, encoding_name_for_model
@@ -15,46 +16,61 @@ __version__ = "0.1.0"
 __all__ = [
     "CacheUsage",
     "Encoding",
+    "Measurement",
+    "Merge",
+    "PieceMerges",
     "Prices",
+    "Tally",
     "Token",
     "Tokenizer",
+    "TrainingWarning",
+    "Usage",
     "cache_usage",
+    "capacity",
+    "compare_counts",
+    "compare_tokenizers",
     "corpus",
+    "cost",
     "encoding_for_model",
     "encoding_name_for_model",
+    "forecast",
     "get_encoding",
     "get_tokenizer",
     "install",
     "list_encoding_names",
     "load",
+    "measuring",
     "set_cache_limits",
     "train",
 ]
 
-# Names that are imported on first use, each with its module.
+# Modules that are imported on first use, and the names that come from each.
 _DEFERRED = {
-    "Prices": "_cost",
-    "corpus": "corpus",
-    "get_tokenizer": "_sources",
-    "load": "load",
-    "train": "_training",
+    "_sources": ["get_tokenizer"],
+    "_training": ["TrainingWarning", "train"],
+    "corpus": ["corpus"],
+    "cost": ["Prices", "Usage", "capacity", "cost", "forecast"],
+    "load": ["load"],
+    "measuring": ["Measurement", "Tally", "compare_counts", "compare_tokenizers", "measuring"],
 }
 
 if TYPE_CHECKING:
-    from . import corpus, load
-    from ._cost import Prices
+    from . import corpus, cost, load, measuring
     from ._sources import get_tokenizer
-    from ._training import train
+    from ._training import TrainingWarning, train
+    from .cost import Prices, Usage, capacity, forecast
+    from .measuring import Measurement, Tally, compare_counts, compare_tokenizers
 else:
 
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        if name not in _DEFERRED:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = import_module(f"{__name__}.{_DEFERRED[name]}")
-        value = globals()[name] = module if name == _DEFERRED[name] else getattr(module, name)
-        return value
+        for home, names in _DEFERRED.items():
+            if name in names:
+                module = import_module(f"{__name__}.{home}")
+                value = globals()[name] = module if name == home else getattr(module, name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_DEFERRED})
+        return sorted({*globals(), *__all__})

@@ -8,6 +8,8 @@ from typing import Any
 from . import _native
 from ._base import BaseTokenizer
 from ._config import Config
+from ._measuring import Measuring
+from ._sampling import Sampling
 
 _PICKLE_FORMAT = 1
 
@@ -18,7 +20,7 @@ def _compile(spec: bytes) -> _native.Engine:
     return _native.Engine.from_bytes(spec)
 
 
-class Tokenizer(BaseTokenizer):
+class Tokenizer(Measuring, Sampling):
     """Turns text into token IDs and back. It is immutable, and threads can share it.
 
     `get_tokenizer`, `get_encoding` and `train` make one.
