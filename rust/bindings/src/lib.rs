@@ -4,7 +4,10 @@ mod budget;
 mod convert;
 mod corpus;
 mod decode;
+mod engine;
 mod formats;
+mod ints;
+mod lists;
 mod train;
 
 use pyo3::prelude::*;
@@ -14,6 +17,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     budget::register(module)?;
     corpus::register(module)?;
     decode::register(module)?;
+    engine::register(module)?;
     formats::register(module)?;
     train::register(module)
 }

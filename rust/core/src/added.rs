@@ -28,6 +28,7 @@ pub(crate) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) ->
 #[derive(Default, Clone)]
 pub struct Policy {
     allowed: HashSet<String>,
+    allows_all: bool,
     disallowed: Option<AhoCorasick>,
     /// A disallowed string could lie across a seam.
     pub(crate) needs_whole_text: bool,
@@ -38,17 +39,23 @@ impl Policy {
     pub fn new(allowed: impl IntoIterator<Item = String>, disallowed: &[String]) -> Result<Self> {
         Ok(Self {
             allowed: allowed.into_iter().collect(),
+            allows_all: false,
             disallowed: (!disallowed.is_empty()).then(|| automaton(disallowed)).transpose()?,
             needs_whole_text: disallowed.iter().any(|string| string.contains([' ', '\n'])),
         })
     }
 
+    /// Every special token becomes its ID.
+    pub fn allow_all() -> Self {
+        Self { allows_all: true, ..Self::default() }
+    }
+
     pub(crate) fn allows(&self, token: &AddedToken) -> bool {
-        !token.special || self.allowed.contains(&token.content)
+        !token.special || self.allows_all || self.allowed.contains(&token.content)
     }
 
     pub(crate) fn allows_any_special(&self) -> bool {
-        !self.allowed.is_empty()
+        self.allows_all || !self.allowed.is_empty()
     }
 
     #[inline]

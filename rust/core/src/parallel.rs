@@ -146,7 +146,10 @@ mod tests {
     fn results_come_in_order_on_any_number_of_threads() {
         for threads in [1, 2, 7] {
             let mut squares = Vec::new();
-            let keep = |square| Ok(squares.push(square));
+            let keep = |square| {
+                squares.push(square);
+                Ok(())
+            };
             in_order((0..1000).filter(|_| true), threads, || (), |(), n| Ok(n * n), keep).unwrap();
             assert_eq!(squares, (0..1000).map(|n| n * n).collect::<Vec<_>>());
         }

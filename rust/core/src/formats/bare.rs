@@ -7,7 +7,9 @@ use super::settings::Settings;
 use super::tokenizer_json::model::{Entries, Merge, Section};
 use super::{file, in_file};
 use crate::error::{excerpt, invalid, unsupported};
-use crate::spec::{Behavior, Bpe, Decoder, Dialect, Form, Model, Normalizer, Pattern, PreTokenizer, Priority, Spec, Template};
+use crate::spec::{
+    Behavior, Bpe, Decoder, Dialect, Form, Model, Normalizer, Pattern, PreTokenizer, Priority, Spec, Template,
+};
 use crate::{Error, Result, limits};
 
 const QWEN2_PATTERN: &str = concat!(
@@ -72,7 +74,9 @@ fn check_merges_are_whole(spec: &Spec) -> Result<()> {
     let has_halves = |token: &[u8]| (1..token.len().min(64)).any(|at| is_token(&token[..at]) && is_token(&token[at..]));
     match spec.vocab.visible().filter(|&(id, token)| !made.contains(&id) && has_halves(token)).count() {
         0..=TOLERATED => Ok(()),
-        count => Err(invalid!("merges.txt is cut short or belongs to another vocabulary: {count} tokens have no merge")),
+        count => {
+            Err(invalid!("merges.txt is cut short or belongs to another vocabulary: {count} tokens have no merge"))
+        }
     }
 }
 

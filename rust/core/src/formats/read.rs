@@ -61,7 +61,8 @@ pub fn read(
     // A bare vocabulary marks no token as special, so there the usual names make them so.
     let is_bare = matches!(format, Format::VocabJson | Format::VocabTxt);
     let is_special = |name: &str| spec.added.iter().any(|token| token.special && token.content == name);
-    usage.name_by_convention(&spec, &settings, |name| is_special(name) || is_bare && spec.token_to_id(name).is_some())?;
+    usage
+        .name_by_convention(&spec, &settings, |name| is_special(name) || is_bare && spec.token_to_id(name).is_some())?;
     usage.follow(&settings, &spec)?;
     if is_bare {
         let special = |name: &String| Added { content: name.clone(), special: true, ..Added::default() };

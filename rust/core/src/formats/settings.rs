@@ -47,8 +47,11 @@ impl Settings {
             settings.fields.append(&mut object(files.special_tokens_map, "special_tokens_map.json")?);
             let ids: BTreeMap<String, u32> = object(files.added_tokens, "added_tokens.json")?;
             let specials: foldhash::HashSet<_> = settings.specials()?.into_iter().map(|token| token.content).collect();
-            settings.listed.extend(ids.into_iter().map(|(content, id)| {
-                Added { id: Some(id), special: specials.contains(&content), content, ..Added::default() }
+            settings.listed.extend(ids.into_iter().map(|(content, id)| Added {
+                id: Some(id),
+                special: specials.contains(&content),
+                content,
+                ..Added::default()
             }));
         }
         Ok(settings)

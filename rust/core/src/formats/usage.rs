@@ -56,7 +56,12 @@ struct NamedTemplate {
 
 impl Usage {
     /// Gives the roles that are still open to the tokens that usually have them, as transformers' classes do.
-    pub(super) fn name_by_convention(&mut self, spec: &Spec, settings: &Settings, has: impl Fn(&str) -> bool) -> Result<()> {
+    pub(super) fn name_by_convention(
+        &mut self,
+        spec: &Spec,
+        settings: &Settings,
+        has: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         // The general class knows only the tokens that its settings name.
         let names_its_own = match settings.class()? {
             Some(class) => ["PreTrained", "TokenizersBackend"].contains(&class.as_str()),

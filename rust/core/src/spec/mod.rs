@@ -3,6 +3,7 @@
 //! The serialized form of these types is stored by users (see [`Spec::to_bytes`]) and hashed into fingerprints.
 //! Names must stay as they are, and a new field needs a default that is skipped when written.
 
+mod check;
 mod models;
 mod patterns;
 mod stages;

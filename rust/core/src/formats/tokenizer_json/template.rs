@@ -111,7 +111,8 @@ impl Written {
             Content::Second => Piece::Sequence { id: Sequence::B, type_id },
             Content::Token(id) => {
                 let name = spec.id_to_token(id).unwrap_or_else(|| format!("<token {id}>"));
-                special_tokens.insert(name.clone(), Named { id: name.clone(), ids: vec![id], tokens: vec![name.clone()] });
+                special_tokens
+                    .insert(name.clone(), Named { id: name.clone(), ids: vec![id], tokens: vec![name.clone()] });
                 Piece::SpecialToken { id: name, type_id }
             }
         };

@@ -118,7 +118,9 @@ fn section(spec: &Spec, added: &[&AddedToken], live_merges: impl FnOnce() -> Opt
             let pieces = spec.vocab.ids().iter().zip(&model.scores);
             Ok(Section {
                 settings: json!({"type": "Unigram", "unk_id": model.unknown, "byte_fallback": model.byte_fallback}),
-                vocab: Entries::Scored(pieces.map(|(&id, &score)| Ok((spelling(id), number(score)?))).collect::<Result<_>>()?),
+                vocab: Entries::Scored(
+                    pieces.map(|(&id, &score)| Ok((spelling(id), number(score)?))).collect::<Result<_>>()?,
+                ),
                 merges: None,
             })
         }
@@ -154,7 +156,9 @@ fn number(score: f64) -> Result<Box<RawValue>> {
     });
     let mut forms = [json!(score).to_string()].into_iter().chain(nearby);
     let exact = forms.find(|form| serde_json::from_str::<f64>(form).is_ok_and(|parsed| parsed == score));
-    exact.and_then(|form| RawValue::from_string(form).ok()).ok_or_else(|| invalid!("the score {score} would be rounded"))
+    exact
+        .and_then(|form| RawValue::from_string(form).ok())
+        .ok_or_else(|| invalid!("the score {score} would be rounded"))
 }
 
 #[cfg(test)]

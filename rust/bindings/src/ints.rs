@@ -1,0 +1,65 @@
+//! Lists of IDs, filled from one shared `int` for each ID. Making a new one for each token would cost more than encoding.
+#![allow(unsafe_code)]
+
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+use tokenwerk::limits;
+
+/// Each entry is null until it is first needed, and then owns one reference for as long as the table lives.
+pub struct Ints(Box<[AtomicPtr<PyObject>]>);
+
+impl Ints {
+    pub fn new(max_id: u32) -> Self {
+        let zeroed = Box::new_zeroed_slice(limits::VOCAB_ENTRIES.min(max_id as usize) + 1);
+        // SAFETY: an `AtomicPtr` of all zeros is a null pointer.
+        Self(unsafe { zeroed.assume_init() })
+    }
+
+    #[inline]
+    pub fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
+        // SAFETY: `PyList_New` gives a new list, or null with an error set. No other code can reach the list until we
+        // return, and each of its `ids.len()` slots is given one reference. Slots left null by an error are allowed.
+        unsafe {
+            let list = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(ids.len() as ffi::Py_ssize_t))?;
+            let slots = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
+            for (index, &id) in ids.iter().enumerate() {
+                let shared = self.0.get(id as usize).map_or(ptr::null_mut(), |entry| entry.load(Ordering::Acquire));
+                let int = if shared.is_null() {
+                    self.first_use(py, id)?
+                } else {
+                    ffi::Py_INCREF(shared);
+                    shared
+                };
+                slots.add(index).write(int);
+            }
+            Ok(list.cast_into_unchecked())
+        }
+    }
+
+    /// Gives a new reference.
+    #[cold]
+    fn first_use(&self, py: Python, id: u32) -> PyResult<*mut PyObject> {
+        // SAFETY: the call gives a new reference, or null with an error set.
+        let int = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyLong_FromUnsignedLong(id.into())) }?;
+        let store = |entry: &AtomicPtr<_>| {
+            entry.compare_exchange(ptr::null_mut(), int.as_ptr(), Ordering::Release, Ordering::Relaxed)
+        };
+        if self.0.get(id as usize).is_some_and(|entry| store(entry).is_ok()) {
+            std::mem::forget(int.clone());
+        }
+        Ok(int.into_ptr())
+    }
+}
+
+impl Drop for Ints {
+    fn drop(&mut self) {
+        Python::try_attach(|_| {
+            // SAFETY: each entry is null or owns a reference, and this thread is attached.
+            self.0.iter_mut().for_each(|entry| unsafe { ffi::Py_XDECREF(*entry.get_mut()) });
+        });
+    }
+}

@@ -1,0 +1,129 @@
+//! Many texts, or one long one, on several threads.
+
+use std::ops::Range;
+
+use crate::encode::{Encoder, STRETCH};
+use crate::tables::memory;
+use crate::{Input, Policy, Result, Rows, Text, Tokenizer, parallel};
+
+/// With less text than this, a second thread costs more than it saves.
+const PARALLEL_UNITS: usize = 1 << 17;
+/// What one more text costs, as units of text.
+const UNITS_PER_TEXT: usize = 32;
+
+/// The IDs of some stretch of a batch.
+#[derive(Default)]
+pub struct Block {
+    pub ids: Vec<u32>,
+    /// Where in `ids` each text ends. The IDs after the last end belong to a text that the next block continues.
+    pub ends: Vec<usize>,
+}
+
+/// Whole texts, but for the start of the first and the end of the last.
+struct Job {
+    texts: Range<usize>,
+    start: usize,
+    end: usize,
+}
+
+impl Job {
+    /// Each stretch, and whether it ends its text.
+    fn inputs<'t>(&self, texts: &[Text<'t>]) -> impl Iterator<Item = (Input<'t>, bool)> {
+        self.texts.clone().map(|index| {
+            let start = if index == self.texts.start { self.start } else { 0 };
+            let end = if index + 1 == self.texts.end { self.end } else { texts[index].len() };
+            (Input::from(texts[index]).slice(start..end), end == texts[index].len())
+        })
+    }
+}
+
+impl Tokenizer {
+    fn jobs(&self, texts: &[Text], policy: &Policy) -> impl Iterator<Item = Job> {
+        let (mut index, mut position) = (0, 0);
+        std::iter::from_fn(move || {
+            let (mut job, mut size) = (Job { texts: index..index, start: position, end: 0 }, 0);
+            while size < STRETCH
+                && let Some(&text) = texts.get(index)
+            {
+                (job.texts.end, job.end) = (index + 1, self.compiled.stretch_end(text.into(), policy, position));
+                size += job.end - position + UNITS_PER_TEXT;
+                (index, position) = if job.end == text.len() { (index + 1, 0) } else { (index, job.end) };
+            }
+            (size > 0).then_some(job)
+        })
+    }
+
+    fn each_job<T: Send>(
+        &self,
+        (texts, policy, threads): (&[Text], &Policy, usize),
+        work: impl Fn(&mut Encoder, Job) -> Result<T> + Sync,
+        consume: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let size: usize = texts.iter().map(|text| text.len() + UNITS_PER_TEXT).sum();
+        let threads = threads.min(1 + size / PARALLEL_UNITS);
+        // More threads than cores would only mean more caches to warm.
+        let threads = if threads > 1 { threads.min(parallel::cores()) } else { 1 };
+        parallel::in_order(self.jobs(texts, policy), threads, || self.encoder(), work, consume)
+    }
+
+    /// Hands the IDs of `texts` to `consume`, in order and on the calling thread.
+    pub fn encode_blocks(
+        &self,
+        texts: &[Text],
+        policy: &Policy,
+        threads: usize,
+        consume: impl FnMut(Block) -> Result<()>,
+    ) -> Result<()> {
+        let work = |encoder: &mut Encoder, job: Job| {
+            let mut block = Block { ids: Vec::with_capacity(STRETCH / 2), ends: Vec::new() };
+            for (input, is_last) in job.inputs(texts) {
+                encoder.encode(input, policy, &mut block.ids)?;
+                block.ends.extend(is_last.then_some(block.ids.len()));
+            }
+            Ok(block)
+        };
+        self.each_job((texts, policy, threads), work, consume)
+    }
+
+    /// A row of IDs for each text. `check` is called often, and stops the work by returning an error.
+    pub fn encode_batch(
+        &self,
+        texts: &[Text],
+        policy: &Policy,
+        threads: usize,
+        mut check: impl FnMut() -> Result<()>,
+    ) -> Result<Rows<u32>> {
+        let mut rows = Rows::default();
+        memory::reserve(&mut rows.items, texts.iter().map(|text| text.len() / 3).sum())?;
+        self.encode_blocks(texts, policy, threads, |block| {
+            memory::reserve(&mut rows.items, block.ids.len())?;
+            let mut start = 0;
+            for end in block.ends {
+                rows.push(&block.ids[start..end]);
+                start = end;
+            }
+            rows.items.extend(&block.ids[start..]);
+            check()
+        })?;
+        Ok(rows)
+    }
+
+    /// The count of each text, with special tokens' spellings as text.
+    pub fn count_batch(
+        &self,
+        texts: &[Text],
+        threads: usize,
+        mut check: impl FnMut() -> Result<()>,
+    ) -> Result<Vec<usize>> {
+        let (policy, mut counts) = (Policy::default(), vec![0; texts.len()]);
+        let work = |encoder: &mut Encoder, job: Job| {
+            let counts: Result<Vec<_>> = job.inputs(texts).map(|(input, _)| encoder.count(input, &policy)).collect();
+            Ok((job.texts, counts?))
+        };
+        self.each_job((texts, &policy, threads), work, |(indices, more)| {
+            counts[indices].iter_mut().zip(more).for_each(|(count, more)| *count += more);
+            check()
+        })?;
+        Ok(counts)
+    }
+}

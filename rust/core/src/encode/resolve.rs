@@ -1,0 +1,122 @@
+//! From a batch of pieces to their IDs: the short cache, then the long one, and the model for what is left.
+
+use fearless_simd::{Level, dispatch};
+
+use crate::Result;
+use crate::cache::{self, Found, LongCache, ShortCache};
+use crate::model::{Model, Work};
+use crate::tables::memory;
+use crate::tables::pieces::Pieces;
+use crate::tables::rows::Rows;
+
+/// Where IDs go: a list, or a count.
+pub trait Output {
+    fn reserve(&mut self, _more: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn put(&mut self, ids: &[u32]);
+
+    fn append(&mut self, ids: &[u32]) -> Result<()> {
+        self.reserve(ids.len())?;
+        self.put(ids);
+        Ok(())
+    }
+}
+
+impl Output for &mut Vec<u32> {
+    #[inline]
+    fn reserve(&mut self, more: usize) -> Result<()> {
+        memory::reserve(self, more)
+    }
+
+    #[inline(always)]
+    fn put(&mut self, ids: &[u32]) {
+        self.extend_from_slice(ids);
+    }
+}
+
+impl Output for &mut usize {
+    #[inline(always)]
+    fn put(&mut self, ids: &[u32]) {
+        **self += ids.len();
+    }
+}
+
+/// A piece for the model.
+#[derive(Clone, Copy)]
+struct Job {
+    piece: usize,
+    hash: u32,
+}
+
+pub struct Resolver {
+    short: ShortCache,
+    long: LongCache,
+    revision: usize,
+    found: Found,
+    /// The hash of each miss, and its place in the long cache.
+    probes: Vec<(u32, u32)>,
+    jobs: Vec<Job>,
+    /// The latest job with each hash, so that a word that is new but comes often is worked out once. May be stale.
+    latest_jobs: [u16; 1024],
+    pub results: Rows<u32>,
+    pub work: Work,
+}
+
+impl Resolver {
+    pub fn new() -> Result<Self> {
+        let (found, probes, jobs, results, work) = Default::default();
+        let (revision, short, long) = (cache::revision(), ShortCache::new()?, LongCache::new()?);
+        Ok(Self { short, long, revision, found, probes, jobs, latest_jobs: [0; _], results, work })
+    }
+
+    pub fn resolve(&mut self, level: Level, model: &Model, pieces: &Pieces, out: &mut impl Output) -> Result<()> {
+        if self.revision != cache::revision() {
+            *self = Self::new()?;
+        }
+        let Self { short, long, found, probes, jobs, latest_jobs, results, work, .. } = self;
+        let (ids, misses) = dispatch!(level, simd => short.look_up(simd, pieces, found));
+        if misses.is_empty() {
+            return out.append(ids);
+        }
+
+        probes.clear();
+        probes.extend(misses.iter().map(|miss| (long.hash(pieces.get(miss.piece.into())), 0)));
+        probes.iter_mut().for_each(|(hash, place)| *place = long.place(*hash));
+        jobs.clear();
+        let mut sources = Vec::with_capacity(misses.len());
+        for (miss, &(hash, place)) in misses.iter().zip(&*probes) {
+            let piece = pieces.get(miss.piece.into());
+            sources.push(long.get(place, piece).ok_or_else(|| {
+                let latest = &mut latest_jobs[hash as usize % 1024];
+                if !jobs.get(usize::from(*latest)).is_some_and(|job| job.hash == hash && pieces.get(job.piece) == piece)
+                {
+                    *latest = jobs.len() as u16;
+                    jobs.push(Job { piece: miss.piece.into(), hash });
+                }
+                usize::from(*latest)
+            }));
+        }
+        if !jobs.is_empty() {
+            model.encode(jobs.iter().map(|job| pieces.get(job.piece)), work, results)?;
+        }
+
+        let missed = sources.iter().map(|source| source.unwrap_or_else(|job| results.get(job)));
+        out.reserve(ids.len() + missed.clone().map(<[u32]>::len).sum::<usize>())?;
+        let mut done = 0;
+        for (miss, missed) in misses.iter().zip(missed) {
+            out.put(&ids[done..miss.at.into()]);
+            out.put(missed);
+            done = miss.at.into();
+        }
+        out.put(&ids[done..]);
+
+        for (job, ids) in jobs.iter().zip(results.iter()) {
+            if !short.insert(pieces, job.piece, ids) {
+                long.insert(job.hash, pieces.get(job.piece), ids);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! All that encoding changes, lent from a pool so that a tokenizer itself stays immutable.
+
+use std::sync::{Mutex, MutexGuard};
+
+use super::sinks::Batch;
+use crate::Result;
+use crate::tables::rewrite::Buffer;
+
+/// After a longer stretch of text than this, the buffers that grew with it are freed.
+const KEPT_UNITS: usize = 1 << 19;
+
+pub struct Scratch {
+    pub utf8: Vec<u8>,
+    pub buffers: Vec<Buffer>,
+    pub batch: Batch,
+    /// The longest stretch of text since the scratch was lent.
+    pub longest: usize,
+}
+
+/// A cache line each, so that threads do not slow each other.
+#[derive(Default)]
+#[repr(align(128))]
+struct Slot(Mutex<Option<Box<Scratch>>>);
+
+/// No thread ever waits for a slot. One that was in use during a `fork` is merely lost to the child.
+pub struct Pool(Box<[Slot]>);
+
+pub enum Loan<'a> {
+    Pooled(MutexGuard<'a, Option<Box<Scratch>>>),
+    /// For a thread beyond the pool's size.
+    Own(Option<Box<Scratch>>),
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self((0..256).map(|_| Slot::default()).collect())
+    }
+}
+
+impl Pool {
+    /// The first free slot, whose caches are the warmest.
+    #[inline]
+    pub fn lend(&self) -> Loan<'_> {
+        self.0.iter().find_map(|slot| slot.0.try_lock().ok()).map_or(Loan::Own(None), Loan::Pooled)
+    }
+}
+
+impl Loan<'_> {
+    #[inline]
+    fn slot(&mut self) -> &mut Option<Box<Scratch>> {
+        match self {
+            Self::Pooled(guard) => guard,
+            Self::Own(scratch) => scratch,
+        }
+    }
+
+    /// The scratch, with buffers for `depth` stages.
+    #[inline]
+    pub fn scratch(&mut self, depth: usize) -> Result<&mut Scratch> {
+        match self.slot() {
+            Some(scratch) => Ok(scratch),
+            empty => Ok(empty.insert(Scratch::new(depth)?)),
+        }
+    }
+}
+
+impl Scratch {
+    #[cold]
+    #[inline(never)]
+    fn new(depth: usize) -> Result<Box<Self>> {
+        let buffers = (0..depth).map(|_| Buffer::default()).collect();
+        Ok(Box::new(Self { utf8: Vec::new(), buffers, batch: Batch::new()?, longest: 0 }))
+    }
+
+    #[cold]
+    fn shrink(&mut self) {
+        (self.utf8, self.longest) = (Vec::new(), 0);
+        self.buffers.fill_with(Buffer::default);
+        self.batch.shrink();
+    }
+}
+
+impl Drop for Loan<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(scratch) = self.slot().as_mut().filter(|scratch| scratch.longest > KEPT_UNITS) {
+            scratch.shrink();
+        }
+    }
+}

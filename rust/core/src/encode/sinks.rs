@@ -1,0 +1,204 @@
+//! What becomes of the pipeline's pieces: IDs, IDs with their places, or a call for each.
+
+use fearless_simd::Level;
+
+use super::pipeline::Sink;
+use super::resolve::{Output, Resolver};
+use crate::added::{Found, Policy};
+use crate::error::invalid;
+use crate::model::{Lexicon, Model, Span};
+use crate::split::{Classes, Family, PieceSink};
+use crate::tables::pieces::{CAPACITY, Pieces};
+use crate::tables::rewrite::Part;
+use crate::{Result, limits};
+
+/// The buffers and caches behind a [`Batcher`].
+pub struct Batch {
+    pieces: Pieces,
+    classes: Classes,
+    resolver: Resolver,
+}
+
+impl Batch {
+    pub fn new() -> Result<Self> {
+        Ok(Self { pieces: Pieces::default(), classes: Classes::default(), resolver: Resolver::new()? })
+    }
+
+    /// Frees the buffers that grow with the longest piece.
+    pub fn shrink(&mut self) {
+        (self.resolver.work, self.resolver.results) = Default::default();
+    }
+}
+
+/// The model as one call sees it.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub model: &'a Model,
+    /// `None` for the plain path.
+    pub level: Option<Level>,
+    /// The policy, if it lets the model itself make special tokens.
+    pub lenient: Option<&'a Policy>,
+}
+
+impl Call<'_> {
+    /// Caches and fast paths know only ordinary text.
+    #[inline]
+    fn fast_level(self, bytes: &[u8]) -> Option<Level> {
+        self.level.filter(|_| self.lenient.is_none() || !self.model.may_spell_special(bytes))
+    }
+
+    fn plain<'p>(
+        self,
+        pieces: impl Iterator<Item = &'p [u8]>,
+        batch: &mut Resolver,
+        mut each: impl FnMut(Span) -> Result<()>,
+    ) -> Result<()> {
+        let mut banned = None;
+        for piece in pieces {
+            let mut lexicon = self.model.lexicon();
+            if let Some(policy) = self.lenient.filter(|_| self.model.may_spell_special(piece)) {
+                let banned = banned.get_or_insert_with(|| self.model.banned_unless(|token| policy.allows(token)));
+                lexicon = Lexicon { banned, ..lexicon };
+            }
+            self.model.spans(lexicon, piece, &mut batch.work)?.iter().copied().try_for_each(&mut each)?;
+        }
+        Ok(())
+    }
+}
+
+/// Collects pieces, and turns them into IDs a batch at a time.
+pub struct Batcher<'a, O> {
+    call: Call<'a>,
+    batch: &'a mut Batch,
+    out: O,
+}
+
+impl<'a, O: Output> Batcher<'a, O> {
+    #[inline]
+    pub fn new(call: Call<'a>, batch: &'a mut Batch, out: O) -> Self {
+        batch.pieces.count = 0;
+        Self { call, batch, out }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        let Batch { pieces, resolver, .. } = self.batch;
+        match self.call.fast_level(&pieces.bytes[..pieces.used()]) {
+            _ if pieces.count == 0 => {}
+            Some(level) => resolver.resolve(level, self.call.model, pieces, &mut self.out)?,
+            None => self.call.plain((0..pieces.count).map(|index| pieces.get(index)), resolver, |span| {
+                self.out.append(&[span.id])
+            })?,
+        }
+        pieces.count = 0;
+        Ok(())
+    }
+
+    /// A piece that is too large for a batch.
+    #[cold]
+    fn alone(&mut self, piece: &[u8]) -> Result<()> {
+        if piece.len() > limits::UNBROKEN_BYTES {
+            return Err(invalid!(
+                "the text has a run of {} bytes with no break, over the limit of {}; cut it",
+                piece.len(),
+                limits::UNBROKEN_BYTES
+            ));
+        }
+        let resolver = &mut self.batch.resolver;
+        if self.call.fast_level(piece).is_none() {
+            return self.call.plain([piece].into_iter(), resolver, |span| self.out.append(&[span.id]));
+        }
+        self.call.model.encode([piece].into_iter(), &mut resolver.work, &mut resolver.results)?;
+        self.out.append(&resolver.results.items)
+    }
+}
+
+impl<O: Output> PieceSink for Batcher<'_, O> {
+    #[inline(always)]
+    fn piece(&mut self, piece: Part) -> Result<()> {
+        if piece.len() > self.batch.pieces.room() {
+            self.flush()?;
+            if piece.len() > CAPACITY {
+                return self.alone(piece.text().as_bytes());
+            }
+        }
+        self.batch.pieces.push(piece.bytes_onward(), piece.len());
+        Ok(())
+    }
+
+    fn family(&mut self, family: Family, part: Part) -> Result<()> {
+        let (text, mut done) = (part.text(), 0);
+        let level = self.call.level.unwrap_or_else(Level::new);
+        loop {
+            done += family.fill(level, &text[done..], &mut self.batch.pieces, &mut self.batch.classes);
+            if done == text.len() {
+                return Ok(());
+            }
+            if self.batch.pieces.count == 0 {
+                let end = family.piece_end(text, done);
+                self.piece(part.slice(done..end))?;
+                done = end;
+            }
+            self.flush()?;
+        }
+    }
+}
+
+impl<O: Output> Sink for Batcher<'_, O> {
+    fn token(&mut self, id: u32, _: Part) -> Result<()> {
+        self.flush()?;
+        self.out.append(&[id])
+    }
+}
+
+/// Hands on each token with the part of the text that it stands for.
+pub struct Locator<'a, F> {
+    pub call: Call<'a>,
+    pub batch: &'a mut Batch,
+    pub ids: Vec<u32>,
+    pub found: F,
+}
+
+impl<F: FnMut(u32, Part) -> Result<()>> PieceSink for Locator<'_, F> {
+    fn piece(&mut self, piece: Part) -> Result<()> {
+        self.ids.clear();
+        let mut batcher = Batcher::new(self.call, self.batch, &mut self.ids);
+        batcher.piece(piece)?;
+        batcher.flush()?;
+        let (bytes, vocab) = (piece.text().as_bytes(), self.call.model.lexicon().vocab);
+        let tokens = self.ids.iter().map(|&id| (id, vocab.token(id).unwrap_or_default()));
+        match self.ids[..] {
+            [id] => (self.found)(id, piece),
+            // Where the tokens spell the piece, their lengths give their places.
+            _ if tokens.clone().try_fold(bytes, |rest, (_, token)| rest.strip_prefix(token)) == Some(&[]) => {
+                let place = |start, (id, token): (u32, &[u8])| {
+                    (self.found)(id, piece.slice(start..start + token.len())).map(|()| start + token.len())
+                };
+                tokens.into_iter().try_fold(0, place).map(drop)
+            }
+            _ => self.call.plain([bytes].into_iter(), &mut self.batch.resolver, |span| {
+                (self.found)(span.id, piece.slice(span.range()))
+            }),
+        }
+    }
+}
+
+impl<F: FnMut(u32, Part) -> Result<()>> Sink for Locator<'_, F> {
+    fn token(&mut self, id: u32, part: Part) -> Result<()> {
+        (self.found)(id, part)
+    }
+}
+
+/// Hands on each piece and each added token, and runs no model.
+pub struct Each<F>(pub F);
+
+impl<F: FnMut(Found) -> Result<()>> PieceSink for Each<F> {
+    fn piece(&mut self, piece: Part) -> Result<()> {
+        (self.0)(Found::Text(piece))
+    }
+}
+
+impl<F: FnMut(Found) -> Result<()>> Sink for Each<F> {
+    fn token(&mut self, id: u32, part: Part) -> Result<()> {
+        (self.0)(Found::Token(id, part))
+    }
+}

@@ -1,0 +1,97 @@
+//! BPE on numbered symbols, for the vocabularies where that is proved to equal the plain merge.
+
+use fearless_simd::Level;
+use foldhash::HashMap;
+
+use super::live::Live;
+use super::merger::Merger;
+use super::order::Order;
+use super::pairs::Pairs;
+use super::units::Units;
+use super::whole_chars::WholeChars;
+use crate::Result;
+use crate::model::Lexicon;
+use crate::spec::Bpe;
+use crate::tables::memory;
+use crate::tables::rows::Rows;
+
+pub struct Fast {
+    level: Level,
+    units: Units,
+    pairs: Pairs,
+    ids: Vec<u32>,
+    /// Tokens that only a whole piece can become. Merging gives all the others by itself.
+    whole_only: HashMap<Box<[u8]>, u32>,
+}
+
+fn analyse<'a>(level: Level, bpe: &Bpe, lexicon: Lexicon<'a>) -> Result<Option<(Units, Live<'a>)>> {
+    let is_bare = bpe.prefix.is_empty() && bpe.suffix.is_empty();
+    let Some(order) = is_bare.then(|| Order::new(bpe, lexicon)).flatten() else { return Ok(None) };
+    let (units, ids) = Units::new(bpe, lexicon);
+    Ok(Live::find(level, lexicon, &order, &units, ids)?.map(|live| (units, live)))
+}
+
+/// Whether what stands in for unknown units is the same before and after merging, and never merges.
+fn unknowns_are_inert(units: &Units, bpe: &Bpe, lexicon: Lexicon) -> bool {
+    let bytes = (0..=255).filter(|_| bpe.byte_fallback).filter_map(|byte| lexicon.fallback(&[byte])).flatten();
+    units.unknowns_never_merge(bpe, lexicon, &bytes.chain(bpe.unknown).collect::<Vec<_>>())
+}
+
+/// The merge list that gives the same results as `bpe`, with one merge for each token that merging reaches.
+pub fn live_merges(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Option<Vec<[u32; 3]>> {
+    let (units, mut live) = analyse(level, bpe, lexicon).ok()??;
+    live.merges.sort_unstable_by_key(|merge| merge.merged);
+    let ids = live
+        .merges
+        .iter()
+        .map(|merge| [merge.parts[0], merge.parts[1], merge.merged].map(|symbol| live.ids[symbol as usize]));
+    unknowns_are_inert(&units, bpe, lexicon).then(|| ids.collect())
+}
+
+impl Fast {
+    pub fn new(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Result<Option<Self>> {
+        let Some((mut units, live)) = analyse(level, bpe, lexicon)? else { return Ok(None) };
+        if let Units::Bytes { whole_chars, .. } = &mut units {
+            *whole_chars = WholeChars::new(&live.merges);
+        }
+        let whole_only = live.unreachable.into_iter().filter(|_| bpe.whole_piece).map(|(token, id)| (token.into(), id));
+        Ok(Some(Self { level, units, pairs: live.pairs, ids: live.ids, whole_only: whole_only.collect() }))
+    }
+
+    /// The characters that some token has before `marker`, if no merge can cross between it and any other.
+    pub fn joined_to(&self, marker: char, bpe: &Bpe, lexicon: Lexicon) -> Option<Vec<char>> {
+        let Units::Chars { fallback, .. } = self.units else { return None };
+        // Merges would cross a character that is dropped.
+        let keeps_unknowns = fallback || (bpe.unknown.is_some() && unknowns_are_inert(&self.units, bpe, lexicon));
+        if bpe.whole_piece || !keeps_unknowns || !self.units.knows_all(marker.to_string().as_bytes()) {
+            return None;
+        }
+        let tokens = lexicon.vocab.visible().filter_map(|(_, token)| str::from_utf8(token).ok());
+        let before =
+            tokens.flat_map(|token| token.match_indices(marker).filter_map(|(at, _)| token[..at].chars().next_back()));
+        Some(before.collect::<std::collections::BTreeSet<_>>()).filter(|joined| joined.len() <= 32).map(Vec::from_iter)
+    }
+
+    /// Replaces `ids` by a row for each piece. A row is empty where the plain path must do the work.
+    pub fn encode<'p>(
+        &self,
+        pieces: impl Iterator<Item = &'p [u8]>,
+        merger: &mut Merger,
+        ids: &mut Rows<u32>,
+    ) -> Result<()> {
+        merger.input.clear();
+        for piece in pieces {
+            memory::reserve(&mut merger.input.items, piece.len() + 1)?;
+            let is_whole = !self.whole_only.is_empty() && self.whole_only.contains_key(piece);
+            self.units.push(if is_whole { &[] } else { piece }, &mut merger.input);
+        }
+        ids.clear();
+        merger.run(self.level, &self.pairs, ids)?;
+        ids.items.iter_mut().for_each(|symbol| *symbol = self.ids[*symbol as usize]);
+        Ok(())
+    }
+
+    pub fn whole_only(&self, piece: &[u8]) -> Option<u32> {
+        self.whole_only.get(piece).copied()
+    }
+}

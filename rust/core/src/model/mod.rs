@@ -1,0 +1,188 @@
+//! Models: from one piece of text to its tokens.
+
+pub mod bpe;
+mod lexicon;
+mod unigram;
+mod wordpiece;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use aho_corasick::AhoCorasick;
+use fearless_simd::Level;
+pub use lexicon::Lexicon;
+use unigram::Unigram;
+use wordpiece::WordPiece;
+
+use crate::Result;
+use crate::error::{excerpt, invalid};
+use crate::spec::{self, AddedToken, Priority, Spec};
+use crate::tables::memory;
+use crate::tables::rows::Rows;
+
+/// A token, and the bytes of its piece that it stands for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Span {
+    pub id: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn new(id: u32, range: Range<usize>) -> Self {
+        Self { id, start: range.start as u32, end: range.end as u32 }
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A model's buffers.
+#[derive(Default)]
+pub struct Work {
+    pub heap: bpe::Heap,
+    pub spans: Vec<Span>,
+    merger: bpe::Merger,
+    lattice: Vec<unigram::Best>,
+}
+
+enum Kind {
+    Bpe(bpe::MergeIndex, Option<bpe::Fast>),
+    WordPiece(WordPiece),
+    Unigram(Unigram),
+    WordLevel,
+}
+
+pub struct Model {
+    spec: Arc<Spec>,
+    kind: Kind,
+    /// Special tokens that the model's own vocabulary holds, and that text must not become unless they are allowed.
+    banned: Vec<u32>,
+    banned_spellings: Option<AhoCorasick>,
+}
+
+fn unknown_or_error(unknown: Option<u32>, text: &[u8]) -> Result<u32> {
+    unknown.ok_or_else(|| invalid!("the vocabulary has no token for {}, and no unknown token; add one", excerpt(text)))
+}
+
+/// The special tokens that the model could make. A single byte is always text, and so is every token of a rank file.
+fn specials_in_model(spec: &Spec) -> impl Iterator<Item = (&AddedToken, &[u8])> {
+    let by_rank = matches!(&spec.model, spec::Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank));
+    let specials = spec.added.iter().filter(move |token| token.special && !by_rank && !spec.vocab.is_hidden(token.id));
+    let spelled = specials.filter_map(|token| Some((token, spec.vocab.token(token.id)?)));
+    spelled.filter(|(_, bytes)| bytes.len() > usize::from(spec.is_byte_level()))
+}
+
+impl Model {
+    /// Without a `level`, the model has only its plain path.
+    pub fn new(spec: Arc<Spec>, level: Option<Level>) -> Result<Self> {
+        let mut banned: Vec<_> = specials_in_model(&spec).map(|(token, _)| token.id).collect();
+        banned.sort_unstable();
+        let lexicon = Lexicon { vocab: &spec.vocab, banned: &banned };
+        let (kind, prefix, suffix) = match &spec.model {
+            spec::Model::Bpe(bpe) => {
+                let fast = level.map(|level| bpe::Fast::new(level, bpe, lexicon)).transpose()?;
+                (Kind::Bpe(bpe::MergeIndex::default(), fast.flatten()), &bpe.prefix[..], &bpe.suffix[..])
+            }
+            spec::Model::WordPiece(settings) => {
+                (Kind::WordPiece(WordPiece::new(settings, lexicon)), &settings.prefix[..], "")
+            }
+            spec::Model::Unigram(settings) => (Kind::Unigram(Unigram::new(settings, lexicon)), "", ""),
+            spec::Model::WordLevel { .. } => (Kind::WordLevel, "", ""),
+        };
+        let spellings = specials_in_model(&spec).map(|(_, token)| {
+            let token = token.strip_prefix(prefix.as_bytes()).unwrap_or(token);
+            token.strip_suffix(suffix.as_bytes()).unwrap_or(token)
+        });
+        let banned_spellings = (!banned.is_empty()).then(|| crate::added::automaton(spellings)).transpose()?;
+        Ok(Self { spec, kind, banned, banned_spellings })
+    }
+
+    /// The tokens that ordinary text can become.
+    #[inline]
+    pub fn lexicon(&self) -> Lexicon<'_> {
+        Lexicon { vocab: &self.spec.vocab, banned: &self.banned }
+    }
+
+    /// Whether the tokens of these bytes could depend on which special tokens are allowed.
+    #[inline]
+    pub fn may_spell_special(&self, bytes: &[u8]) -> bool {
+        self.banned_spellings.as_ref().is_some_and(|spellings| spellings.is_match(bytes))
+    }
+
+    /// The IDs that stay banned when the caller `allows` some special tokens.
+    pub fn banned_unless(&self, allows: impl Fn(&AddedToken) -> bool) -> Vec<u32> {
+        let mut banned: Vec<_> =
+            specials_in_model(&self.spec).filter(|(token, _)| !allows(token)).map(|(token, _)| token.id).collect();
+        banned.sort_unstable();
+        banned
+    }
+
+    pub fn plain_bpe(&self) -> Option<bpe::Plain<'_>> {
+        let (spec::Model::Bpe(bpe), Kind::Bpe(index, _)) = (&self.spec.model, &self.kind) else { return None };
+        Some(bpe::Plain { bpe, lexicon: self.lexicon(), index })
+    }
+
+    pub fn unigram(&self) -> Option<&Unigram> {
+        if let Kind::Unigram(unigram) = &self.kind { Some(unigram) } else { None }
+    }
+
+    /// See [`bpe::Fast::joined_to`].
+    pub fn joined_to(&self, marker: char) -> Option<Vec<char>> {
+        let (spec::Model::Bpe(bpe), Kind::Bpe(_, Some(fast))) = (&self.spec.model, &self.kind) else { return None };
+        fast.joined_to(marker, bpe, self.lexicon())
+    }
+
+    /// The plain path: the tokens of one piece, with their places.
+    pub fn spans<'w>(&self, lexicon: Lexicon, piece: &[u8], work: &'w mut Work) -> Result<&'w [Span]> {
+        let Work { heap, spans, lattice, .. } = work;
+        match (&self.spec.model, &self.kind) {
+            (spec::Model::Bpe(bpe), Kind::Bpe(index, _)) => {
+                bpe::Plain { bpe, lexicon, index }.encode(piece, heap, spans)?
+            }
+            (spec::Model::Unigram(settings), Kind::Unigram(unigram)) => {
+                unigram.encode(settings, lexicon, piece, lattice, spans)?
+            }
+            (_, Kind::WordPiece(wordpiece)) => wordpiece.encode(lexicon, piece, spans)?,
+            (model, _) => {
+                let id = lexicon.id(piece).map_or_else(|| unknown_or_error(model.unknown(), piece), Ok)?;
+                *spans = vec![Span::new(id, 0..piece.len())];
+            }
+        }
+        Ok(spans)
+    }
+
+    /// Replaces `ids` by a row for each piece of ordinary text.
+    pub fn encode<'p>(
+        &self,
+        pieces: impl Iterator<Item = &'p [u8]> + Clone,
+        work: &mut Work,
+        ids: &mut Rows<u32>,
+    ) -> Result<()> {
+        let push_plain = |piece, work: &mut Work, ids: &mut Rows<u32>| {
+            let spans = self.spans(self.lexicon(), piece, work)?;
+            memory::reserve(&mut ids.items, spans.len())?;
+            ids.items.extend(spans.iter().map(|span| span.id));
+            ids.end_row();
+            Ok(())
+        };
+        let Kind::Bpe(_, Some(fast)) = &self.kind else {
+            ids.clear();
+            return pieces.into_iter().try_for_each(|piece| push_plain(piece, work, ids));
+        };
+        fast.encode(pieces.clone(), &mut work.merger, ids)?;
+        if ids.iter().any(<[u32]>::is_empty) {
+            for (piece, row) in pieces.zip(std::mem::take(ids).iter()) {
+                match row {
+                    [_, ..] => ids.push(row),
+                    [] if let Some(id) = fast.whole_only(piece) => ids.push(&[id]),
+                    [] => push_plain(piece, work, ids)?,
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! Unigram: the tokens whose scores have the greatest sum.
+
+use super::lexicon::TokenTrie;
+use super::{Lexicon, Span, unknown_or_error};
+use crate::Result;
+use crate::spec::{self, Scoring};
+use crate::tables::memory;
+use crate::tables::trie::Trie;
+
+/// How far an unknown character scores below the worst token, in both references.
+const UNKNOWN_PENALTY: f64 = 10.0;
+/// Past this sum, `sentencepiece` starts again from zero, to keep its precision.
+const RESTART: f64 = 100_000.0;
+const UNKNOWN: u32 = u32::MAX;
+
+/// The best way to reach one position: its sum, and its last token. A length of 0 means that there is none yet.
+#[derive(Clone, Copy, Default)]
+pub struct Best {
+    sum: f64,
+    len: u32,
+    index: u32,
+}
+
+pub struct Unigram {
+    pub trie: TokenTrie,
+    pub unknown_score: f64,
+}
+
+impl Unigram {
+    pub fn new(settings: &spec::Unigram, lexicon: Lexicon) -> Self {
+        let unknown_score = match settings.scoring {
+            Scoring::Double => settings.scores.iter().copied().fold(f64::INFINITY, f64::min) - UNKNOWN_PENALTY,
+            Scoring::Single { lowest } => (f32::from_bits(lowest) - UNKNOWN_PENALTY as f32).into(),
+        };
+        Self { trie: TokenTrie::new(lexicon), unknown_score }
+    }
+
+    pub fn encode(
+        &self,
+        settings: &spec::Unigram,
+        lexicon: Lexicon,
+        piece: &[u8],
+        lattice: &mut Vec<Best>,
+        spans: &mut Vec<Span>,
+    ) -> Result<()> {
+        lattice.clear();
+        memory::reserve(lattice, piece.len() + 1)?;
+        lattice.resize(piece.len() + 1, Best::default());
+        let is_double = settings.scoring == Scoring::Double;
+        match is_double {
+            true => self.search::<false>(&settings.scores, lexicon, piece, lattice),
+            false => self.search::<true>(&settings.scores, lexicon, piece, lattice),
+        }
+
+        spans.clear();
+        memory::reserve(spans, piece.len())?;
+        let is_unknown =
+            |best: Best| best.index == UNKNOWN || Some(lexicon.vocab.ids()[best.index as usize]) == settings.unknown;
+        let mut end = piece.len();
+        while end > 0 {
+            let mut start = end - lattice[end].len as usize;
+            if !is_unknown(lattice[end]) {
+                spans.push(Span::new(lexicon.vocab.ids()[lattice[end].index as usize], start..end));
+                end = start;
+                continue;
+            }
+            while start > 0 && is_unknown(lattice[start]) {
+                start -= lattice[start].len as usize;
+            }
+            let run = &piece[start..end];
+            // `tokenizers` looks the run up once more, since it fuses text and not IDs.
+            if let Some(id) = lexicon.id(run).filter(|_| is_double) {
+                spans.push(Span::new(id, start..end));
+            } else if settings.byte_fallback
+                && let Some(ids) = lexicon.fallback(run)
+            {
+                spans.extend((start..end).zip(ids).rev().map(|(at, id)| Span::new(id, at..at + 1)));
+            } else {
+                spans.push(Span::new(unknown_or_error(settings.unknown, run)?, start..end));
+            }
+            end = start;
+        }
+        spans.reverse();
+        Ok(())
+    }
+
+    /// Of equal sums, the first that is found stays: the one with the longer last token.
+    #[inline]
+    fn search<const SINGLE: bool>(&self, scores: &[f64], lexicon: Lexicon, piece: &[u8], lattice: &mut [Best]) {
+        let round = |sum: f64| if SINGLE { f64::from(sum as f32) } else { sum };
+        let (mut start, mut frontier) = (0, 0);
+        while start < piece.len() {
+            if SINGLE && lattice[start].sum.abs() > RESTART {
+                let offset = lattice[start].sum;
+                lattice[start..=frontier].iter_mut().for_each(|best| best.sum = round(best.sum - offset));
+            }
+            let (so_far, width) =
+                (lattice[start].sum, (piece[start].leading_ones() as usize).clamp(1, piece.len() - start));
+            let mut offer = |len: usize, index: u32, score: f64| {
+                let (best, sum) = (&mut lattice[start + len], round(so_far + score));
+                let is_better = (best.len == 0) | (sum > best.sum);
+                *best = std::hint::select_unpredictable(is_better, Best { sum, len: len as u32, index }, *best);
+                frontier = frontier.max(start + len);
+            };
+            let mut is_known = false;
+            self.trie.prefixes(lexicon, Trie::ROOT, &piece[start..], |len, index| {
+                is_known |= len == width;
+                offer(len, index as u32, scores[index]);
+            });
+            if !is_known {
+                offer(width, UNKNOWN, self.unknown_score);
+            }
+            start += width;
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! WordPiece: the longest token at each place, or the unknown token for the whole word.
+
+use super::lexicon::TokenTrie;
+use super::{Lexicon, Span, unknown_or_error};
+use crate::Result;
+use crate::spec;
+use crate::tables::trie::Trie;
+
+pub struct WordPiece {
+    trie: TokenTrie,
+    /// The node below which the continuations lie.
+    continuations: Option<u32>,
+    max_chars: usize,
+    unknown: Option<u32>,
+}
+
+impl WordPiece {
+    pub fn new(settings: &spec::WordPiece, lexicon: Lexicon) -> Self {
+        let trie = TokenTrie::new(lexicon);
+        let continuations = trie.node(settings.prefix.as_bytes());
+        Self { trie, continuations, max_chars: settings.max_chars, unknown: settings.unknown }
+    }
+
+    #[inline]
+    pub fn encode(&self, lexicon: Lexicon, word: &[u8], spans: &mut Vec<Span>) -> Result<()> {
+        spans.clear();
+        let is_too_long =
+            word.len() > self.max_chars && word.iter().filter(|&byte| byte & 0xC0 != 0x80).count() > self.max_chars;
+        if is_too_long || self.cover(lexicon, word, spans).is_none() {
+            spans.clear();
+            spans.push(Span::new(unknown_or_error(self.unknown, word)?, 0..word.len()));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn cover(&self, lexicon: Lexicon, word: &[u8], spans: &mut Vec<Span>) -> Option<()> {
+        let (mut start, mut node) = (0, Some(Trie::ROOT));
+        while start < word.len() {
+            let mut longest = None;
+            self.trie.prefixes(lexicon, node?, &word[start..], |len, index| longest = Some((len, index)));
+            let (len, index) = longest?;
+            spans.push(Span::new(lexicon.vocab.ids()[index], start..start + len));
+            (start, node) = (start + len, self.continuations);
+        }
+        Some(())
+    }
+}

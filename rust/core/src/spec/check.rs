@@ -1,0 +1,49 @@
+//! What the engine takes for granted in a [`Spec`], checked once.
+
+use super::{Content, Model, Priority, Slot, Spec};
+use crate::error::{excerpt, invalid};
+use crate::{Result, limits};
+
+impl Spec {
+    pub(crate) fn check(&self) -> Result<()> {
+        let stages =
+            self.normalizers.len().max(self.pre_tokenizers.len()).max(self.decoders.as_ref().map_or(0, Vec::len));
+        if stages > limits::STAGES {
+            return Err(invalid!("the pipeline has {stages} stages of one kind, over the limit of {}", limits::STAGES));
+        }
+        if let Some(id) = self.model.unknown().filter(|&id| self.vocab.token(id).is_none()) {
+            return Err(invalid!("the unknown token has the ID {id}, which is not in the vocabulary"));
+        }
+        if !self.is_byte_level()
+            && let Some((_, token)) = self.vocab.iter().find(|(_, token)| str::from_utf8(token).is_err())
+        {
+            return Err(invalid!("the token {} is not UTF-8", excerpt(token)));
+        }
+        if self.template.single.iter().any(|slot: &Slot| slot.content == Content::Second) {
+            return Err(invalid!("the template for one text names a second text"));
+        }
+        let scored = |count: usize, all_finite: bool| match count == self.vocab.len() && all_finite {
+            true => Ok(()),
+            false => Err(invalid!("the model needs one finite score for each token")),
+        };
+        match &self.model {
+            Model::Bpe(bpe) => match &bpe.priority {
+                Priority::List(merges) if merges.len() > limits::VOCAB_ENTRIES => {
+                    Err(invalid!("the merge list is over the limit of {} entries", limits::VOCAB_ENTRIES))
+                }
+                Priority::List(merges) => {
+                    match merges.as_flattened().iter().find(|&&id| self.vocab.index_of(id).is_none()) {
+                        Some(id) => Err(invalid!("a merge names the ID {id}, which is not in the vocabulary")),
+                        None => Ok(()),
+                    }
+                }
+                Priority::Score(scores) => scored(scores.len(), scores.iter().all(|score| score.is_finite())),
+                Priority::Rank => Ok(()),
+            },
+            Model::Unigram(unigram) => {
+                scored(unigram.scores.len(), unigram.scores.iter().all(|score| score.is_finite()))
+            }
+            Model::WordPiece(_) | Model::WordLevel { .. } => Ok(()),
+        }
+    }
+}

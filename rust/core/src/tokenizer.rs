@@ -1,0 +1,82 @@
+//! A compiled tokenizer.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use once_cell::race::OnceBox;
+
+use crate::decode::{self, Decoder};
+use crate::encode::{Compiled, Encoder};
+use crate::model::{self, Lexicon, Model};
+use crate::spec::{self, Spec};
+use crate::{Policy, Result, Text};
+
+/// Which code does the work. All give the same IDs.
+#[derive(Debug, Clone, Copy)]
+pub enum Path {
+    /// Every shortcut that can be proved for the vocabulary, with these vector instructions.
+    Fast(Level),
+    /// A regex engine and the textbook merge, with no cache: the oracle for the other.
+    Plain,
+}
+
+/// Immutable, and made to be shared between threads.
+pub struct Tokenizer {
+    spec: Arc<Spec>,
+    pub(crate) compiled: Compiled,
+    decoder: OnceBox<Decoder>,
+}
+
+impl Tokenizer {
+    pub fn new(spec: Spec) -> Result<Self> {
+        Self::with_path(spec, Path::Fast(Level::new()))
+    }
+
+    pub fn with_path(spec: Spec, path: Path) -> Result<Self> {
+        spec.check()?;
+        decode::check(&spec)?;
+        let (spec, level) = (Arc::new(spec), if let Path::Fast(level) = path { Some(level) } else { None });
+        Ok(Self { compiled: Compiled::new(&spec, level)?, spec, decoder: OnceBox::new() })
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    pub(crate) fn model(&self) -> &Model {
+        &self.compiled.model
+    }
+
+    #[inline]
+    pub fn decoder(&self) -> Result<&Decoder> {
+        self.decoder.get_or_try_init(|| Decoder::new(&self.spec).map(Box::new))
+    }
+
+    #[inline]
+    pub fn encoder(&self) -> Encoder<'_> {
+        self.compiled.encoder()
+    }
+
+    #[inline]
+    pub fn encode<'t>(&self, text: impl Into<Text<'t>>, policy: &Policy) -> Result<Vec<u32>> {
+        let mut ids = Vec::new();
+        self.encoder().encode(text.into(), policy, &mut ids).map(|()| ids)
+    }
+
+    /// The first seam in `within`: a position where the IDs of the text are those of its left side, followed by
+    /// those of its right side as [`Input::continued`](crate::Input::continued), whatever surrounds it.
+    pub fn seam(&self, text: Text, within: Range<usize>) -> Option<usize> {
+        self.compiled.seams(text, within).next()
+    }
+
+    pub fn last_seam(&self, text: Text, within: Range<usize>) -> Option<usize> {
+        self.compiled.seams(text, within).next_back()
+    }
+
+    /// For BPE, `[left, right, joined]` for each token that merging reaches, by priority, if that list is exact.
+    pub fn live_merges(&self) -> Option<Vec<[u32; 3]>> {
+        let spec::Model::Bpe(bpe) = &self.spec.model else { return None };
+        model::bpe::live_merges(Level::new(), bpe, Lexicon { vocab: &self.spec.vocab, banned: &[] })
+    }
+}
