@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ._base import Token
 from ._caches import CacheUsage, cache_usage, set_cache_limits
+from ._cutting import Chunk, Truncation
 from ._install import install
 from ._sampling import Merge, PieceMerges
 from ._tokenizer import Tokenizer
@@ -15,6 +16,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CacheUsage",
+    "Chunk",
     "Encoding",
     "Measurement",
     "Merge",
@@ -23,6 +25,7 @@ __all__ = [
     "Tally",
     "Token",
     "Tokenizer",
+    "Truncation",
     "TrainingWarning",
     "Usage",
     "cache_usage",

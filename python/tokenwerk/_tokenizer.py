@@ -8,6 +8,7 @@ from typing import Any
 from . import _native
 from ._base import BaseTokenizer
 from ._config import Config
+from ._cutting import Cutting
 from ._measuring import Measuring
 from ._sampling import Sampling
 
@@ -20,7 +21,7 @@ def _compile(spec: bytes) -> _native.Engine:
     return _native.Engine.from_bytes(spec)
 
 
-class Tokenizer(Measuring, Sampling):
+class Tokenizer(Cutting, Measuring, Sampling):
     """Turns text into token IDs and back. It is immutable, and threads can share it.
 
     `get_tokenizer`, `get_encoding` and `train` make one.

@@ -39,8 +39,8 @@ def truncate(
 
 def chunks(
     engine: Engine, text: str, max_tokens: int, overlap: int, add_special_tokens: bool, /
-) -> list[tuple[str, int, int, int]]:
-    """The text, start, end and tokens of each chunk."""
+) -> list[tuple[int, int, int]]:
+    """The start, end and tokens of each chunk."""
 
 @final
 class Counter:

@@ -1,1 +1,71 @@
 //! Making text fit a number of tokens.
+//!
+//! Counts do not add up, and a longer text can have fewer tokens. So estimates only guide the search for a cut, and
+//! whatever is returned has been counted as a text by itself.
+
+mod breaks;
+mod chunks;
+mod clusters;
+mod counter;
+mod prepare;
+mod ruler;
+mod search;
+mod truncate;
+mod words;
+
+pub use chunks::{Chunk, chunks};
+pub use counter::{Counter, Totals};
+pub use prepare::{Batch, Layout, Shorten, prepare};
+pub use truncate::{Keep, Truncation, truncate};
+pub use words::count_words;
+
+use crate::error::invalid;
+use crate::spec::Slot;
+use crate::{Error, Result, Text, Tokenizer};
+
+/// How many tokens a text may have.
+#[derive(Debug, Clone, Copy)]
+pub struct Budget {
+    pub max_tokens: usize,
+    /// The model's start and end tokens count too.
+    pub add_special_tokens: bool,
+}
+
+impl Budget {
+    /// The tokens left for the text, and those that frame it.
+    fn split(self, tokenizer: &Tokenizer) -> Result<(usize, usize)> {
+        let template = &tokenizer.spec().template.single;
+        let frame = if self.add_special_tokens { template.iter().filter_map(Slot::token).count() } else { 0 };
+        let room = self.max_tokens.checked_sub(frame).ok_or_else(|| {
+            invalid!("max_tokens is {}, but the model's start and end tokens alone take {frame}", self.max_tokens)
+        })?;
+        // More than any text has, and little enough that sums and small multiples cannot overflow.
+        Ok((room.min(usize::MAX >> 8), frame))
+    }
+
+    /// The error for a character that does not fit, where `beside` tokens are taken already.
+    fn too_small(self, tokenizer: &Tokenizer, text: Text, at: usize, beside: usize) -> Error {
+        let (c, len) = text.char_at(at);
+        match tokenizer.encoder().count(text.slice(at..at + len), &crate::Policy::default()) {
+            Ok(tokens) => invalid!(
+                "max_tokens is {}, too small for the character {c:?} at {at}; raise it to {} or more",
+                self.max_tokens,
+                (tokens + beside).max(self.max_tokens + 1)
+            ),
+            Err(error) => error,
+        }
+    }
+}
+
+/// The character that ends at `end`, and its start.
+#[inline]
+fn char_before(text: Text, end: usize) -> Option<(usize, char)> {
+    let start = text.char_start(end.checked_sub(1)?);
+    Some((start, text.char_at(start).0))
+}
+
+/// The characters before `end`, backwards, each with its start.
+#[inline]
+fn chars_before(text: Text, end: usize) -> impl Iterator<Item = (usize, char)> {
+    std::iter::successors(char_before(text, end), move |&(start, _)| char_before(text, start))
+}

@@ -1,0 +1,45 @@
+//! Truncating and chunking. Results are positions, and Python slices the text.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use tokenwerk::budget::{self, Budget, Chunk, Keep, Truncation};
+
+use crate::convert;
+use crate::engine::Engine;
+
+#[pyfunction]
+#[pyo3(signature = (engine, text, max_tokens, keep, marker, add_special_tokens, /))]
+pub fn truncate(
+    engine: &Engine,
+    text: &Bound<'_, PyString>,
+    max_tokens: usize,
+    keep: &str,
+    marker: &str,
+    add_special_tokens: bool,
+) -> PyResult<(usize, usize, usize)> {
+    let keep = match keep {
+        "start" => Keep::Start,
+        "end" => Keep::End,
+        "both" => Keep::Both,
+        _ => return Err(PyValueError::new_err(format!("keep is {keep:?}; pass \"start\", \"end\" or \"both\""))),
+    };
+    let (py, text, budget) = (text.py(), convert::text(text)?, Budget { max_tokens, add_special_tokens });
+    let Truncation { removed, tokens } =
+        convert::run(py, text.len(), || budget::truncate(&engine.tokenizer, text, budget, keep, marker))?;
+    Ok((removed.start, removed.end, tokens))
+}
+
+#[pyfunction]
+#[pyo3(signature = (engine, text, max_tokens, overlap, add_special_tokens, /))]
+pub fn chunks(
+    engine: &Engine,
+    text: &Bound<'_, PyString>,
+    max_tokens: usize,
+    overlap: usize,
+    add_special_tokens: bool,
+) -> PyResult<Vec<(usize, usize, usize)>> {
+    let (py, text, budget) = (text.py(), convert::text(text)?, Budget { max_tokens, add_special_tokens });
+    let chunks = convert::interruptible(py, |check| budget::chunks(&engine.tokenizer, text, budget, overlap, check))?;
+    Ok(chunks.into_iter().map(|Chunk { span, tokens }| (span.start, span.end, tokens)).collect())
+}

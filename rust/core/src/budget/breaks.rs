@@ -1,0 +1,178 @@
+//! The places where a text can be cut, and how good each is.
+//!
+//! Line ends stay with the text before them and spaces go with the text after them, as they do in most tokens.
+
+use std::ops::Range;
+
+use super::clusters::Clusters;
+use super::{char_before, chars_before};
+use crate::Text;
+
+/// A break of one level is also a break of each level below it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Char,
+    Cluster,
+    /// After punctuation in a long word, such as a URL.
+    Punctuation,
+    Word,
+    /// A line end, or a full stop that may only end an abbreviation.
+    Line,
+    Sentence,
+    Paragraph,
+}
+
+/// How far to look past spaces and closing quotes.
+const NEARBY: usize = 32;
+/// A longer line was not wrapped, so if it ends a sentence it is a paragraph.
+const WRAPPED_LINE: usize = 120;
+
+pub struct Breaks<'t> {
+    text: Text<'t>,
+    clusters: Clusters<'t>,
+}
+
+impl<'t> Breaks<'t> {
+    pub fn new(text: Text<'t>) -> Self {
+        Self { text, clusters: Clusters::new(text) }
+    }
+
+    /// The first break in `within`. The ends of the text are not breaks.
+    pub fn first(&self, level: Level, within: Range<usize>) -> Option<usize> {
+        self.find::<false>(level, within)
+    }
+
+    pub fn last(&self, level: Level, within: Range<usize>) -> Option<usize> {
+        self.find::<true>(level, within)
+    }
+
+    fn find<const BACKWARDS: bool>(&self, level: Level, within: Range<usize>) -> Option<usize> {
+        // These are the units just before each position. Most of them rule out a high level at once.
+        let mut units = within.start.max(1) - 1..within.end.min(self.text.len()).saturating_sub(1);
+        while !units.is_empty() {
+            let unit = match level {
+                Level::Paragraph => find_unit::<BACKWARDS>(self.text, units.clone(), may_end_line),
+                Level::Sentence | Level::Line => find_unit::<BACKWARDS>(self.text, units.clone(), may_end_sentence),
+                _ => Some(if BACKWARDS { units.end - 1 } else { units.start }),
+            }?;
+            if self.is_break(level, unit + 1) {
+                return Some(unit + 1);
+            }
+            units = if BACKWARDS { units.start..unit } else { unit + 1..units.end };
+        }
+        None
+    }
+
+    fn is_break(&self, level: Level, at: usize) -> bool {
+        self.text.char_start(at) == at
+            && (level <= Level::Cluster || self.level_at(at) >= level)
+            && (level == Level::Char || self.clusters.is_boundary(at))
+    }
+
+    /// The level of a position inside the text, if it is between clusters.
+    fn level_at(&self, at: usize) -> Level {
+        let (before, after) = (char_before(self.text, at).map_or(' ', |(_, c)| c), self.text.char_at(at).0);
+        if is_line_end(before) {
+            return if is_line_end(after) { Level::Cluster } else { self.level_of_line_end(at) };
+        }
+        let is_space = after.is_whitespace() && !matches!(after, '\u{A0}' | '\u{2007}' | '\u{202F}');
+        match self.stop_before(at) {
+            Some('.' | '…') if is_space && !is_line_end(after) && self.goes_on_in_lower_case(at) => Level::Line,
+            Some(_) if is_space && !is_line_end(after) => Level::Sentence,
+            Some(stop) if is_wide_stop(stop) && !is_space && !is_stop(after) && !is_closer(after) => Level::Sentence,
+            _ if is_space && !before.is_whitespace() => Level::Word,
+            _ if is_unspaced(after) && (is_unspaced(before) || matches!(before, '，' | '、' | '\u{200B}')) => {
+                Level::Word
+            }
+            _ if before.is_ascii_punctuation() && after.is_alphanumeric() => Level::Punctuation,
+            _ => Level::Cluster,
+        }
+    }
+
+    fn level_of_line_end(&self, at: usize) -> Level {
+        let (mut visible_end, mut line_ends, mut next) = (at, 0, ' ');
+        for (start, c) in chars_before(self.text, at).take(NEARBY).take_while(|(_, c)| c.is_whitespace()) {
+            line_ends += usize::from(is_line_end(c) && (c, next) != ('\r', '\n')) + usize::from(c == '\u{2029}');
+            (visible_end, next) = (start, c);
+        }
+        let is_long = || {
+            let line = chars_before(self.text, visible_end).take_while(|&(_, c)| !is_line_end(c));
+            line.take(WRAPPED_LINE + 1).count() > WRAPPED_LINE
+        };
+        match self.stop_before(visible_end) {
+            _ if line_ends > 1 => Level::Paragraph,
+            Some(_) if is_long() => Level::Paragraph,
+            Some(_) => Level::Sentence,
+            None => Level::Line,
+        }
+    }
+
+    /// The sign that ends a sentence at `end`, with any closing quotes and brackets after it.
+    fn stop_before(&self, end: usize) -> Option<char> {
+        chars_before(self.text, end).take(NEARBY).map(|(_, c)| c).find(|&c| !is_closer(c)).filter(|&c| is_stop(c))
+    }
+
+    fn goes_on_in_lower_case(&self, at: usize) -> bool {
+        let starts = (at..self.text.len().min(at + NEARBY)).filter(|&index| self.text.char_start(index) == index);
+        starts.map(|start| self.text.char_at(start).0).find(|c| !c.is_whitespace()).is_some_and(char::is_lowercase)
+    }
+}
+
+fn is_line_end(c: char) -> bool {
+    matches!(c, '\n' | '\r' | '\u{2028}' | '\u{2029}')
+}
+
+fn is_stop(c: char) -> bool {
+    is_wide_stop(c) || matches!(c, '.' | '!' | '?' | '…' | '։' | '؟' | '۔' | '।' | '॥' | '။' | '።' | '។')
+}
+
+/// These need no space after them.
+fn is_wide_stop(c: char) -> bool {
+    matches!(c, '。' | '！' | '？' | '｡')
+}
+
+fn is_closer(c: char) -> bool {
+    matches!(c, '"' | '\'' | ')' | ']' | '«' | '»' | '‘' | '’' | '“' | '”' | '」' | '』' | '）')
+}
+
+/// Thai, Lao, Burmese, Khmer, kana and Han, which put no spaces between words.
+fn is_unspaced(c: char) -> bool {
+    matches!(u32::from(c), 0xE00..0xF00 | 0x1000..0x10A0 | 0x1780..0x1800 | 0x3041..0x3100 | 0x3400..0xA000)
+}
+
+/// The last bytes of U+2028 and U+2029 are here for UTF-8.
+#[inline]
+fn may_end_line(unit: u32) -> bool {
+    (unit == 0x0A) | (unit == 0x0D) | (unit | 1 == 0xA9) | (unit | 1 == 0x2029)
+}
+
+#[inline]
+fn may_end_sentence(unit: u32) -> bool {
+    (unit | 0x20).wrapping_sub(b'a'.into()) >= 26 && unit != 0x20 && !(0x3400..0xA000).contains(&unit)
+}
+
+#[inline]
+fn find_unit<const BACKWARDS: bool>(text: Text, within: Range<usize>, test: impl Fn(u32) -> bool) -> Option<usize> {
+    #[inline]
+    fn find<U: Copy + Into<u32>>(units: &[U], backwards: bool, test: impl Fn(u32) -> bool) -> Option<usize> {
+        // A block is tested without branches, which makes vector code of it.
+        const BLOCK: usize = 32;
+        let test = |&unit: &U| test(unit.into());
+        let is_clear = |block: &&[U; BLOCK]| !block.iter().fold(false, |any, unit| any | test(unit));
+        if backwards {
+            let clear = BLOCK * units.as_rchunks().1.iter().rev().take_while(is_clear).count();
+            units[..units.len() - clear].iter().rposition(test)
+        } else {
+            let clear = BLOCK * units.as_chunks().0.iter().take_while(is_clear).count();
+            Some(clear + units[clear..].iter().position(test)?)
+        }
+    }
+    let start = within.start;
+    let offset = match text {
+        Text::Utf8(text) => find(&text.as_bytes()[within], BACKWARDS, test),
+        Text::Latin1(units) => find(&units[within], BACKWARDS, test),
+        Text::Ucs2(units) => find(&units[within], BACKWARDS, test),
+        Text::Ucs4(units) => find(&units[within], BACKWARDS, test),
+    };
+    Some(start + offset?)
+}

@@ -1,0 +1,162 @@
+//! Counts many overlapping spans of one text for about the price of counting it once.
+//!
+//! The text is counted in blocks, and a mark at the end of each holds the running total. A span is then its two
+//! ragged ends plus a difference of totals. That sum is exact if all its marks are at seams, and close otherwise.
+
+use std::ops::Range;
+
+use crate::{Encoder, Input, Policy, Result, Text, Tokenizer};
+
+/// The tokens in a block, as a share of the spans that will be asked about, and at the least and most.
+const BLOCKS_IN_SPAN: usize = 8;
+const BLOCK_TOKENS: Range<usize> = 16..4096;
+/// Keeps a block short even after text that has few tokens, since a search counts its block several times.
+const MOST_UNITS_IN_TOKEN: usize = 16;
+/// How far to look for a space to end a block at, where there is no seam.
+const NEARBY: usize = 24;
+
+#[derive(Clone, Copy)]
+struct Mark {
+    at: usize,
+    tokens: usize,
+    /// How many marks up to and including this one are not at seams.
+    inexact: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Estimate {
+    pub tokens: usize,
+    /// How far off it is likely to be at most. Zero means that it is exact.
+    pub doubt: usize,
+}
+
+pub struct Ruler<'a> {
+    tokenizer: &'a Tokenizer,
+    encoder: Encoder<'a>,
+    policy: Policy,
+    text: Text<'a>,
+    marks: Vec<Mark>,
+    block_tokens: usize,
+    block_units: usize,
+    /// The latest count of a span that starts a text, and of one that continues it. A search repeats one of them.
+    latest: [(Range<usize>, usize); 2],
+}
+
+impl<'a> Ruler<'a> {
+    /// For spans of about `tokens` tokens, none of which starts before `origin`.
+    pub fn new(tokenizer: &'a Tokenizer, text: Text<'a>, origin: usize, tokens: usize) -> Self {
+        let block_tokens = (tokens / BLOCKS_IN_SPAN).clamp(BLOCK_TOKENS.start, BLOCK_TOKENS.end);
+        Self {
+            tokenizer,
+            encoder: tokenizer.encoder(),
+            policy: Policy::default(),
+            text,
+            marks: vec![Mark { at: origin, tokens: 0, inexact: 0 }],
+            block_tokens,
+            block_units: 3 * block_tokens,
+            latest: Default::default(),
+        }
+    }
+
+    /// The tokens of `span` as a text by itself.
+    pub fn count(&mut self, span: Range<usize>) -> Result<usize> {
+        let inexact = self.marks[self.marks_up_to(span.start) - 1].inexact;
+        while self.end().at < span.end && self.end().inexact == inexact {
+            self.extend()?;
+        }
+        match self.marks[self.marks_up_to(span.end) - 1].inexact == inexact {
+            true => Ok(self.estimate(span)?.tokens),
+            false => self.count_directly(span, false),
+        }
+    }
+
+    pub fn estimate(&mut self, span: Range<usize>) -> Result<Estimate> {
+        while self.end().at < span.end {
+            self.extend()?;
+        }
+        let (first, last) = (self.marks_up_to(span.start), self.marks_up_to(span.end) - 1);
+        if first > last {
+            return Ok(Estimate { tokens: self.count_directly(span, false)?, doubt: 0 });
+        }
+        let head = self.count_directly(span.start..self.marks[first].at, false)?;
+        let tail = self.count_directly(self.marks[last].at..span.end, true)?;
+        Ok(self.between(first, last, head + tail))
+    }
+
+    /// A position that no span from `start` reaches within `tokens`, or else the end of the text.
+    pub fn horizon(&mut self, start: usize, tokens: usize) -> Result<usize> {
+        while self.end().at <= start {
+            self.extend()?;
+        }
+        let first = self.marks_up_to(start);
+        let head = self.count_directly(start..self.marks[first].at, false)?;
+        let mut last = first;
+        loop {
+            let estimate = self.between(first, last, head);
+            if self.marks[last].at == self.text.len() || estimate.tokens - estimate.doubt > tokens {
+                return Ok(self.marks[last].at);
+            }
+            last += 1;
+            if last == self.marks.len() {
+                self.extend()?;
+            }
+        }
+    }
+
+    /// Says that no later span starts before `start`.
+    pub fn forget_before(&mut self, start: usize) {
+        let unused = self.marks_up_to(start) - 1;
+        if unused > self.marks.len() / 2 {
+            self.marks.drain(..unused);
+        }
+    }
+
+    fn between(&self, first: usize, last: usize, ends: usize) -> Estimate {
+        let tokens = ends + self.marks[last].tokens - self.marks[first].tokens;
+        let inexact = self.marks[last].inexact - self.marks[first - 1].inexact;
+        Estimate { tokens, doubt: (2 * inexact).min(tokens.div_ceil(2)) }
+    }
+
+    fn end(&self) -> Mark {
+        self.marks[self.marks.len() - 1]
+    }
+
+    fn marks_up_to(&self, at: usize) -> usize {
+        self.marks.partition_point(|mark| mark.at <= at)
+    }
+
+    fn extend(&mut self) -> Result<()> {
+        let (start, len) = (self.end(), self.text.len());
+        let aim = len.min(start.at + self.block_units);
+        let seam = match aim < len {
+            true => self.tokenizer.seam(self.text, aim..len.min(aim + self.block_units)),
+            false => Some(len),
+        };
+        let at = seam.unwrap_or_else(|| {
+            let space = (aim..len.min(aim + NEARBY)).find(|&at| matches!(self.text.unit(at), 0x20 | 0x3001 | 0xFF0C));
+            space.unwrap_or_else(|| self.text.char_start(aim))
+        });
+        let tokens = self.encoder.count(Input::continued(self.text.slice(start.at..at)), &self.policy)?;
+        self.marks.push(Mark {
+            at,
+            tokens: start.tokens + tokens,
+            inexact: start.inexact + usize::from(seam.is_none()),
+        });
+        let fitting = (at - start.at) * self.block_tokens / tokens.max(1);
+        self.block_units = self.block_units.midpoint(fitting).clamp(8, self.block_tokens * MOST_UNITS_IN_TOKEN);
+        Ok(())
+    }
+
+    fn count_directly(&mut self, span: Range<usize>, continued: bool) -> Result<usize> {
+        if span.is_empty() {
+            return Ok(0);
+        }
+        let latest = &mut self.latest[usize::from(continued)];
+        if latest.0 != span {
+            let text = self.text.slice(span.clone());
+            let input = if continued { Input::continued(text) } else { text.into() };
+            *latest = (span, self.encoder.count(input, &self.policy)?);
+        }
+        Ok(latest.1)
+    }
+}

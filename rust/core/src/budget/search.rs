@@ -1,0 +1,54 @@
+//! Finding the break at which a budget runs out, in few counts.
+
+use super::breaks::{Breaks, Level};
+use crate::Result;
+
+/// A cut, and the tokens of the text that it keeps.
+#[derive(Debug, Clone, Copy)]
+pub struct Cut {
+    pub at: usize,
+    pub tokens: usize,
+}
+
+/// A cut that is within the budget and one that is out of the question, in either order.
+#[derive(Debug, Clone, Copy)]
+pub struct Bracket {
+    pub fits: Cut,
+    pub over: Cut,
+}
+
+impl Bracket {
+    /// Moves the two cuts together until no break of `level` lies between them.
+    ///
+    /// Counts grow about evenly, so each guess is interpolated. A side that stays put loses weight, which keeps an
+    /// uneven text from making the steps small (the Illinois rule).
+    pub fn narrow(
+        &mut self,
+        breaks: &Breaks,
+        level: Level,
+        budget: usize,
+        mut count: impl FnMut(usize) -> Result<usize>,
+    ) -> Result<()> {
+        let distance = |cut: Cut| (cut.tokens as f64 - budget as f64 - 0.5).abs();
+        let (mut spare, mut excess, mut fitted) = (distance(self.fits), distance(self.over), None);
+        while self.fits.at.abs_diff(self.over.at) > 1 {
+            let (low, high) = (self.fits.at.min(self.over.at) + 1, self.fits.at.max(self.over.at));
+            let step = (self.over.at as f64 - self.fits.at as f64) * spare / (spare + excess);
+            let guess = self.fits.at.saturating_add_signed(step as isize).clamp(low, high - 1);
+            let found = match self.fits.at < self.over.at {
+                true => breaks.last(level, low..guess + 1).or_else(|| breaks.first(level, guess + 1..high)),
+                false => breaks.first(level, guess..high).or_else(|| breaks.last(level, low..guess)),
+            };
+            let Some(at) = found else { break };
+            let cut = Cut { at, tokens: count(at)? };
+            let fits = cut.tokens <= budget;
+            let fade = if fitted.replace(fits) == Some(fits) { 0.5 } else { 1.0 };
+            if fits {
+                (self.fits, spare, excess) = (cut, distance(cut), excess * fade);
+            } else {
+                (self.over, spare, excess) = (cut, spare * fade, distance(cut));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+"""Where `truncate` and `chunks` cut, and what they refuse."""
+
+from itertools import pairwise
+
+import pytest
+
+import tokenwerk
+
+
+@pytest.fixture
+def tok(load):
+    return load("cl100k_base")
+
+
+def parts(tok, text, *budget):
+    return [chunk.text for chunk in tok.chunks(text, *budget)]
+
+
+def test_no_character_is_split(tok):
+    assert parts(tok, "a🦊b🦊", 3) == ["a", "🦊", "b", "🦊"]
+
+
+def test_a_character_over_the_budget_is_an_error_that_names_it(tok):
+    for cut in (tok.chunks, tok.truncate):
+        with pytest.raises(ValueError, match="max_tokens is 2, too small for the character '🦊' at 0; raise it to 3"):
+            cut("🦊", 2)
+
+
+def test_an_overlap_is_counted_in_tokens_and_placed_in_characters(tok):
+    assert [chunk.start for chunk in tok.chunks("red fox red fox red fox", 4, overlap=2)] == [0, 7]
+
+
+@pytest.mark.parametrize("blank", ["\n\n", "\r\n\r\n", "\n \n", "\n\n\n", "\u2029"])
+def test_a_paragraph_that_fits_stays_whole(tok, blank):
+    paragraphs = ["Title" + blank, "One two three. Four five six. Seven eight." + blank, "Nine ten. Eleven."]
+    assert parts(tok, "".join(paragraphs), tok.count(paragraphs[1])) == paragraphs
+
+
+def test_a_heading_joins_a_paragraph_that_has_to_be_cut_anyway(tok):
+    text = "Title\n\nOne two three. Four five six. Seven eight nine. Ten."
+    assert parts(tok, text, 11) == ["Title\n\nOne two three. Four five six.", " Seven eight nine. Ten."]
+
+
+def test_a_sentence_end_beats_the_end_of_a_wrapped_line(tok):
+    text = "The first sentence runs\nover two lines. The second\none does so as well."
+    assert parts(tok, text, 13) == ["The first sentence runs\nover two lines.", " The second\none does so as well."]
+
+
+def test_sentences_end_after_their_quotes_and_not_at_an_abbreviation(tok):
+    text = 'She said "go home now." Take e.g. the next bus to town.'
+    assert parts(tok, text, 13) == ['She said "go home now."', " Take e.g. the next bus to town."]
+
+
+def test_sentences_without_spaces_are_found(tok):
+    sentence = "他说：「今天天气很好。」"
+    assert parts(tok, sentence * 3, tok.count(sentence) + 5) == [sentence] * 3
+
+
+def test_code_is_cut_at_lines(tok):
+    line = "    total = add(total, item)\n"
+    assert parts(tok, line * 6, 2 * tok.count(line) + 4) == [line * 2] * 3
+
+
+def test_a_word_that_fits_stays_whole_at_the_cost_of_overlap(tok):
+    word = " Lieferverzögerung"
+    assert parts(tok, "a b c" + word, tok.count(word), 3) == ["a b c", word]
+
+
+def test_an_overlap_starts_at_a_sentence_if_one_is_near(tok):
+    chunks = tok.chunks("This is a short one. " * 40, 40, 15)
+    assert {chunk.text[:8] for chunk in chunks[1:]} == {" This is"}
+    assert all(after.start < before.end for before, after in pairwise(chunks))
+
+
+def test_text_without_spaces_overlaps_too(tok):
+    for text in ["的一是不了人我在有他" * 50, "abcdefghij" * 200]:
+        assert all(after.start < before.end for before, after in pairwise(tok.chunks(text, 40, 8)))
+
+
+def test_a_cluster_is_split_only_if_it_is_over_the_budget(tok):
+    family = "👨‍👩‍👧"
+    tokens = tok.count(family)
+    assert parts(tok, "a" + family * 2, tokens) == ["a", family, family]
+    assert len(parts(tok, family, tokens - 1)) == 2
+    assert tok.truncate("a" + family, tokens).text == "a"
+
+
+def test_truncation_says_what_it_removed(tok):
+    text = "one two three four five six"
+    assert tok.truncate(text, 2) == tokenwerk.Truncation("one two", 2, (7, 27))
+    assert tok.truncate(text, 2, "end") == (" five six", 2, (0, 18))
+    assert tok.truncate(text, 3, "both") == ("one two six", 3, (7, 23))
+    assert tok.truncate(text, 3, "both", marker=" …") == ("one … six", 3, (3, 23))
+    assert tok.truncate(text, 6, marker=" …") == (text, 6, (27, 27))
+    assert tok.truncate(text, 10**30).text == text
+
+
+def test_truncation_reads_only_the_end_that_it_keeps():
+    # This pattern is refused for backtracking on the middle of the text, and on no other part.
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    tok = tokenwerk.Encoding("trap", pat_str=r"(x+x+)+\1(?=y)|[\s\S]", mergeable_ranks=ranks, special_tokens={})
+    text = "a" * 20_000 + "x" * 60 + "b" * 20_000
+    with pytest.raises(ValueError, match="backtracks"):
+        tok.count(text)
+    assert tok.truncate(text, 4, "both").text == "aabb"
+
+
+def test_the_start_and_end_tokens_can_count(load):
+    bert, text = load("bert"), "word " * 2000
+    assert bert.truncate(text, 512, add_special_tokens=True)[:2] == ("word " * 510, 512)
+    assert bert.chunks(text, 512, add_special_tokens=True)[0].text.split() == ["word"] * 510
+    with pytest.raises(ValueError, match="start and end tokens alone take 2"):
+        bert.chunks(text, 1, add_special_tokens=True)
+
+
+def test_an_empty_text_has_no_chunks_and_fits_any_budget(tok):
+    assert tok.chunks("", 5) == []
+    assert tok.truncate("", 0) == ("", 0, (0, 0))
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "message"),
+    [
+        ("chunks", {"max_tokens": -1}, "max_tokens is -1"),
+        ("chunks", {"max_tokens": 0}, "too small"),
+        ("chunks", {"max_tokens": 4, "overlap": 4}, "overlap is 4, but it must be less"),
+        ("chunks", {"max_tokens": 4, "overlap": -1}, "overlap is -1"),
+        ("truncate", {"max_tokens": 0}, "too small"),
+        ("truncate", {"max_tokens": 4, "keep": "middle"}, 'pass "start", "end" or "both"'),
+        ("truncate", {"max_tokens": 1, "marker": "[cut here]"}, "the marker alone needs"),
+    ],
+)
+def test_a_bad_argument_is_named(tok, method, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(tok, method)("one two three four five", **arguments)

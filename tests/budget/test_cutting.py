@@ -1,0 +1,134 @@
+"""What `truncate` and `chunks` promise, for every kind of model."""
+
+from itertools import accumulate, pairwise
+
+import pytest
+import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+MODELS = ["o200k_base", "gpt2", "bert", "t5", "mistral-v1", "llama2/tokenizer.model"]
+PARTS = [
+    *["the", " fox", " Lieferverzögerung", "a" * 40, " ", "   ", "\n", "\n\n", "\r\n", ". ", ". It", "?", "'s", "2026"],
+    *["中文的句子", "。", "ภาษาไทย", " привет", "नमस्ते", "e\u0301", "\u0301" * 9, "ﷺ", "\u200b", "\x00", "\u2029"],
+    *["🦊", "👨‍👩‍👧", "🇩🇪", "🇫", "\ud83e\udd8a", "\ud83e", "\udd8a", "<|endoftext|>", "</s>", "[SEP]", "http://a.b/c"],
+]
+texts = st.lists(st.tuples(st.sampled_from(PARTS), st.sampled_from([1, 1, 1, 2, 25])), max_size=50).map(
+    lambda runs: "".join(part * times for part, times in runs)
+)
+budgets = st.integers(2, 12) | st.integers(2, 200)
+seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+
+
+def characters(text):
+    """A surrogate pair is one character."""
+    return regex.findall("(?s)[\ud800-\udbff][\udc00-\udfff]|.", text)
+
+
+def clusters(text):
+    """The spans of the grapheme clusters of the text as it is encoded, with surrogates repaired."""
+    starts = [0, *accumulate(map(len, characters(text)))]
+    repaired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return [(starts[found.start()], starts[found.end()]) for found in regex.finditer(r"\X", repaired)]
+
+
+def assert_clean_cuts(text, cuts, fits):
+    assert set(cuts) <= {0, *accumulate(map(len, characters(text)))}
+    for start, end in clusters(text):
+        if end - start > 1 and any(start < cut < end for cut in cuts):
+            assert not fits(text[start:end])
+
+
+@pytest.mark.parametrize("name", MODELS)
+@seeded
+@given(text=texts, budget=budgets, share=st.sampled_from([0, 0, 0.2, 0.5, 1]), framed=st.booleans())
+def test_chunks_cover_the_text_and_each_fits(load, name, text, budget, share, framed):
+    tok = load(name)
+
+    def count(part):
+        return tok.count(part, add_special_tokens=framed)
+
+    overlap = int(share * max(0, budget - count("") - 1))
+    try:
+        chunks = tok.chunks(text, budget, overlap, add_special_tokens=framed)
+    except ValueError as error:
+        at = int(regex.search(r"too small for the character .* at (\d+)", str(error))[1])
+        assert count(characters(text[at:])[0]) > budget
+        return
+    for chunk in chunks:
+        assert chunk.text == text[chunk.start : chunk.end] != ""
+        assert chunk.tokens == count(chunk.text) <= budget
+    for before, after in pairwise(chunks):
+        assert before.start < after.start <= before.end < after.end
+        assert tok.count(text[after.start : before.end]) <= overlap
+        assert overlap or after.start == before.end
+    assert (chunks[0].start, chunks[-1].end) == (0, len(text)) if text else chunks == []
+    assert len(chunks) <= 1 or count(text) > budget
+    assert_clean_cuts(text, [cut for chunk in chunks for cut in chunk[1:3]], lambda part: count(part) <= budget)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@seeded
+@given(
+    text=texts,
+    budget=budgets,
+    keep=st.sampled_from(["start", "end", "both"]),
+    marker=st.sampled_from(["", "", " … "]),
+    framed=st.booleans(),
+)
+def test_what_truncation_keeps_fits(load, name, text, budget, keep, marker, framed):
+    tok = load(name)
+
+    def count(part):
+        return tok.count(part, add_special_tokens=framed)
+
+    budget += tok.count(marker)
+    try:
+        kept, tokens, (start, end) = tok.truncate(text, budget, keep, marker=marker, add_special_tokens=framed)
+    except ValueError as error:
+        assert "too small for the character" in str(error)
+        edge = characters(text)[-1 if keep == "end" else 0]
+        joined = marker + edge if keep == "end" else edge + marker
+        assert max(count(joined), count(edge) + tok.count(marker)) > budget
+        return
+    assert tokens == count(kept) <= budget
+    if count(text) <= budget:
+        assert (kept, start) == (text, end)
+        return
+    assert kept == text[:start] + marker + text[end:] != marker
+    assert start < end and (keep != "start" or end == len(text)) and (keep != "end" or start == 0)
+    if not marker:
+        assert_clean_cuts(text, [start, end], lambda part: count(part) <= budget)
+    if not marker and keep == "start":
+        assert count(text[: min(stop for _, stop in clusters(text) if stop > start)]) > budget
+    if not marker and keep == "end":
+        assert count(text[max(first for first, _ in clusters(text) if first < end) :]) > budget
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("corpus", ["english", "code", "cjk", "multilingual"])
+def test_real_text_is_cut_into_full_chunks_that_fit(load, documents, name, corpus):
+    tok, text = load(name), "\n\n".join(documents(corpus, 40))[:60_000]
+    for budget, overlap in [(64, 0), (512, 0), (256, 40)]:
+        chunks = tok.chunks(text, budget, overlap, add_special_tokens=True)
+        counts = tok.count_batch([chunk.text for chunk in chunks], add_special_tokens=True)
+        assert counts == [chunk.tokens for chunk in chunks]
+        assert 0.6 * budget < sum(counts) / len(counts) and max(counts) <= budget
+        assert overlap or "".join(chunk.text for chunk in chunks) == text
+    for keep in ["start", "end", "both"]:
+        kept = tok.truncate(text, 3000, keep)
+        assert 2990 < kept.tokens == tok.count(kept.text) <= 3000
+
+
+RUNS = ["a", " ", "\n", ".", "\u0301", "<|endoftext|>", "[SEP]", "🇩🇪", "👩\u200d", "的", "\ud83e", "\u0600", "a "]
+
+
+@pytest.mark.parametrize("name", ["o200k_base", "bert", "t5"])
+@pytest.mark.parametrize("unit", RUNS, ids=ascii)
+def test_long_runs_are_cut(load, name, unit):
+    tok, text = load(name), "e" + unit * (60_000 // len(unit)) + " end"
+    chunks = tok.chunks(text, 100, 10)
+    assert (chunks[0].start, chunks[-1].end) == (0, len(text))
+    assert all(before.end >= after.start for before, after in pairwise(chunks))
+    assert max(tok.count_batch([chunk.text for chunk in chunks])) <= 100
+    assert tok.count(tok.truncate(text, 100, "both").text) <= 100
