@@ -10,6 +10,7 @@ from ._base import BaseTokenizer
 from ._config import Config
 from ._cutting import Cutting
 from ._measuring import Measuring
+from ._model_input import ModelInput
 from ._sampling import Sampling
 
 _PICKLE_FORMAT = 1
@@ -21,7 +22,7 @@ def _compile(spec: bytes) -> _native.Engine:
     return _native.Engine.from_bytes(spec)
 
 
-class Tokenizer(Cutting, Measuring, Sampling):
+class Tokenizer(Cutting, Measuring, ModelInput, Sampling):
     """Turns text into token IDs and back. It is immutable, and threads can share it.
 
     `get_tokenizer`, `get_encoding` and `train` make one.
