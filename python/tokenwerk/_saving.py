@@ -22,7 +22,8 @@ def save(engine: _native.Engine, config: Config, path: str | os.PathLike[str], f
     # Writing through a link keeps the link.
     target = os.path.realpath(os.path.expanduser(path))
     ending = "" if os.path.isdir(target) else os.path.splitext(path)[1].lower()
-    if format is None and (ending in _UNWRITTEN_ENDINGS or ending not in _FORMAT_BY_ENDING and os.path.isfile(target)):
+    names_a_file = ending in _UNWRITTEN_ENDINGS or os.path.isfile(target)
+    if format is None and names_a_file and ending not in _FORMAT_BY_ENDING:
         raise ValueError(
             f"{os.fspath(path)} does not say what to write: name it *.json for a tokenizer.json, *.tiktoken for a rank "
             "file, or a folder"
@@ -31,14 +32,17 @@ def save(engine: _native.Engine, config: Config, path: str | os.PathLike[str], f
     data = _native.to_rank_file(engine) if format == "ranks" else _native.to_tokenizer_json(engine)
     os.makedirs(os.path.dirname(target), exist_ok=True)
     if format == "folder":
-        _write_folder(target, {"tokenizer.json": data, **_settings(engine, config)})
+        files = {"tokenizer.json": data, **_settings(engine, config)}
+        if config.chat_templates and CHAT_TEMPLATE not in files and os.path.exists(os.path.join(target, CHAT_TEMPLATE)):
+            raise ValueError(f"The {CHAT_TEMPLATE} in {os.fspath(path)} would hide this tokenizer's own; remove it")
+        _write_folder(target, files)
     else:
         write_atomically(target, data)
 
 
 def _settings(engine: _native.Engine, config: Config) -> dict[str, bytes]:
     ids = {"bos_token": config.bos_id, "eos_token": config.eos_id, "pad_token": config.pad_id}
-    settings = {
+    settings: dict[str, object] = {
         # The general class takes the pipeline from tokenizer.json as it stands.
         "tokenizer_class": "PreTrainedTokenizerFast",
         # With this key, readers pass over older files that another tokenizer may have left in the folder.

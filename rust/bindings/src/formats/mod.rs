@@ -1,5 +1,11 @@
+//! Reading and writing vocabulary files.
+
+mod reading;
+mod writing;
+
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    reading::register(module)?;
+    writing::register(module)
 }

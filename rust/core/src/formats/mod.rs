@@ -6,10 +6,11 @@ mod file;
 mod json;
 pub mod ranks;
 mod read;
+mod save;
 mod sentencepiece;
 mod settings;
 mod tekken;
-pub(crate) mod tokenizer_json;
+mod tokenizer_json;
 mod usage;
 
 pub use detect::Format;

@@ -25,7 +25,11 @@ pub fn read(
     pattern: Option<&str>,
     special_tokens: Vec<(String, u32)>,
 ) -> Result<(Spec, Usage)> {
-    let format = Format::of(file)?;
+    let format = match Format::of(file)? {
+        // A rank file whose first line is damaged.
+        Format::VocabTxt if pattern.is_some() => Format::Ranks,
+        format => format,
+    };
     let settings = Settings::read(companions)?;
     let mut usage = Usage::default();
     let mut spec = match (format, pattern, companions.merges) {

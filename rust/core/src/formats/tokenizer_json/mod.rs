@@ -17,7 +17,7 @@ use super::usage::Side;
 use crate::Result;
 use crate::error::{excerpt, unsupported};
 use crate::spec::{AddedToken, Matching, Spec};
-pub(crate) use write::write;
+pub(super) use write::write;
 
 #[derive(Deserialize)]
 struct Document<'a> {

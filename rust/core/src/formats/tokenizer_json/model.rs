@@ -48,19 +48,21 @@ type Ids<'a> = HashMap<&'a str, u32>;
 impl Section<'_> {
     /// A spec with only its model and these pre-tokenizers, which decide whether tokens are bytes or text.
     pub fn into_spec(self, pre_tokenizers: Vec<PreTokenizer>) -> Result<Spec> {
-        let entries = self.vocab.as_ref().ok_or_else(|| invalid!("the model has no vocab"))?;
-        let kind = self.kind.as_deref().unwrap_or(match entries {
-            Entries::Scored(_) => "Unigram",
+        let kind = self.kind.as_deref().unwrap_or(match self.vocab {
+            Some(Entries::Scored(_)) => "Unigram",
             _ if self.merges.is_some() => "BPE",
             _ if self.max_input_chars_per_word.is_some() => "WordPiece",
             _ => "WordLevel",
         });
-        let spec = match (kind, entries) {
-            ("Unigram", Entries::Scored(pieces)) => self.unigram(&pieces.0)?,
-            ("BPE", Entries::Numbered(tokens)) => self.bpe(&tokens.0, &pre_tokenizers)?,
-            ("WordPiece" | "WordLevel", Entries::Numbered(tokens)) => self.words(&tokens.0, kind == "WordPiece")?,
-            ("Unigram", _) => return Err(invalid!("a Unigram model's vocab must be a list of pieces and scores")),
-            ("BPE" | "WordPiece" | "WordLevel", _) => return Err(invalid!("a {kind} model's vocab must be an object")),
+        let spec = match (kind, &self.vocab) {
+            ("Unigram", Some(Entries::Scored(pieces))) => self.unigram(&pieces.0)?,
+            ("BPE", Some(Entries::Numbered(tokens))) => self.bpe(&tokens.0, &pre_tokenizers)?,
+            ("WordPiece", Some(Entries::Numbered(tokens))) => self.words(&tokens.0, true)?,
+            ("WordLevel", Some(Entries::Numbered(tokens))) => self.words(&tokens.0, false)?,
+            ("Unigram", _) => return Err(invalid!("the model has no vocab that lists pieces with their scores")),
+            ("BPE" | "WordPiece" | "WordLevel", _) => {
+                return Err(invalid!("the model has no vocab that maps tokens to their IDs"));
+            }
             _ => return Err(unsupported!("the model {}", excerpt(kind))),
         };
         Ok(Spec { pre_tokenizers, ..spec })

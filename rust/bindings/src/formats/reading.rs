@@ -1,0 +1,104 @@
+//! From files and dicts to engines.
+
+use std::collections::HashMap;
+
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyDict, PyTuple};
+use tokenwerk::formats::{self, Companions, Format, Side, Usage, ranks};
+use tokenwerk::spec::{Spec, Vocab, VocabBuilder};
+
+use crate::convert;
+use crate::engine::Engine;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(from_rank_file, module)?)?;
+    module.add_function(wrap_pyfunction!(from_ranks, module)?)?;
+    module.add_function(wrap_pyfunction!(from_gpt2_merges, module)?)?;
+    module.add_function(wrap_pyfunction!(read_ranks, module)?)?;
+    module.add_function(wrap_pyfunction!(format_of, module)?)?;
+    module.add_function(wrap_pyfunction!(from_files, module)?)
+}
+
+/// The items of a dict. Iterating a copy keeps another thread's changes to it from causing a panic.
+fn specials(tokens: &Bound<'_, PyDict>) -> PyResult<Vec<(String, u32)>> {
+    tokens.items().extract()
+}
+
+fn compile_ranks(vocab: Vocab, pattern: &str, special_tokens: &Bound<'_, PyDict>) -> PyResult<Engine> {
+    Engine::compile(special_tokens.py(), Spec::from_ranks(vocab, pattern, specials(special_tokens)?))
+}
+
+#[pyfunction]
+fn from_rank_file(py: Python<'_>, data: &[u8], pattern: &str, special_tokens: &Bound<'_, PyDict>) -> PyResult<Engine> {
+    compile_ranks(convert::run(py, data.len(), || ranks::read(data))?, pattern, special_tokens)
+}
+
+#[pyfunction]
+fn from_gpt2_merges(
+    py: Python<'_>,
+    merges: &[u8],
+    pattern: &str,
+    special_tokens: &Bound<'_, PyDict>,
+) -> PyResult<Engine> {
+    compile_ranks(convert::run(py, merges.len(), || ranks::from_gpt2_merges(merges))?, pattern, special_tokens)
+}
+
+#[pyfunction]
+fn from_ranks(ranks: &Bound<'_, PyDict>, pattern: &str, special_tokens: &Bound<'_, PyDict>) -> PyResult<Engine> {
+    let mut vocab = VocabBuilder::default();
+    for (token, rank) in ranks.copy()? {
+        vocab.push(rank.extract()?, token.cast::<PyBytes>()?.as_bytes()).map_err(convert::error)?;
+    }
+    compile_ranks(vocab.build().map_err(convert::error)?, pattern, special_tokens)
+}
+
+#[pyfunction]
+fn read_ranks<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyDict>> {
+    let dict = PyDict::new(py);
+    let insert = |token: &[u8], rank| dict.set_item(token, rank).map_err(|_| tokenwerk::Error::OutOfMemory);
+    ranks::for_each(data, insert).map_err(convert::error)?;
+    Ok(dict)
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, /))]
+fn format_of(data: &[u8]) -> PyResult<String> {
+    Format::of(data).map(|format| format!("{format:?}")).map_err(convert::error)
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, companions, pattern, special_tokens, /))]
+fn from_files<'py>(
+    data: &[u8],
+    companions: HashMap<String, PyBackedBytes>,
+    pattern: Option<&str>,
+    special_tokens: &Bound<'py, PyDict>,
+) -> PyResult<(Engine, Bound<'py, PyDict>)> {
+    let (py, special_tokens) = (special_tokens.py(), specials(special_tokens)?);
+    let file = |name: &str| companions.get(name).map(|bytes| &bytes[..]);
+    let companions = Companions {
+        merges: file("merges.txt"),
+        tokenizer_config: file("tokenizer_config.json"),
+        special_tokens_map: file("special_tokens_map.json"),
+        added_tokens: file("added_tokens.json"),
+    };
+    let (spec, usage) = convert::run(py, data.len(), || formats::read(data, &companions, pattern, special_tokens))?;
+    let config = config(py, usage, &spec)?;
+    Ok((Engine::compile(py, spec)?, config))
+}
+
+fn config<'py>(py: Python<'py>, usage: Usage, spec: &Spec) -> PyResult<Bound<'py, PyDict>> {
+    let side = |side| if side == Side::Left { "left" } else { "right" };
+    let config = PyDict::new(py);
+    for (field, role) in [("bos_id", "bos_token"), ("eos_id", "eos_token"), ("pad_id", "pad_token")] {
+        config.set_item(field, usage.named_tokens.get(role).and_then(|token| spec.token_to_id(token)))?;
+    }
+    config.set_item("chat_templates", usage.chat_templates)?;
+    config.set_item("named_tokens", usage.named_tokens)?;
+    config.set_item("padding_side", side(usage.padding_side))?;
+    config.set_item("truncation_side", side(usage.truncation_side))?;
+    config.set_item("model_input_names", usage.model_input_names.map(|names| PyTuple::new(py, names)).transpose()?)?;
+    config.set_item("model_max_length", usage.model_max_length)?;
+    Ok(config)
+}

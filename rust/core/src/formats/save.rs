@@ -1,0 +1,63 @@
+//! Writing a tokenizer as a file. Each file is read back, and refused unless it gives the same IDs.
+
+use super::{Companions, ranks, read, tokenizer_json};
+use crate::error::{excerpt, invalid};
+use crate::spec::{AddedToken, Behavior, Dialect, Pattern, PreTokenizer, Spec};
+use crate::split::Family;
+use crate::{Result, Tokenizer, fingerprint};
+
+impl Tokenizer {
+    /// A tokenizer.json with the same fingerprint.
+    pub fn to_tokenizer_json(&self) -> Result<Vec<u8>> {
+        let checked = || {
+            let file = tokenizer_json::write(self.spec(), || self.live_merges())?;
+            let (spec, _) = read(&file, &Companions::default(), None, Vec::new())?;
+            match Tokenizer::new(spec)?.fingerprint() == self.fingerprint() {
+                true => Ok(file),
+                false => Err(invalid!("some of its tokens would match other text there, or get other IDs")),
+            }
+        };
+        checked().map_err(|cause| invalid!("a tokenizer.json cannot hold this tokenizer exactly: {cause}"))
+    }
+
+    /// A rank file that gives the same IDs when it is read with [`Tokenizer::rank_pattern`] and the special tokens.
+    pub fn to_rank_file(&self) -> Result<Vec<u8>> {
+        let checked = || {
+            let (spec, pattern) = (self.spec(), self.rank_pattern()?);
+            let is_plain = |token: &AddedToken| token.special && !(token.lstrip || token.rstrip || token.single_word);
+            if let Some(token) = spec.added.iter().find(|token| !is_plain(token)) {
+                return Err(invalid!("the added token {} is not a plain special token", excerpt(&token.content)));
+            }
+            let file = ranks::write(fingerprint::model_tokens(spec));
+            let read_back = Tokenizer::new(Spec::from_ranks(ranks::read(&file)?, &pattern, Vec::new()))?;
+            match read_back.model_digest() == self.model_digest() {
+                true => Ok(file),
+                false => Err(invalid!("merging in the order of its IDs would give other tokens than its merges do")),
+            }
+        };
+        checked().map_err(|cause| invalid!("a rank file cannot hold this tokenizer exactly: {cause}"))
+    }
+
+    /// The one pattern, in tiktoken's dialect, that does all that this tokenizer does to text before merging.
+    pub fn rank_pattern(&self) -> Result<String> {
+        let spec = self.spec();
+        if !spec.is_byte_level() {
+            return Err(invalid!("it is not byte-level BPE"));
+        }
+        if !spec.normalizers.is_empty() {
+            return Err(invalid!("it normalizes text"));
+        }
+        let steps = fingerprint::pre_tokenizers(spec);
+        match &steps[..] {
+            [
+                PreTokenizer::Split { pattern: Pattern::Regex(source, dialect), behavior, invert },
+                PreTokenizer::ByteLevel { add_prefix_space: false, use_regex: false },
+            ] if *dialect != Dialect::Oniguruma
+                && ((*behavior, *invert) == (Behavior::Removed, true) || Family::recognise(&steps).is_some()) =>
+            {
+                Ok(source.clone())
+            }
+            _ => Err(invalid!("its way of splitting text is not one pattern of tiktoken's kind")),
+        }
+    }
+}
