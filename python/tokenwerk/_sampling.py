@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -51,10 +52,10 @@ class Sampling(BaseTokenizer):
         Args:
             text: Special tokens' spellings in it are text.
             seed: The same seed gives the same IDs. Without one, each call differs.
-            dropout: For BPE and WordPiece, the chance that a merge or a longest match is passed over. 0.1 by default.
+            dropout: For BPE, the chance that a merge is passed over. 0.1 by default.
             alpha: For Unigram, a segmentation's chance is its probability to this power. 0.1 by default.
         """
-        seed = int.from_bytes(os.urandom(8), "little") if seed is None else seed.__index__() % 2**64
+        seed = int.from_bytes(os.urandom(8), "little") if seed is None else operator.index(seed) % 2**64
         return _native.encode_sampled(self._engine, text, seed, dropout, alpha)
 
     def merge_steps(self, text: str) -> list[PieceMerges]:

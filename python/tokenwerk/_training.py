@@ -82,7 +82,8 @@ def train(
         name: The tokenizer's name.
 
     Raises:
-        ValueError: The corpus is empty, a file cannot be read, or an option is impossible.
+        ValueError: The corpus is empty, a file is damaged, or an option is impossible.
+        FileNotFoundError: A file does not exist.
 
     Warns:
         TrainingWarning: The vocabulary came out smaller, or a custom pattern drops text.
@@ -91,6 +92,8 @@ def train(
         raise TypeError("texts must be an iterable: pass [text] for one text, or [Path(name)] for a file")
     if isinstance(special_tokens, (str, set, frozenset, dict)):
         raise TypeError("special_tokens must be a list of strings, in the order of their IDs")
+    _check_counts(0, vocab_size=vocab_size, merges=merges, min_frequency=min_frequency)
+    _check_counts(1, max_token_length=max_token_length, threads=threads)
     given = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token, "unk_token": unk_token}
     specials = list(special_tokens)
     roles = _roles(model, specials, given)
@@ -136,6 +139,14 @@ def train(
         )
         warnings.warn(message, TrainingWarning, stacklevel=2)
     return Tokenizer(name, engine, _config(engine, roles))
+
+
+def _check_counts(least: int, **counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and not hasattr(count, "__index__"):
+            raise TypeError(f"{name} must be an int, not {type(count).__name__}")
+        if count is not None and not least <= count <= sys.maxsize:
+            raise ValueError(f"{name} cannot be {count}; it is a count, of at least {least}")
 
 
 def _roles(model: str, specials: list[str], given: dict[str, str | None]) -> dict[str, str]:

@@ -1,5 +1,43 @@
-use pyo3::prelude::*;
+//! Training, sampling and merge steps.
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+mod reporter;
+mod trainer;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
+use tokenwerk::train::{self, Merge, PieceMerges, Sampling};
+
+use crate::convert;
+use crate::engine::Engine;
+
+#[pyfunction]
+#[pyo3(signature = (engine, text, seed, dropout, alpha, /))]
+fn encode_sampled<'py>(
+    engine: &Engine,
+    text: &Bound<'py, PyString>,
+    seed: u64,
+    dropout: Option<f64>,
+    alpha: Option<f64>,
+) -> PyResult<Bound<'py, PyList>> {
+    let (py, text, tokenizer) = (text.py(), convert::text(text)?, &engine.tokenizer);
+    let sampling = Sampling { seed, dropout, alpha };
+    engine.list(py, &convert::interruptible(py, |check| train::encode_sampled(tokenizer, text, sampling, check))?)
+}
+
+#[pyfunction]
+#[pyo3(signature = (engine, text, /))]
+fn merge_steps<'py>(engine: &Engine, text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
+    let (py, text, tokenizer) = (text.py(), convert::text(text)?, &engine.tokenizer);
+    let pieces = convert::interruptible(py, |check| train::merge_steps(tokenizer, text, check))?;
+    let as_tuple = |PieceMerges { start, end, parts, merges, ids }| {
+        let merges = merges.into_iter().map(|Merge { position, left, right, id }| (position, left, right, id));
+        (start, end, parts, merges.collect::<Vec<_>>(), ids)
+    };
+    PyList::new(py, pieces.into_iter().map(as_tuple))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(trainer::train, module)?)?;
+    module.add_function(wrap_pyfunction!(encode_sampled, module)?)?;
+    module.add_function(wrap_pyfunction!(merge_steps, module)?)
 }

@@ -1,1 +1,111 @@
-//! Learning vocabularies.
+//! Learning a vocabulary: texts -> counts of pieces -> words of symbols -> merges, and for Unigram pruning -> [`Spec`].
+//!
+//! Threads leave the pieces in an order that differs from run to run. No later step depends on that order: ties are
+//! broken by IDs, and all sums are of integers.
+
+mod alphabet;
+mod counts;
+mod cutter;
+mod lexicon;
+mod merger;
+mod options;
+mod pipeline;
+mod progress;
+mod reading;
+mod sampling;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod unigram;
+mod words;
+
+use std::path::PathBuf;
+
+use alphabet::Alphabet;
+use counts::Counts;
+use lexicon::Lexicon;
+use merger::Merger;
+pub use options::{Kind, Options};
+use progress::Watch;
+pub use progress::{Progress, Stage};
+use reading::Counter;
+pub use sampling::{Sampling, encode_sampled};
+pub use steps::{Merge, PieceMerges, merge_steps};
+use words::Words;
+
+use crate::error::invalid;
+use crate::spec::Spec;
+use crate::{Result, Text};
+
+/// Counts a corpus that comes in any number of parts, and then learns from it.
+///
+/// Each method calls `report` often, on the calling thread, and stops if that returns an error.
+pub struct Trainer {
+    options: Options,
+    counter: Counter,
+    read: Progress,
+}
+
+pub struct Trained {
+    pub spec: Spec,
+    /// How many entries short the vocabulary is, because the corpus ran out of pairs.
+    pub missing: usize,
+    /// The bytes of the corpus that a custom pattern did not match.
+    pub dropped: u64,
+}
+
+impl Trainer {
+    /// Refuses all that can be seen to be wrong before a corpus is read.
+    pub fn new(options: Options) -> Result<Self> {
+        options.check()?;
+        let read = Progress { stage: Stage::Counting, done: 0, total: None };
+        let smallest = Alphabet::choose(&options, &Counts::default(), &Watch::new(read, &mut |_| Ok(())))?;
+        Lexicon::new(&options, &smallest)?;
+        Ok(Self { counter: Counter::new(&options)?, options, read })
+    }
+
+    pub fn add_texts(&mut self, texts: &[Text], mut report: impl FnMut(Progress) -> Result<()>) -> Result<()> {
+        let watch = Watch::new(self.read, &mut report);
+        self.counter.add_texts(texts, |len| watch.advance(len))?;
+        self.read = watch.progress();
+        Ok(())
+    }
+
+    /// Reads files of text or JSON Lines, as their names say. `field` holds the text of a record.
+    pub fn add_files(
+        &mut self,
+        paths: &[PathBuf],
+        field: &str,
+        mut report: impl FnMut(Progress) -> Result<()>,
+    ) -> Result<()> {
+        let watch = Watch::new(self.read, &mut report);
+        self.counter.add_files(paths, field, &watch)?;
+        self.read = watch.progress();
+        Ok(())
+    }
+
+    pub fn finish(self, mut report: impl FnMut(Progress) -> Result<()>) -> Result<Trained> {
+        let (options, watch) = (&self.options, &Watch::new(self.read, &mut report));
+        let (counts, dropped) = self.counter.finish(watch)?;
+        if counts.is_empty() {
+            return Err(match dropped {
+                0 => invalid!("the corpus is empty: there is no text to learn from"),
+                _ => invalid!("the pattern matches nothing in the corpus; use \"gpt2\", \"cl100k\" or \"o200k\""),
+            });
+        }
+        let alphabet = Alphabet::choose(options, &counts, watch)?;
+        let words = Words::lay_out(counts, &alphabet, watch)?;
+        let mut lexicon = Lexicon::new(options, &alphabet)?;
+        let wanted = options.tokens_to_learn(alphabet.len());
+        let (spec, learned) = if options.kind == Kind::Unigram {
+            let pieces = unigram::learn(words, lexicon, wanted, options, watch)?;
+            let learned = pieces.len() - alphabet.len();
+            (pipeline::unigram(options, pieces)?, learned)
+        } else {
+            watch.begin(Stage::Merging, wanted)?;
+            lexicon.grow(&mut Merger::new(words, wanted, options.threads), wanted, options.min_frequency, watch)?;
+            (pipeline::merged(options, &lexicon)?, lexicon.merges().len())
+        };
+        Ok(Trained { spec, missing: wanted - learned, dropped })
+    }
+}

@@ -1,0 +1,64 @@
+//! Passes a trainer's progress to Python, and Python's interrupts back.
+
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use tokenwerk::Error;
+use tokenwerk::train::{Progress, Stage};
+
+use crate::convert;
+
+const INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Reporter {
+    callback: Option<Py<PyAny>>,
+    due: Instant,
+    latest: Option<Progress>,
+    raised: Option<PyErr>,
+}
+
+impl Reporter {
+    pub fn new(callback: Option<Py<PyAny>>) -> Self {
+        Self { callback, due: Instant::now(), latest: None, raised: None }
+    }
+
+    /// Runs `work` without the GIL. An exception from the callback or from a signal's handler ends it.
+    pub fn run<T: Send>(
+        &mut self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut dyn FnMut(Progress) -> tokenwerk::Result<()>) -> tokenwerk::Result<T> + Send,
+    ) -> PyResult<T> {
+        let result = py.detach(|| {
+            work(&mut |progress| {
+                self.note(progress).map_err(|exception| {
+                    self.raised = Some(exception);
+                    Error::Interrupted
+                })
+            })
+        });
+        result.map_err(|error| self.raised.take().unwrap_or_else(|| convert::error(error)))
+    }
+
+    /// Reports where the current stage got to.
+    pub fn flush(&mut self, py: Python<'_>) -> PyResult<()> {
+        py.check_signals()?;
+        if let (Some(callback), Some(Progress { stage, done, total })) = (&self.callback, self.latest) {
+            let stage = match stage {
+                Stage::Counting => "Counting",
+                Stage::Merging => "Merging",
+                Stage::Pruning => "Pruning",
+            };
+            callback.call1(py, (stage, done, total))?;
+        }
+        self.due = Instant::now() + INTERVAL;
+        Ok(())
+    }
+
+    fn note(&mut self, progress: Progress) -> PyResult<()> {
+        if self.latest.is_some_and(|latest| latest.stage != progress.stage) {
+            Python::attach(|py| self.flush(py))?;
+        }
+        self.latest = Some(progress);
+        if Instant::now() >= self.due { Python::attach(|py| self.flush(py)) } else { Ok(()) }
+    }
+}

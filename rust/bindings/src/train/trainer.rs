@@ -1,0 +1,119 @@
+//! Feeds a Python iterable of texts and paths to a trainer.
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+use tokenwerk::parallel;
+use tokenwerk::spec::Form;
+use tokenwerk::train::{Options, Trainer};
+
+use super::reporter::Reporter;
+use crate::convert;
+use crate::engine::Engine;
+
+/// For each thread, how much is taken from the iterable before it is counted.
+const BATCH_UNITS: usize = 2 << 20;
+/// What an item adds to a batch apart from its text: about the size of its objects.
+const ITEM_UNITS: usize = 64;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct TrainingOptions {
+    model: String,
+    vocab_size: Option<usize>,
+    merges: Option<usize>,
+    pattern: Option<String>,
+    special_tokens: Vec<String>,
+    unknown_token: Option<String>,
+    frame: (Option<String>, Option<String>),
+    min_frequency: u64,
+    max_token_length: Option<usize>,
+    character_coverage: Option<f64>,
+    normalization: Option<String>,
+    lowercase: bool,
+    threads: Option<usize>,
+}
+
+impl TrainingOptions {
+    fn parse(self) -> PyResult<Options> {
+        Ok(Options {
+            kind: self.model.parse().map_err(convert::error)?,
+            vocab_size: self.vocab_size,
+            merges: self.merges,
+            pattern: self.pattern,
+            special_tokens: self.special_tokens,
+            unknown_token: self.unknown_token,
+            frame: self.frame,
+            min_frequency: self.min_frequency,
+            max_token_length: self.max_token_length,
+            character_coverage: self.character_coverage,
+            normalization: self.normalization.as_deref().map(form).transpose()?,
+            lowercase: self.lowercase,
+            // Each thread has a tally, and more threads than cores gain nothing.
+            threads: self.threads.map_or_else(parallel::cores, |threads| threads.min(4 * parallel::cores())),
+        })
+    }
+}
+
+fn form(name: &str) -> PyResult<Form> {
+    match name.to_ascii_lowercase().as_str() {
+        "nfc" => Ok(Form::Nfc),
+        "nfd" => Ok(Form::Nfd),
+        "nfkc" => Ok(Form::Nfkc),
+        "nfkd" => Ok(Form::Nfkd),
+        _ => Err(PyValueError::new_err(format!(r#"normalization is "nfc", "nfd", "nfkc" or "nfkd", not {name:?}"#))),
+    }
+}
+
+/// The iterable runs only on the calling thread, as a database cursor may need it to.
+#[pyfunction]
+#[pyo3(signature = (items, field, options, report, /))]
+pub fn train(
+    items: &Bound<'_, PyAny>,
+    field: &str,
+    options: TrainingOptions,
+    report: Option<Py<PyAny>>,
+) -> PyResult<(Engine, usize, u64)> {
+    let (py, options, mut reporter) = (items.py(), options.parse()?, Reporter::new(report));
+    let batch_units = BATCH_UNITS * options.threads;
+    let mut trainer = Trainer::new(options).map_err(convert::error)?;
+    let mut items = items.try_iter()?.enumerate().fuse();
+    loop {
+        let (mut strings, mut paths, mut units) = (Vec::new(), Vec::new(), 0);
+        while units < batch_units
+            && let Some((index, item)) = items.next()
+        {
+            units += ITEM_UNITS;
+            match item?.cast_into::<PyString>() {
+                Ok(string) => {
+                    units += convert::text(&string)?.len();
+                    strings.push(string);
+                }
+                Err(other) => paths.push(path(&other.into_inner(), index)?),
+            }
+        }
+        if units == 0 {
+            break;
+        }
+        let texts = strings.iter().map(convert::text).collect::<PyResult<Vec<_>>>()?;
+        reporter.run(py, |report| {
+            trainer.add_texts(&texts, &mut *report)?;
+            trainer.add_files(&paths, field, report)
+        })?;
+    }
+    let trained = reporter.run(py, |report| trainer.finish(report))?;
+    reporter.flush(py)?;
+    Ok((Engine::compile(py, trained.spec)?, trained.missing, trained.dropped))
+}
+
+/// A missing file is refused at once, and not after all the files before it have been read.
+fn path(item: &Bound<'_, PyAny>, index: usize) -> PyResult<PathBuf> {
+    let Some(path) = item.extract::<PathBuf>().ok().filter(|_| !item.is_instance_of::<PyBytes>()) else {
+        let kind = item.get_type().name()?;
+        return Err(PyTypeError::new_err(format!("item {index} of texts is {kind}; pass a str, or a Path for a file")));
+    };
+    item.py().import("os")?.call_method1("stat", (item,))?;
+    Ok(path)
+}

@@ -1,0 +1,85 @@
+//! The spellings of the tokens that merging makes, and the rules on which may be made.
+
+use foldhash::HashSet;
+
+use super::alphabet::Alphabet;
+use super::merger::{Merger, Pair};
+use super::options::{Kind, Options};
+use super::pipeline::{CONTINUATION, MARKER};
+use super::progress::Watch;
+use crate::Result;
+use crate::error::{excerpt, invalid};
+use crate::tables::byte_spelling;
+use crate::tables::rows::Rows;
+
+pub struct Lexicon {
+    kind: Kind,
+    longest: usize,
+    /// The spellings that a file could not tell from a special token's.
+    reserved: HashSet<Vec<u8>>,
+    /// The alphabet, and then one token for each merge.
+    tokens: Rows<u8>,
+    merges: Vec<Pair>,
+}
+
+impl Lexicon {
+    pub fn new(options: &Options, alphabet: &Alphabet) -> Result<Self> {
+        let mut tokens = Rows::default();
+        alphabet.spellings().iter().for_each(|spelling| tokens.push(spelling));
+        let (mut reserved, basic) = (HashSet::default(), HashSet::from_iter(tokens.iter()));
+        for special in &options.special_tokens {
+            let mut unspelled = Vec::new();
+            let is_spelling = options.kind == Kind::Bpe && byte_spelling::unspell(special, &mut unspelled);
+            let is_fallback = options.kind.is_sentencepiece() && byte_spelling::fallback_byte(special).is_some();
+            for spelling in [Some(special.as_bytes().to_vec()), is_spelling.then_some(unspelled)].into_iter().flatten()
+            {
+                if is_fallback || basic.contains(&spelling[..]) {
+                    let special = excerpt(special);
+                    return Err(invalid!(
+                        "the special token {special} is spelled as a token of the alphabet; rename it"
+                    ));
+                }
+                reserved.insert(spelling);
+            }
+        }
+        Ok(Self { kind: options.kind, longest: options.longest_token(), reserved, tokens, merges: Vec::new() })
+    }
+
+    pub fn tokens(&self) -> &Rows<u8> {
+        &self.tokens
+    }
+
+    pub fn merges(&self) -> &[Pair] {
+        &self.merges
+    }
+
+    /// Merges until there are `wanted` merges, or no pair is left that occurs `least` times.
+    pub fn grow(&mut self, merger: &mut Merger, wanted: usize, least: u64, watch: &Watch) -> Result<()> {
+        while self.merges.len() < wanted
+            && let Some(pair) = merger.best(least, watch)?
+        {
+            let is_short = merger.joined_length(pair) <= self.longest;
+            let Some(token) = is_short.then(|| self.join(pair)).filter(|token| self.admits(token)) else {
+                merger.pass_over(pair);
+                watch.check()?;
+                continue;
+            };
+            merger.merge(pair, watch)?;
+            self.tokens.push(&token);
+            self.merges.push(pair);
+            watch.advance(1)?;
+        }
+        Ok(())
+    }
+
+    fn join(&self, [left, right]: Pair) -> Vec<u8> {
+        let prefix_len = if self.kind == Kind::WordPiece { CONTINUATION.len() } else { 0 };
+        [self.tokens.get(left as usize), &self.tokens.get(right as usize)[prefix_len..]].concat()
+    }
+
+    /// Indentation gets tokens of its own, so that a word is not learned again for each depth.
+    fn admits(&self, token: &[u8]) -> bool {
+        let is_indented = |token: &str| token.starts_with("▁▁") && !token.ends_with(MARKER);
+        !(self.reserved.contains(token) || self.kind.is_sentencepiece() && str::from_utf8(token).is_ok_and(is_indented))
+    }
+}

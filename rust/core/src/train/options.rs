@@ -1,0 +1,175 @@
+//! What to learn.
+
+use std::str::FromStr;
+
+use foldhash::HashSet;
+
+use super::unigram;
+use crate::error::{excerpt, invalid};
+use crate::spec::Form;
+use crate::{Error, Result, limits, parallel};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Byte-level BPE.
+    Bpe,
+    SentencePieceBpe,
+    Unigram,
+    WordPiece,
+}
+
+impl FromStr for Kind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "bpe" => Ok(Self::Bpe),
+            "sentencepiece-bpe" => Ok(Self::SentencePieceBpe),
+            "unigram" => Ok(Self::Unigram),
+            "wordpiece" => Ok(Self::WordPiece),
+            _ => Err(invalid!(
+                r#"there is no model {}; choose "bpe", "sentencepiece-bpe", "unigram" or "wordpiece""#,
+                excerpt(name)
+            )),
+        }
+    }
+}
+
+impl Kind {
+    /// Whether spaces become a marker, and characters that have no token become their bytes.
+    pub(super) fn is_sentencepiece(self) -> bool {
+        matches!(self, Self::SentencePieceBpe | Self::Unigram)
+    }
+}
+
+/// docs/training.md describes each of these. `None` stands for the model's default.
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub kind: Kind,
+    pub vocab_size: Option<usize>,
+    pub merges: Option<usize>,
+    pub pattern: Option<String>,
+    pub special_tokens: Vec<String>,
+    /// One of the special tokens. All kinds but [`Kind::Bpe`] need it.
+    pub unknown_token: Option<String>,
+    /// The special tokens that the template puts before and after a text.
+    pub frame: (Option<String>, Option<String>),
+    pub min_frequency: u64,
+    pub max_token_length: Option<usize>,
+    pub character_coverage: Option<f64>,
+    pub normalization: Option<Form>,
+    pub lowercase: bool,
+    pub threads: usize,
+}
+
+impl Options {
+    pub fn new(kind: Kind, vocab_size: usize) -> Self {
+        let unknown_token = match kind {
+            Kind::Bpe => None,
+            Kind::SentencePieceBpe | Kind::Unigram => Some("<unk>".to_owned()),
+            Kind::WordPiece => Some("[UNK]".to_owned()),
+        };
+        Self {
+            kind,
+            vocab_size: Some(vocab_size),
+            merges: None,
+            pattern: None,
+            special_tokens: unknown_token.iter().cloned().collect(),
+            unknown_token,
+            frame: (None, None),
+            min_frequency: 1,
+            max_token_length: None,
+            character_coverage: None,
+            normalization: None,
+            lowercase: false,
+            threads: parallel::cores(),
+        }
+    }
+
+    /// The entries that are there whatever the corpus holds, apart from the alphabet.
+    pub(super) fn fixed_entries(&self) -> usize {
+        self.special_tokens.len() + if self.kind.is_sentencepiece() { 256 } else { 0 }
+    }
+
+    /// The entries that are left for the alphabet and for longer tokens.
+    pub(super) fn room(&self) -> usize {
+        self.vocab_size.unwrap_or(limits::VOCAB_ENTRIES).saturating_sub(self.fixed_entries())
+    }
+
+    pub(super) fn tokens_to_learn(&self, alphabet_len: usize) -> usize {
+        (self.room() - alphabet_len).min(self.merges.unwrap_or(usize::MAX))
+    }
+
+    /// In symbols of the alphabet.
+    pub(super) fn longest_token(&self) -> usize {
+        self.max_token_length.unwrap_or(if self.kind.is_sentencepiece() { 16 } else { self.longest_possible() })
+    }
+
+    fn longest_possible(&self) -> usize {
+        match self.kind {
+            Kind::Bpe => limits::TOKEN_BYTES,
+            Kind::SentencePieceBpe => limits::TOKEN_BYTES / 4,
+            Kind::Unigram => unigram::WINDOW,
+            Kind::WordPiece => super::pipeline::WORD_CHARS,
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.check_size()?;
+        self.check_special_tokens()?;
+        let (is_bytes, longest) = (self.kind == Kind::Bpe, self.longest_possible());
+        if self.pattern.is_some() && !is_bytes {
+            return Err(invalid!("only the model \"bpe\" takes a pattern; leave it out"));
+        }
+        if self.character_coverage.is_some() && is_bytes {
+            return Err(invalid!("the model \"bpe\" has a token for every byte; leave character_coverage out"));
+        }
+        if let Some(coverage) = self.character_coverage.filter(|&share| !(share > 0.0 && share <= 1.0)) {
+            return Err(invalid!("character_coverage must be above 0 and at most 1, not {coverage}"));
+        }
+        if let Some(length) = self.max_token_length.filter(|length| !(1..=longest).contains(length)) {
+            return Err(invalid!("max_token_length must be from 1 to {longest} for this model, not {length}"));
+        }
+        Ok(())
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let counts_merges = matches!(self.kind, Kind::Bpe | Kind::SentencePieceBpe);
+        let (least, most) =
+            (self.fixed_entries() + if self.kind == Kind::Bpe { 256 } else { 1 }, limits::VOCAB_ENTRIES);
+        match (self.vocab_size, self.merges) {
+            (_, Some(_)) if !counts_merges => Err(invalid!("this model keeps no merges; give vocab_size instead")),
+            (None, None) => Err(invalid!("give a vocab_size, or for BPE a number of merges")),
+            (Some(size), _) if size < least => Err(invalid!(
+                "a vocab_size of {size} is too small: this model needs at least {least} entries, for its alphabet \
+                 and {} special tokens",
+                self.special_tokens.len()
+            )),
+            (Some(size), _) if size > most => Err(invalid!("a vocab_size of {size} is over the limit of {most}")),
+            (None, Some(merges)) if merges.saturating_add(least) > most => {
+                Err(invalid!("{merges} merges would put the vocabulary over the limit of {most} entries"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_special_tokens(&self) -> Result<()> {
+        let mut seen = HashSet::default();
+        for token in &self.special_tokens {
+            if !(1..=limits::TOKEN_BYTES).contains(&token.len()) {
+                return Err(invalid!("a special token must have 1 to {} bytes", limits::TOKEN_BYTES));
+            }
+            if !seen.insert(token) {
+                return Err(invalid!("the special token {} is listed twice; remove one", excerpt(token)));
+            }
+        }
+        if self.unknown_token.is_none() && self.kind != Kind::Bpe {
+            return Err(invalid!("this model needs an unknown token"));
+        }
+        let mut named = [&self.unknown_token, &self.frame.0, &self.frame.1].into_iter().flatten();
+        match named.find(|token| !seen.contains(token)) {
+            Some(token) => Err(invalid!("{} must be one of the special tokens", excerpt(token))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A record of how BPE builds each piece of a text, merge by merge.
+
+use std::collections::BTreeMap;
+
+use super::sampling::CHECK_BYTES;
+use crate::added::Found;
+use crate::error::invalid;
+use crate::model::bpe::Plain;
+use crate::model::{Span, Work};
+use crate::spec::Priority;
+use crate::text::Positions;
+use crate::{Policy, Result, Text, Tokenizer};
+
+/// The size of a text in its units. The record takes some hundred times as much memory.
+pub const TEXT_UNITS: usize = 4 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Merge {
+    /// The index, among the piece's first parts, at which `left` begins.
+    pub position: usize,
+    pub left: Vec<u8>,
+    pub right: Vec<u8>,
+    pub id: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PieceMerges {
+    /// Positions in the text.
+    pub start: usize,
+    pub end: usize,
+    /// The bytes or characters that merging starts from. An added token is one part.
+    pub parts: Vec<Vec<u8>>,
+    pub merges: Vec<Merge>,
+    /// What the tokenizer gives. A whole piece that is looked up may be a token that merging stops short of.
+    pub ids: Vec<u32>,
+}
+
+/// The pieces of ordinary text, in order.
+pub fn merge_steps(
+    tokenizer: &Tokenizer,
+    text: Text,
+    mut check: impl FnMut() -> Result<()>,
+) -> Result<Vec<PieceMerges>> {
+    let bpe = tokenizer.model().plain_bpe().ok_or_else(|| invalid!("only BPE tokenizers have merges; use tokens"))?;
+    if text.len() > TEXT_UNITS {
+        return Err(invalid!(
+            "the text is over the limit of {TEXT_UNITS} characters for merge steps; pass a part of it"
+        ));
+    }
+    let (mut pieces, mut positions, mut work, mut unchecked) = (Vec::new(), Positions::new(text), Work::default(), 0);
+    tokenizer.encoder().pieces(text, &Policy::default(), |found| {
+        let (part, piece) = match found {
+            Found::Text(part) => (part, record(&bpe, part.text().as_bytes(), &mut work)?),
+            Found::Token(id, part) => {
+                (part, PieceMerges { parts: vec![part.text().into()], ids: vec![id], ..PieceMerges::default() })
+            }
+        };
+        let origin = part.origin();
+        pieces.push(PieceMerges { start: positions.floor(origin.start), end: positions.ceil(origin.end), ..piece });
+        unchecked += part.len();
+        if unchecked > CHECK_BYTES {
+            unchecked = 0;
+            check()?;
+        }
+        Ok(())
+    })?;
+    Ok(pieces)
+}
+
+fn record(bpe: &Plain, piece: &[u8], Work { heap, spans, .. }: &mut Work) -> Result<PieceMerges> {
+    bpe.merge(piece, heap, spans, |_, _| false)?;
+    // The tokens that one character falls back on are one part.
+    spans.dedup_by_key(|span| span.start);
+    let parts: Vec<_> = spans.iter().map(|span| piece[span.range()].to_vec()).collect();
+    let mut current: BTreeMap<_, _> =
+        spans.iter().map(|span| span.start).zip(parts.iter().cloned().enumerate()).collect();
+    let mut merges = Vec::new();
+    let mut note = |left: Span, right: Span| {
+        let id = joined_id(bpe, piece, left, right).filter(|_| left.start != right.start)?;
+        let (_, right) = current.remove(&right.start)?;
+        let (position, joined) = current.get_mut(&left.start)?;
+        let left = joined.clone();
+        joined.extend(&right);
+        Some(Merge { position: *position, left, right, id })
+    };
+    bpe.merge(piece, heap, spans, |left, right| {
+        merges.extend(note(left, right));
+        true
+    })?;
+    let whole = bpe.lexicon.id(piece).filter(|_| bpe.bpe.whole_piece);
+    let ids = whole.map_or_else(|| spans.iter().map(|span| span.id).collect(), |id| vec![id]);
+    Ok(PieceMerges { parts, merges, ids, ..PieceMerges::default() })
+}
+
+fn joined_id(Plain { bpe, lexicon, .. }: &Plain, piece: &[u8], left: Span, right: Span) -> Option<u32> {
+    let Priority::List(_) = bpe.priority else { return lexicon.id(&piece[left.start as usize..right.end as usize]) };
+    // Here tokens may have a prefix or a suffix that the text has not.
+    lexicon.id(&[lexicon.vocab.token(left.id)?, lexicon.vocab.token(right.id)?.get(bpe.prefix.len()..)?].concat())
+}
