@@ -18,11 +18,8 @@ pub struct Seams([Option<HashSet<char>>; 2]);
 impl Seams {
     pub fn new(pipeline: &Pipeline) -> Self {
         Self(SPACES.map(|space| {
-            let normalized = pipeline.normalizer.parts_at('a', space)?;
-            // A marker is put before a first piece that does not start with a space, and each side has a first piece.
-            if !pipeline.splitter.parts_at(normalized) || (pipeline.splitter.needs_origins() && normalized != ' ') {
-                return None;
-            }
+            let normalized =
+                pipeline.normalizer.parts_at('a', space).filter(|&space| pipeline.splitter.parts_at(space))?;
             let mut ruled_out = HashSet::default();
             for (matcher, space) in [(&pipeline.raw, space), (&pipeline.normalized, normalized)] {
                 for (token, pattern) in matcher.patterns() {

@@ -4,6 +4,8 @@ mod block;
 mod delimiters;
 mod family;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod vector;
 mod words;
 
@@ -125,6 +127,10 @@ impl Splitter {
     /// Whether a letter and a following `space` are always in different pieces, whatever surrounds them, and the
     /// pieces on each side are those of that side alone.
     pub fn parts_at(&self, space: char) -> bool {
+        // The right side would have a first piece of its own.
+        if self.stages.iter().skip(1).any(|stage| matches!(stage, Stage::Mark(_, Prepend::First))) {
+            return false;
+        }
         let mut space = space;
         for stage in &self.stages {
             match stage {

@@ -1,0 +1,104 @@
+//! Seams, on random pipelines with random added tokens.
+
+use fastrand::Rng;
+use tokenwerk::spec::*;
+use tokenwerk::{Input, Policy, Text, Tokenizer};
+
+use crate::{all_paths, pick, text_of};
+
+const PARTS: &[&str] =
+    &["a", "b", "B", "é", "e\u{301}", "я", "中", " ", " ", " ", "\n", "\n", "\t", "1", ".", "'s", "▁", "<x>"];
+
+fn random_spec(rng: &mut Rng) -> Spec {
+    let literal = |text: &str| Pattern::Literal(text.into());
+    let split = |pattern| PreTokenizer::Split { pattern, behavior: Behavior::Isolated, invert: false };
+    let normalizers = [
+        Normalizer::Unicode(pick(rng, &[Form::Nfc, Form::Nfkd])),
+        Normalizer::Lowercase,
+        Normalizer::Bert { clean_text: true, space_han: true, strip_accents: true, lowercase: rng.bool() },
+        Normalizer::Prepend("▁".into()),
+        Normalizer::Replace {
+            pattern: literal(pick(rng, &[" ", " ", "a ", "\n", ".1"])),
+            content: pick(rng, &["▁", "▁", "", "b"]).into(),
+        },
+        Normalizer::Strip { left: true, right: false },
+    ];
+    let pre_tokenizers = [
+        split(Pattern::tiktoken(pick(rng, &[known::GPT2, known::CL100K, known::O200K]))),
+        PreTokenizer::ByteLevel { add_prefix_space: rng.bool(), use_regex: true },
+        PreTokenizer::Metaspace {
+            marker: '▁',
+            prepend: pick(rng, &[Prepend::Always, Prepend::First, Prepend::Never]),
+            split: rng.bool(),
+        },
+        PreTokenizer::Bert,
+        PreTokenizer::WhitespaceSplit,
+        PreTokenizer::Digits { individual: rng.bool() },
+        PreTokenizer::Punctuation(pick(rng, &[Behavior::Isolated, Behavior::Contiguous, Behavior::MergedWithNext])),
+    ];
+
+    // Nearly any two neighbours merge, so a wrong cut shows.
+    let mut tokens: Vec<_> = "?abBeéя中 \n\t1.'s▁\u{301}ĠĊ".chars().map(String::from).collect();
+    let (units, spares_marker, mut merges) = (tokens.len(), rng.bool(), Vec::new());
+    for (left, right) in (1..units).flat_map(|left| (1..units).map(move |right| (left, right))) {
+        if !spares_marker || tokens[right] != "▁" {
+            merges.push([left, right, tokens.len()].map(|id| id as u32));
+            tokens.push(tokens[left].clone() + &tokens[right]);
+        }
+    }
+    rng.shuffle(&mut merges);
+    let bpe = Bpe { unknown: Some(0), ..Bpe::new(Alphabet::Chars, Priority::List(merges)) };
+    let mut spec = Spec::new(Vocab::numbered(tokens).unwrap(), Model::Bpe(bpe));
+    spec.normalizers = (0..rng.usize(..3)).map(|_| rng.choice(&normalizers).unwrap().clone()).collect();
+    spec.pre_tokenizers = (0..rng.usize(..3)).map(|_| rng.choice(&pre_tokenizers).unwrap().clone()).collect();
+    spec.added.extend(rng.bool().then(|| AddedToken {
+        matching: pick(rng, &[Matching::Raw, Matching::Normalized, Matching::Verbatim]),
+        single_word: rng.bool(),
+        lstrip: rng.bool(),
+        rstrip: rng.bool(),
+        ..AddedToken::special(pick(rng, &["<x>", "ab", "a b", " a", "  ", "\n", "b\n", "▁a", "\t"]).into(), 1000)
+    }));
+    spec
+}
+
+#[test]
+fn the_two_sides_of_a_seam_give_the_tokens_of_the_whole() {
+    let (policy, mut seams) = (Policy::allow_all(), 0);
+    for seed in 0..1500 {
+        let rng = &mut Rng::with_seed(seed);
+        let tokenizer = Tokenizer::new(random_spec(rng)).unwrap();
+        for _ in 0..20 {
+            let text = text_of(rng, PARTS, 20);
+            let (whole, mut from) = (tokenizer.encode(&*text, &policy).unwrap(), 0);
+            while let Some(seam) = tokenizer.seam(Text::Utf8(&text), from..text.len()) {
+                let mut ids = tokenizer.encode(&text[..seam], &policy).unwrap();
+                tokenizer.encoder().encode(Input::continued(&text[seam..]), &policy, &mut ids).unwrap();
+                let Spec { normalizers, pre_tokenizers, added, .. } = tokenizer.spec();
+                assert_eq!(ids, whole, "{:?} with {normalizers:?} {pre_tokenizers:?} {added:?}", text.split_at(seam));
+                (from, seams) = (seam + 1, seams + 1);
+            }
+        }
+    }
+    assert!(seams > 5000);
+}
+
+#[test]
+fn long_texts_and_batches_give_the_same_on_any_number_of_threads() {
+    let policy = Policy::allow_all();
+    for seed in 0..8 {
+        let rng = &mut Rng::with_seed(seed);
+        let (plain, fast) = all_paths(&random_spec(rng));
+        let owned = [0, 5, 100_000, 0, 300, 20_000].map(|len| text_of(rng, PARTS, len));
+        let texts = owned.each_ref().map(|text| Text::Utf8(text));
+        let expected = texts.map(|text| plain.encode(text, &policy).unwrap());
+        let counts = texts.map(|text| plain.encode(text, &Policy::default()).unwrap().len());
+        assert!(texts.map(|text| fast[0].encode(text, &policy).unwrap()) == expected, "seed {seed}");
+        for threads in [1, 3] {
+            assert!(
+                fast[0].encode_batch(&texts, &policy, threads, || Ok(())).unwrap().iter().eq(&expected),
+                "seed {seed}"
+            );
+            assert_eq!(fast[0].count_batch(&texts, threads, || Ok(())).unwrap(), counts, "seed {seed}");
+        }
+    }
+}
