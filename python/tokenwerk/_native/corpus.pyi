@@ -1,0 +1,55 @@
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import final
+
+from .engine import Engine
+
+class BadRecord(ValueError):
+    """`args` are the input's number, the line or row, and the reason."""
+
+@final
+class ArrowColumn:
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+    def __arrow_c_schema__(self) -> object: ...
+    def __len__(self) -> int: ...
+
+def encode_arrow(engine: Engine, column: object, threads: int | None, /) -> ArrowColumn: ...
+def count_arrow(engine: Engine, column: object, threads: int | None, /) -> ArrowColumn: ...
+def cores() -> int: ...
+def is_compressed(path: str | PathLike[str], /) -> bool: ...
+def is_json_lines(path: str | PathLike[str], /) -> bool: ...
+
+@final
+class Layout:
+    @staticmethod
+    def text(separator: str | None, /) -> Layout: ...
+    @staticmethod
+    def json_lines(field: str, /) -> Layout: ...
+
+@final
+class RecordReader:
+    def __new__(cls, path: str, layout: Layout, offset: int, lines: int) -> RecordReader: ...
+    def position(self) -> tuple[int, int] | None:
+        """The offset of the next record and the lines before it, or `None` after the last record."""
+
+@final
+class Packer:
+    """Writes one shard to `paths`: its IDs, offsets and records. `advance` is told of bytes of input done."""
+
+    def __new__(
+        cls,
+        engine: Engine,
+        paths: Sequence[PathLike[str]],
+        advance: Callable[[int], None],
+        *,
+        frame: tuple[int | None, int | None],
+        narrow: bool,
+        may_skip: int,
+        threads: int,
+    ) -> Packer: ...
+    def add_files(self, readers: Sequence[tuple[int, RecordReader]], until: int | None, /) -> None: ...
+    def add_column(self, input: int, rows_before: int, column: object, /) -> None: ...
+    def finish(self) -> tuple[int, list[tuple[int, int]], list[tuple[int, int, str]], list[int]]:
+        """Tokens, each input with its number of documents, the skipped records, and the files' checksums."""
+
+    def close(self) -> None: ...

@@ -73,8 +73,8 @@ impl Block {
     }
 }
 
-pub(super) fn utf8(bytes: &[u8]) -> Option<&str> {
-    str::from_utf8(bytes).ok()
+pub fn utf8(bytes: &[u8]) -> Option<&str> {
+    simdutf8::basic::from_utf8(bytes).ok()
 }
 
 pub(super) fn not_utf8() -> String {

@@ -14,8 +14,9 @@ mod tests;
 use std::iter;
 use std::path::PathBuf;
 
-pub use block::{Block, Record};
+pub use block::{Block, Record, utf8};
 pub use layout::Layout;
+pub(crate) use reader::{BLOCK_BYTES, BLOCK_RECORDS};
 pub use reader::{Position, Reader};
 pub use stream::is_compressed;
 

@@ -13,7 +13,9 @@ use crate::error::invalid;
 use crate::{Error, Result};
 
 /// Small enough that a block and its IDs stay in a core's own cache.
-const BLOCK_BYTES: usize = 256 << 10;
+pub const BLOCK_BYTES: usize = 256 << 10;
+/// Tiny records take more memory in bookkeeping than in text.
+pub const BLOCK_RECORDS: usize = 4096;
 
 /// A place in the decompressed contents of a file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -64,14 +66,20 @@ impl Reader {
         if !self.goes_on(0, until) {
             return Ok(None);
         }
-        let mut wanted = BLOCK_BYTES;
+        let (mut searched, mut next_cut) = (0, 0);
         loop {
-            self.fill(wanted).inspect_err(|_| self.state = State::Done)?;
-            if let Some(block) = self.whole_records(until).or_else(|| self.piece_of_record(seam)) {
-                return Ok(Some(block));
+            self.fill(searched + BLOCK_BYTES).inspect_err(|_| self.state = State::Done)?;
+            if self.drained || self.layout.find_break(&self.buffer, searched.saturating_sub(LONGEST_BREAK)).is_some() {
+                return Ok(Some(self.whole_records(until)));
             }
-            // Doubling keeps the repeated searches linear.
-            wanted = (2 * self.buffer.len()).min(RECORD_BYTES + 2 * LONGEST_BREAK);
+            searched = self.buffer.len();
+            if searched >= next_cut {
+                if let Some(block) = self.piece_of_record(seam) {
+                    return Ok(Some(block));
+                }
+                // Doubling keeps the repeated searches for a seam linear.
+                next_cut = (2 * searched).min(RECORD_BYTES);
+            }
         }
     }
 
@@ -108,13 +116,10 @@ impl Reader {
         invalid!("cannot read {:?}: {error}{advice}", self.path)
     }
 
-    /// Takes the records that end in the buffer, if there are any.
-    fn whole_records(&mut self, until: u64) -> Option<Block> {
+    /// Takes the records that end in the buffer. There is at least one.
+    fn whole_records(&mut self, until: u64) -> Block {
         let (mut spans, mut at, len) = (Vec::new(), 0, self.buffer.len());
-        while self.state != State::Done && (at == 0 || self.goes_on(at, until)) {
-            let Some(gap) = self.layout.find_break(&self.buffer, at).or(self.drained.then_some(len..len)) else {
-                break;
-            };
+        while let Some(gap) = self.layout.find_break(&self.buffer, at).or(self.drained.then_some(len..len)) {
             let is_blank = || self.buffer[at..gap.start].trim_ascii_start().is_empty();
             if self.state != State::Between || matches!(self.layout, Layout::Whole) || !is_blank() {
                 spans.extend(self.span(at..gap.start, true));
@@ -125,8 +130,11 @@ impl Reader {
             };
             self.state = if self.drained && gap.end == len { State::Done } else { State::Between };
             at = gap.end;
+            if spans.len() == BLOCK_RECORDS || !self.goes_on(at, until) {
+                break;
+            }
         }
-        (at > 0 || self.state == State::Done).then(|| self.take(at, spans))
+        self.take(at, spans)
     }
 
     /// Takes the start of a record that does not end in the buffer, if it can or must be cut.

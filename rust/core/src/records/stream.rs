@@ -54,7 +54,7 @@ impl Stream {
 
     /// Appends `wanted` bytes, or fewer at the end of the file. Returns how many bytes that took on disk.
     pub fn append(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> io::Result<u64> {
-        buffer.try_reserve_exact(wanted)?;
+        buffer.try_reserve(wanted)?;
         self.bytes.by_ref().take(wanted as u64).read_to_end(buffer)?;
         Ok(self.stored.swap(0, Relaxed))
     }

@@ -1,0 +1,121 @@
+"""The output folder: whose it is, what was finished in it, and how files come into place."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ._format import ARRAY_FILE, MANIFEST, UNFINISHED, Json, damaged_file, load_manifest
+
+# What a system puts in a folder that its user takes for empty.
+_CLUTTER = {".DS_Store", "lost+found"}
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._state = path / UNFINISHED
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other runs out. The state of the run is removed at the end if there is a manifest by then."""
+        from filelock import FileLock, Timeout
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        names = set(os.listdir(self.path)) - _CLUTTER
+        is_ours = load_manifest(self.path) is not None if MANIFEST in names else self._state.is_dir()
+        if names and not is_ours:
+            raise FileExistsError(errno.EEXIST, "Not a packed corpus; choose a new or empty folder", str(self.path))
+        self._state.mkdir(exist_ok=True)
+        try:
+            lock = FileLock(self._state / "lock").acquire(blocking=False)
+        except Timeout:
+            raise FileExistsError(errno.EBUSY, "Another run is packing into this folder", str(self.path)) from None
+        try:
+            with lock:
+                for draft in self._state.glob("*.draft"):
+                    draft.unlink()
+                yield
+        finally:
+            if (self.path / MANIFEST).exists():
+                shutil.rmtree(self._state, ignore_errors=True)
+
+    def begun_job(self) -> Json | None:
+        """The job that the finished work here belongs to, if there is any such work."""
+        return _load(self._state / "job.json") if any(self._state.glob("shard-*.json")) else None
+
+    def begin(self, job: Json) -> None:
+        self._write(self._state / "job.json", job)
+
+    def clear(self) -> None:
+        """Removes all that packing wrote, in an order that leaves nothing false if it is cut short."""
+        (self.path / MANIFEST).unlink(missing_ok=True)
+        for path in self._state.glob("*.json"):
+            path.unlink()
+        for path in self.path.iterdir():
+            if ARRAY_FILE.fullmatch(path.name):
+                path.unlink()
+
+    @contextmanager
+    def drafts(self, count: int) -> Iterator[list[Path]]:
+        """Paths to write files under until they are complete. A retried task never shares them with its first try."""
+        paths = [self._state / f"{os.urandom(8).hex()}.draft" for _ in range(count)]
+        try:
+            yield paths
+        finally:
+            for path in paths:
+                path.unlink(missing_ok=True)
+
+    def check_shared(self) -> None:
+        if not self._state.is_dir():
+            raise FileNotFoundError(errno.ENOENT, "A worker cannot see the output; use shared storage", str(self.path))
+
+    def receipt(self, shard: str, dtype: str) -> Json | None:
+        """What was recorded when this shard was finished, if it still is."""
+        receipt = _load(self._state / f"{shard}.json")
+        if receipt and receipt["shard"]["documents"] and damaged_file(self.path, receipt["shard"], dtype):
+            return None
+        return receipt
+
+    def write_receipt(self, receipt: Json) -> None:
+        self._write(self._state / f"{receipt['shard']['name']}.json", receipt)
+
+    def write_manifest(self, manifest: Json) -> None:
+        self._write(self.path / MANIFEST, manifest)
+
+    def _write(self, path: Path, contents: Json) -> None:
+        # The files that these contents speak of must survive a loss of power before they do.
+        _sync_folder(self.path)
+        with self.drafts(1) as [draft]:
+            with open(draft, "x", encoding="ascii", newline="\n") as file:
+                json.dump(contents, file, indent=1)
+                print(file=file, flush=True)
+                os.fsync(file.fileno())
+            draft.replace(path)
+        _sync_folder(path.parent)
+
+
+def _load(path: Path) -> Json | None:
+    try:
+        contents: Json = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return contents
+
+
+def _sync_folder(path: Path) -> None:
+    # Windows cannot open a folder, and some network file systems cannot sync one.
+    if os.name != "nt":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
+        finally:
+            os.close(descriptor)

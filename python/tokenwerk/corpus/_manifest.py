@@ -1,0 +1,56 @@
+"""What a corpus is made from, how that differs from an earlier run, and the manifest of the result."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from ._format import FORMAT, VERSION, Json
+from ._inputs import Input
+from ._plan import Options, Unit
+
+
+def describe_job(name: str, fingerprint: str, dtype: str, options: Options, inputs: list[Input]) -> Json:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "tokenizer": {"name": name, "fingerprint": fingerprint},
+        "dtype": dtype,
+        "options": options._asdict(),
+        "inputs": [file._asdict() for file in inputs],
+    }
+
+
+def difference(earlier: Json, job: Json) -> str | None:
+    """The first reason why the two would not give the same output."""
+    if earlier["tokenizer"]["fingerprint"] != job["tokenizer"]["fingerprint"]:
+        return f"the tokenizer was {earlier['tokenizer']['name']!r}, which has another fingerprint"
+    for option, value in job["options"].items():
+        if earlier["options"].get(option) != value:
+            return f"the option {option} was {earlier['options'].get(option)!r} and is now {value!r}"
+    for before, now in zip_longest(earlier["inputs"], job["inputs"]):
+        if before is None or now is None or before["path"] != now["path"]:
+            return f"the list of inputs differs at {(now or before)['path']!r}"
+        if before != now:
+            return f"the input {now['path']!r} has changed in size, time or format"
+    if earlier.get("plan") != job.get("plan"):
+        return "another version of tokenwerk divided the work"
+    return None
+
+
+def assemble(job: Json, units: list[Unit], receipts: dict[int, list[Json]]) -> Json:
+    shards, skipped = [], []
+    base = 0
+    for unit in units:
+        # A unit in the middle of a file of lines counts them from its own start.
+        if unit.parts[0].start == 0:
+            base = 0
+        for receipt in receipts[unit.number]:
+            for bad in receipt["skipped"]:
+                bad["record"] += base
+            skipped += receipt["skipped"]
+            if receipt["shard"]["documents"]:
+                shards.append({**receipt["shard"], "record_base": base})
+        base += receipts[unit.number][-1]["lines"]
+    documents, tokens = (sum(shard[count] for shard in shards) for count in ("documents", "tokens"))
+    counts = {"documents": documents, "tokens": tokens, "skipped_records": len(skipped)}
+    return {**job, **counts, "shards": shards, "skipped": skipped}

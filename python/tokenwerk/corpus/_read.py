@@ -1,0 +1,177 @@
+"""Random access to a packed corpus."""
+
+from __future__ import annotations
+
+import errno
+import operator
+import zlib
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple, SupportsIndex, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+import tokenwerk
+
+from .._tokenizer import Tokenizer
+from ._format import ARRAY_FILE, ARRAYS, MANIFEST, UNFINISHED, Json, array_path, damaged_file, load_manifest
+from ._inputs import StrPath
+
+# Each memory map holds a file descriptor, and macOS allows a process 256 by default.
+_OPEN_ARRAYS = 128
+
+Ids = NDArray[np.unsignedinteger[Any]]
+
+
+class Source(NamedTuple):
+    """Where a document came from: a file, and the line or Parquet row at which it begins, counted from 1."""
+
+    path: str
+    record: int
+
+
+class Skipped(NamedTuple):
+    """A bad record that was left out."""
+
+    path: str
+    record: int
+    reason: str
+
+
+class Shard:
+    """Consecutive documents. Document `i` of the shard is `ids[offsets[i]:offsets[i + 1]]`."""
+
+    def __init__(self, entry: Json, load: Callable[[str, str], NDArray[Any]]) -> None:
+        self.name: str = entry["name"]
+        self.documents: int = entry["documents"]
+        self.tokens: int = entry["tokens"]
+        self._load = load
+
+    def __repr__(self) -> str:
+        return f"<Shard {self.name}: {self.documents:,} documents, {self.tokens:,} tokens>"
+
+    @property
+    def ids(self) -> Ids:
+        return self._load(self.name, "ids")
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        return self._load(self.name, "offsets")
+
+
+class Corpus(Sequence[Ids]):
+    """One read-only, memory-mapped array of IDs for each document. `read` and `pack` make one."""
+
+    def __init__(self, folder: Path, manifest: Json) -> None:
+        @lru_cache(_OPEN_ARRAYS)
+        def load(shard: str, array: str) -> NDArray[Any]:
+            return np.asarray(np.load(array_path(folder, shard, array), mmap_mode="r"))
+
+        self.folder = folder
+        self.manifest = manifest
+        self._load = load
+        try:
+            for shard in manifest["shards"]:
+                if not ARRAY_FILE.fullmatch(f"{shard['name']}.ids.npy"):
+                    raise KeyError(shard["name"])
+                if path := damaged_file(folder, shard, manifest["dtype"]):
+                    raise ValueError(f"{str(path)!r} is missing or has the wrong size; copy or pack the corpus again")
+            self.fingerprint: str = manifest["tokenizer"]["fingerprint"]
+            self.dtype: np.dtype[Any] = np.dtype(manifest["dtype"])
+            self.tokens: int = manifest["tokens"]
+            self.shards = [Shard(shard, load) for shard in manifest["shards"]]
+            sources = [source for shard in manifest["shards"] for source in shard["sources"]]
+            self._paths: list[str] = [manifest["inputs"][source["input"]]["path"] for source in sources]
+            self._source_starts = [0, *accumulate(source["documents"] for source in sources)]
+        except (LookupError, TypeError) as error:
+            raise ValueError(f"{str(folder / MANIFEST)!r} is damaged ({error!r}); copy or pack it again") from None
+        self._shard_starts = [0, *accumulate(shard.documents for shard in self.shards)]
+
+    def __repr__(self) -> str:
+        return f"<Corpus {str(self.folder)!r}: {len(self):,} documents, {self.tokens:,} tokens>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A data loader's workers map the files for themselves.
+        return read, (self.folder,)
+
+    def __len__(self) -> int:
+        return self._shard_starts[-1]
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Ids: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Ids]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Ids | list[Ids]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        number, within = self._locate(self._checked(index))
+        shard = self.shards[number]
+        start, end = shard.offsets[within : within + 2].tolist()
+        return shard.ids[start:end]
+
+    def __iter__(self) -> Iterator[Ids]:
+        for shard in self.shards:
+            ids = shard.ids
+            yield from (ids[start:end] for start, end in pairwise(shard.offsets))
+
+    def source(self, index: SupportsIndex) -> Source:
+        """The file and record that this document came from."""
+        index = self._checked(index)
+        number, within = self._locate(index)
+        shard = self.manifest["shards"][number]
+        record = shard["record_base"] + int(self._load(shard["name"], "records")[within])
+        return Source(self._paths[bisect_right(self._source_starts, index) - 1], record)
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """The bad records that `skip_bad` left out."""
+        inputs = self.manifest["inputs"]
+        return [Skipped(inputs[bad["input"]]["path"], bad["record"], bad["reason"]) for bad in self.manifest["skipped"]]
+
+    def verify(self) -> None:
+        """Reads every file, and raises `ValueError` at the first whose checksum is wrong."""
+        for shard in self.manifest["shards"]:
+            for array in ARRAYS:
+                path, crc = array_path(self.folder, shard["name"], array), 0
+                with open(path, "rb") as file:
+                    while block := file.read(1 << 20):
+                        crc = zlib.crc32(block, crc)
+                if f"{crc:08x}" != shard["crc32"][array]:
+                    raise ValueError(f"{str(path)!r} has the wrong checksum; copy or pack the corpus again")
+
+    def _checked(self, index: SupportsIndex) -> int:
+        index = operator.index(index)
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"there is no document {index} among {len(self)}")
+        return index % len(self)
+
+    def _locate(self, index: int) -> tuple[int, int]:
+        number = bisect_right(self._shard_starts, index) - 1
+        return number, index - self._shard_starts[number]
+
+
+def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
+    return tokenizer if isinstance(tokenizer, Tokenizer) else tokenwerk.get_tokenizer(tokenizer)
+
+
+def read(out: StrPath, tokenizer: Tokenizer | StrPath | None = None) -> Corpus:
+    """Opens what `pack` wrote. Given a tokenizer, it refuses a corpus that was packed with a different one."""
+    folder = Path(out).absolute()
+    manifest = load_manifest(folder)
+    if manifest is None:
+        if (folder / MANIFEST).exists():
+            raise ValueError(f"{str(folder / MANIFEST)!r} is damaged, or is not the manifest of a packed corpus")
+        if (folder / UNFINISHED).exists():
+            raise ValueError(f"{str(folder)!r} is unfinished; run the same pack again to complete it")
+        raise FileNotFoundError(errno.ENOENT, "No packed corpus", str(folder))
+    corpus = Corpus(folder, manifest)
+    if tokenizer is not None and (given := as_tokenizer(tokenizer)).fingerprint != corpus.fingerprint:
+        raise ValueError(
+            f"{str(folder)!r} was packed with a different tokenizer: {manifest['tokenizer'].get('name')!r}"
+            f" ({corpus.fingerprint}), not {given.name!r} ({given.fingerprint})"
+        )
+    return corpus

@@ -1,0 +1,135 @@
+"""Does one unit of work, on this machine or in a Ray task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from itertools import count
+
+from .. import _native
+from . import _parquet
+from ._folder import Folder
+from ._format import ARRAYS, Json, array_path, shard_name
+from ._plan import Options, Part, Unit
+
+# The manifest lists each skipped record, and is held in memory.
+SKIPPED_RECORDS = 1_000_000
+TOO_MANY_SKIPPED = f"More than {SKIPPED_RECORDS:,} records are bad, which is the most that can be skipped"
+
+Advance = Callable[[int], None]
+
+
+def dtype_of(engine: _native.Engine) -> str:
+    return "uint16" if engine.max_id() < 1 << 16 else "uint32"
+
+
+def do_unit(
+    engine: _native.Engine, options: Options, folder: Folder, unit: Unit, threads: int, advance: Advance
+) -> list[Json]:
+    """Writes the unit's shards that are not finished yet, and gives the receipts of all of them."""
+    return _Work(engine, options, folder, unit, threads, advance).run()
+
+
+class _Work:
+    def __init__(
+        self, engine: _native.Engine, options: Options, folder: Folder, unit: Unit, threads: int, advance: Advance
+    ) -> None:
+        self.engine, self.options, self.folder, self.unit, self.threads = engine, options, folder, unit, threads
+        self.report, self.size, self.done = advance, unit.size, 0
+        self.layouts = {
+            "text": _native.Layout.text(options.separator),
+            "jsonl": _native.Layout.json_lines(options.field),
+        }
+        # A reader stays open from shard to shard, since a compressed file can only be read from its start.
+        self.reader: _native.RecordReader | None = None
+
+    def run(self) -> list[Json]:
+        self.folder.check_shared()
+        receipts, position = [], (self.unit.parts[0].start, 0)
+        for number in count():
+            name = shard_name(self.unit.number, number)
+            if receipt := self.folder.receipt(name, dtype_of(self.engine)):
+                self.reader = None
+                self.advance(max(0, receipt["done"] - self.done))
+            else:
+                receipt = self.write_shard(name, position)
+            receipts.append(receipt)
+            if receipt["next"] is None:
+                break
+            position = receipt["next"], receipt["lines"]
+        self.advance(self.size)
+        return receipts
+
+    def advance(self, more: int) -> None:
+        more = min(more, self.size - self.done)
+        self.done += more
+        self.report(more)
+
+    def write_shard(self, name: str, position: tuple[int, int]) -> Json:
+        with self.folder.drafts(len(ARRAYS)) as drafts:
+            packer = _native.Packer(
+                self.engine,
+                drafts,
+                self.advance,
+                frame=(self.options.bos_id, self.options.eos_id),
+                narrow=dtype_of(self.engine) == "uint16",
+                may_skip=SKIPPED_RECORDS if self.options.skip_bad else 0,
+                threads=self.threads,
+            )
+            with closing(packer):
+                try:
+                    following, lines = self.fill(packer, position)
+                except _native.BadRecord as bad:
+                    raise self.refusal(*bad.args) from None
+                tokens, sources, skipped, checksums = packer.finish()
+            for part in self.unit.parts:
+                part.file.check_unchanged()
+            if sources:
+                for draft, array in zip(drafts, ARRAYS, strict=True):
+                    draft.replace(array_path(self.folder.path, name, array))
+        shard = {
+            "name": name,
+            "documents": sum(documents for _, documents in sources),
+            "tokens": tokens,
+            "crc32": {array: f"{crc:08x}" for array, crc in zip(ARRAYS, checksums, strict=True)},
+            "sources": [{"input": input, "documents": documents} for input, documents in sources],
+        }
+        listed = [{"input": input, "record": record, "reason": reason} for input, record, reason in skipped]
+        receipt = {"shard": shard, "skipped": listed, "next": following, "lines": lines, "done": self.done}
+        self.folder.write_receipt(receipt)
+        return receipt
+
+    def fill(self, packer: _native.Packer, position: tuple[int, int]) -> tuple[int | None, int]:
+        """Gives the offset at which the unit's next shard begins, if it has one, and the lines read up to there."""
+        part, *others = parts = self.unit.parts
+        if part.file.format == "parquet":
+            for part in parts:
+                with closing(_parquet.runs(part.file.path, self.options.field, part.start, part.end)) as runs:
+                    for rows_before, run in runs:
+                        packer.add_column(part.input, rows_before, run)
+            return None, 0
+        if others:
+            packer.add_files([(part.input, self.open(part, (0, 0))) for part in parts], None)
+            return None, 0
+        self.reader = self.reader or self.open(part, position)
+        packer.add_files([(part.input, self.reader)], part.end or position[0] + self.options.shard_bytes)
+        offset, lines = self.reader.position() or (None, 0)
+        return offset if part.end is None else None, lines
+
+    def open(self, part: Part, position: tuple[int, int]) -> _native.RecordReader:
+        return _native.RecordReader(part.file.path, self.layouts[part.file.format], *position)
+
+    def refusal(self, input: int, record: int, reason: str) -> ValueError:
+        part = next(part for part in self.unit.parts if part.input == input)
+        place = f"row {record}" if part.file.format == "parquet" else f"line {_lines_before(part) + record}"
+        advice = TOO_MANY_SKIPPED if self.options.skip_bad else "With --skip-bad, such records are listed instead"
+        return ValueError(f"{part.file.path!r}, {place}: {reason}. {advice}.")
+
+
+def _lines_before(part: Part) -> int:
+    """A unit counts lines from its own start, since it does not wait for those before it."""
+    lines = 0
+    with open(part.file.path, "rb") as file:
+        for offset in range(0, part.start, 1 << 20):
+            lines += file.read(min(1 << 20, part.start - offset)).count(b"\n")
+    return lines

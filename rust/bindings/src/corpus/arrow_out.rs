@@ -1,0 +1,91 @@
+//! IDs and counts for a column of strings, as Arrow.
+
+use std::sync::Arc;
+
+use arrow_schema::ffi::FFI_ArrowSchema;
+use arrow_schema::{DataType, Field};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use tokenwerk::{Error, Policy, Result, Text, records};
+
+use super::arrow_abi::{Owned, Values};
+use super::arrow_in::Strings;
+use crate::convert;
+use crate::engine::Engine;
+
+#[pyclass(frozen, module = "tokenwerk._native")]
+pub struct ArrowColumn {
+    kind: DataType,
+    array: Arc<Owned>,
+}
+
+#[pymethods]
+impl ArrowColumn {
+    /// The interface lets a producer pass over a requested schema. The consumer then casts.
+    #[pyo3(signature = (requested_schema = None))]
+    fn __arrow_c_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<PyAny>>,
+    ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+        drop(requested_schema);
+        Ok((self.__arrow_c_schema__(py)?, PyCapsule::new_with_value(py, self.array.export(), c"arrow_array")?))
+    }
+
+    fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let schema = FFI_ArrowSchema::try_from(Field::new("", self.kind.clone(), true));
+        let schema = schema.map_err(|error| PyValueError::new_err(error.to_string()))?;
+        PyCapsule::new_with_value(py, schema, c"arrow_schema")
+    }
+
+    fn __len__(&self) -> usize {
+        self.array.len
+    }
+}
+
+#[pyfunction]
+#[pyo3(signature = (engine, column, threads, /))]
+pub fn encode_arrow(engine: &Engine, column: &Bound<PyAny>, threads: Option<usize>) -> PyResult<ArrowColumn> {
+    map_column(column, DataType::new_large_list(DataType::UInt32, true), |texts, check| {
+        let rows = engine.tokenizer.encode_batch(texts, &Policy::default(), threads.unwrap_or(usize::MAX), check)?;
+        let offsets = int64(rows.bounds());
+        let ids = Owned { len: rows.items.len(), validity: None, values: Values::Uint32(rows.items), child: None };
+        Ok((offsets, Some(ids.into())))
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (engine, column, threads, /))]
+pub fn count_arrow(engine: &Engine, column: &Bound<PyAny>, threads: Option<usize>) -> PyResult<ArrowColumn> {
+    map_column(column, DataType::Int64, |texts, check| {
+        Ok((int64(&engine.tokenizer.count_batch(texts, threads.unwrap_or(usize::MAX), check)?), None))
+    })
+}
+
+/// Makes a column with the same length and nulls, without the GIL.
+///
+/// `work` sees a null as an empty text, and gives the new column's values and child.
+fn map_column(
+    column: &Bound<PyAny>,
+    kind: DataType,
+    work: impl FnOnce(&[Text], &mut dyn FnMut() -> Result<()>) -> Result<(Values, Option<Arc<Owned>>)> + Send,
+) -> PyResult<ArrowColumn> {
+    let strings = Strings::import(column)?;
+    convert::interruptible(column.py(), |check| {
+        let rows = strings.rows()?;
+        let bits = |eight: &[Option<_>]| eight.iter().rfold(0, |bits, row| bits << 1 | u8::from(row.is_some()));
+        let validity = rows.contains(&None).then(|| rows.chunks(8).map(bits).collect());
+        let texts = rows.into_iter().enumerate().map(|(index, row)| {
+            let text = records::utf8(row.unwrap_or_default());
+            text.map(Text::from).ok_or_else(|| Error::Invalid(format!("the string at index {index} is not UTF-8")))
+        });
+        let texts = texts.collect::<Result<Vec<_>>>()?;
+        let (values, child) = work(&texts, check)?;
+        Ok(ArrowColumn { kind, array: Owned { len: texts.len(), validity, values, child }.into() })
+    })
+}
+
+fn int64(numbers: &[usize]) -> Values {
+    Values::Int64(numbers.iter().map(|&number| number as i64).collect())
+}

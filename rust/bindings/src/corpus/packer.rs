@@ -1,0 +1,126 @@
+//! The writer of one shard.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{io, mem};
+
+use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use tokenwerk::corpus::{self, Failure, Settings};
+use tokenwerk::{Error, Result, parallel};
+
+use super::arrow_in::Strings;
+use super::files::{RecordReader, exclusive};
+use crate::convert;
+use crate::engine::Engine;
+
+pyo3::create_exception!(tokenwerk._native, BadRecord, PyValueError);
+
+/// How often the work takes the GIL, to report progress and notice Ctrl-C.
+const REPORT_EVERY: Duration = Duration::from_millis(50);
+
+/// Tokens, sources, skipped records and checksums.
+type Summary = (u64, Vec<(usize, u64)>, Vec<(usize, u64, String)>, [u32; 3]);
+
+/// Unlike Python's count, this one heeds a container's quota.
+#[pyfunction]
+pub fn cores() -> usize {
+    parallel::cores()
+}
+
+#[pyclass(frozen, module = "tokenwerk._native")]
+pub struct Packer {
+    engine: Py<Engine>,
+    advance: Py<PyAny>,
+    open: Mutex<Option<corpus::Packer>>,
+}
+
+#[pymethods]
+impl Packer {
+    #[new]
+    #[pyo3(signature = (engine, paths, advance, *, frame, narrow, may_skip, threads))]
+    fn new(
+        engine: Py<Engine>,
+        paths: [PathBuf; 3],
+        advance: Py<PyAny>,
+        frame: (Option<u32>, Option<u32>),
+        narrow: bool,
+        may_skip: usize,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let settings = Settings { bos: frame.0, eos: frame.1, narrow, may_skip, threads };
+        let packer = corpus::Packer::create(&paths, settings).map_err(os_error)?;
+        Ok(Self { engine, advance, open: Some(packer).into() })
+    }
+
+    #[pyo3(signature = (readers, until, /))]
+    fn add_files(&self, py: Python, readers: Vec<(usize, Py<RecordReader>)>, until: Option<u64>) -> PyResult<()> {
+        let held = readers.iter().map(|(input, reader)| Ok((*input, exclusive(&reader.get().0)?)));
+        let mut held = held.collect::<PyResult<Vec<_>>>()?;
+        let readers = held.iter_mut().map(|(input, reader)| (*input, &mut **reader)).collect();
+        let (tokenizer, until) = (&self.engine.get().tokenizer, until.unwrap_or(u64::MAX));
+        self.run(py, |packer, advance| packer.add_files(tokenizer, readers, until, advance))
+    }
+
+    #[pyo3(signature = (input, rows_before, column, /))]
+    fn add_column(&self, input: usize, rows_before: u64, column: &Bound<PyAny>) -> PyResult<()> {
+        let strings = Strings::import(column)?;
+        let (tokenizer, rows) = (&self.engine.get().tokenizer, strings.rows().map_err(convert::error)?);
+        self.run(column.py(), |packer, advance| packer.add_rows(tokenizer, input, rows_before, &rows, advance))
+    }
+
+    fn finish(&self, py: Python) -> PyResult<Summary> {
+        let packer = exclusive(&self.open)?.take().ok_or_else(closed)?;
+        let summary = py.detach(|| packer.finish()).map_err(os_error)?;
+        let skipped = summary.skipped.into_iter().map(|bad| (bad.input, bad.record, bad.reason)).collect();
+        Ok((summary.tokens, summary.sources, skipped, summary.checksums))
+    }
+
+    fn close(&self) -> PyResult<()> {
+        exclusive(&self.open).map(|mut open| *open = None)
+    }
+}
+
+impl Packer {
+    /// Does `work` without the GIL. An exception from `advance` or a signal handler stops it, and is raised.
+    fn run(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut corpus::Packer, &mut dyn FnMut(u64) -> Result<()>) -> Result<(), Failure> + Send,
+    ) -> PyResult<()> {
+        let mut open = exclusive(&self.open)?;
+        let packer = open.as_mut().ok_or_else(closed)?;
+        let report =
+            |py: Python, bytes: u64| py.check_signals().and_then(|()| self.advance.call1(py, (bytes,)).map(drop));
+        let (mut unreported, mut reported_at, mut raised) = (0, Instant::now(), None);
+        let outcome = py.detach(|| {
+            work(packer, &mut |bytes| {
+                unreported += bytes;
+                if reported_at.elapsed() >= REPORT_EVERY {
+                    raised = Python::attach(|py| report(py, mem::take(&mut unreported))).err();
+                    reported_at = Instant::now();
+                }
+                if raised.is_some() { Err(Error::Interrupted) } else { Ok(()) }
+            })
+        });
+        match outcome {
+            Ok(()) => report(py, unreported),
+            Err(Failure::Engine(error)) => Err(raised.unwrap_or_else(|| convert::error(error))),
+            Err(Failure::Write(error)) => Err(os_error(error)),
+            Err(Failure::Record(bad)) => Err(BadRecord::new_err((bad.input, bad.record, bad.reason))),
+        }
+    }
+}
+
+fn closed() -> PyErr {
+    PyRuntimeError::new_err("the shard is closed")
+}
+
+/// PyO3's own conversion leaves `errno` unset, and callers tell a full disk by it.
+fn os_error(error: io::Error) -> PyErr {
+    let Some(code) = error.raw_os_error() else { return error.into() };
+    let message = error.to_string().replace(&format!(" (os error {code})"), "");
+    // The fourth argument is a Windows error code, from which Python derives `errno` there.
+    PyOSError::new_err((code, message, None::<u8>, code))
+}

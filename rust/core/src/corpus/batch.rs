@@ -1,0 +1,56 @@
+//! The IDs of a run of records: one job's result.
+
+use super::Settings;
+use crate::records::{BLOCK_BYTES, Record};
+use crate::{Encoder, Error, Input, Policy, Result};
+
+/// What became of a record.
+pub(super) struct Entry {
+    /// How many IDs it has in the batch, or what is wrong with it.
+    pub tokens: Result<usize, String>,
+    pub record: u64,
+    pub first: bool,
+    pub last: bool,
+}
+
+pub(super) struct Batch {
+    /// The number of the file that the records are from.
+    pub input: usize,
+    pub ids: Vec<u32>,
+    pub entries: Vec<Entry>,
+    /// The bytes of input that this batch accounts for.
+    pub progress: u64,
+    ordinary: Policy,
+}
+
+impl Batch {
+    pub fn new(input: usize, size: usize, progress: u64) -> Self {
+        Self {
+            input,
+            ids: Vec::with_capacity(size.min(BLOCK_BYTES) / 2),
+            entries: Vec::new(),
+            progress,
+            ordinary: Policy::default(),
+        }
+    }
+
+    pub fn add(&mut self, encoder: &mut Encoder, settings: &Settings, record: Record) -> Result<()> {
+        let (Record { text, line, first, last }, start) = (record, self.ids.len());
+        self.ids.extend(settings.bos.filter(|_| first));
+        let encoded = text.map_err(Error::Invalid).and_then(|text| {
+            let input = if first { text.into() } else { Input::continued(text) };
+            encoder.encode(input, &self.ordinary, &mut self.ids)
+        });
+        self.ids.extend(settings.eos.filter(|_| last));
+        let tokens = match encoded {
+            Ok(()) => Ok(self.ids.len() - start),
+            Err(Error::Invalid(reason)) => {
+                self.ids.truncate(start);
+                Err(reason)
+            }
+            Err(error) => return Err(error),
+        };
+        self.entries.push(Entry { tokens, record: line, first, last });
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! Appends batches, in order, to the files of a shard.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::Failure;
+use super::batch::{Batch, Entry};
+use super::npy::{Dtype, INT64, Mark, NpyFile};
+
+#[derive(Debug)]
+pub struct BadRecord {
+    pub input: usize,
+    /// The line or row, counted from 1.
+    pub record: u64,
+    pub reason: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub tokens: u64,
+    /// The inputs that gave documents, in order, and how many each gave.
+    pub sources: Vec<(usize, u64)>,
+    pub skipped: Vec<BadRecord>,
+    /// The CRC-32 of the files of IDs, offsets and records.
+    pub checksums: [u32; 3],
+}
+
+pub(super) struct Shard {
+    ids: NpyFile,
+    offsets: NpyFile,
+    records: NpyFile,
+    /// Where the IDs of a document that comes in pieces begin. A later piece may turn out bad.
+    open_document: Option<Mark>,
+    may_skip: usize,
+    summary: Summary,
+}
+
+impl Shard {
+    pub fn create([ids, offsets, records]: &[PathBuf; 3], dtype: Dtype, may_skip: usize) -> io::Result<Self> {
+        let (ids, records) = (NpyFile::create(ids, dtype)?, NpyFile::create(records, INT64)?);
+        let mut offsets = NpyFile::create(offsets, INT64)?;
+        offsets.push(0)?;
+        Ok(Self { ids, offsets, records, open_document: None, may_skip, summary: Summary::default() })
+    }
+
+    pub fn append(&mut self, Batch { input, ids, entries, .. }: Batch) -> Result<(), Failure> {
+        let mut rest = &ids[..];
+        for Entry { tokens, record, first, last } in entries {
+            let own = tokens.map(|len| rest.split_off(..len).unwrap_or_default());
+            if !first && self.open_document.is_none() {
+                // The rest of a document that was skipped.
+                continue;
+            }
+            match own {
+                Ok(own) => {
+                    if first && !last {
+                        self.open_document = Some(self.ids.mark()?);
+                    }
+                    self.ids.extend_ids(own)?;
+                    if last {
+                        self.end_document(input, record)?;
+                    }
+                }
+                Err(reason) => self.skip(BadRecord { input, record, reason })?,
+            }
+        }
+        Ok(())
+    }
+
+    fn end_document(&mut self, input: usize, record: u64) -> io::Result<()> {
+        self.open_document = None;
+        match self.summary.sources.last_mut() {
+            Some((latest, documents)) if *latest == input => *documents += 1,
+            _ => self.summary.sources.push((input, 1)),
+        }
+        self.offsets.push(self.ids.len())?;
+        self.records.push(record)
+    }
+
+    fn skip(&mut self, bad: BadRecord) -> Result<(), Failure> {
+        if self.summary.skipped.len() == self.may_skip {
+            return Err(Failure::Record(bad));
+        }
+        self.summary.skipped.push(bad);
+        Ok(self.open_document.take().map_or(Ok(()), |start| self.ids.rewind(start))?)
+    }
+
+    pub fn finish(self) -> io::Result<Summary> {
+        let tokens = self.ids.len();
+        let checksums = [self.ids.finish()?, self.offsets.finish()?, self.records.finish()?];
+        Ok(Summary { tokens, checksums, ..self.summary })
+    }
+}

@@ -1,0 +1,44 @@
+"""Small corpora, and what the tests of packing do with them."""
+
+import json
+import random
+import subprocess
+import sys
+
+import tiktoken
+
+WORDS = ["the", "Fox", "isn't", "größer", "東京", "🦊", "12345", "\n", "\r\n", "\t", '"', "\\", "<|endoftext|>", " "]
+
+
+def texts(count, seed=0, words=40):
+    pick = random.Random(seed)
+    return [" ".join(pick.choices(WORDS, k=pick.randrange(words))) for _ in range(count)]
+
+
+def json_lines(documents, field="text"):
+    """Every other line has its text outside ASCII escaped."""
+    lines = (json.dumps({"id": n, field: text}, ensure_ascii=n % 2 == 0) for n, text in enumerate(documents))
+    return "".join(line + "\n" for line in lines).encode()
+
+
+def save(path, contents):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return path
+
+
+def expected(documents, encoding="gpt2"):
+    return list(map(tiktoken.get_encoding(encoding).encode_ordinary, documents))
+
+
+def ids(corpus):
+    return [document.tolist() for document in corpus]
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+def run_python(code, *arguments, **options):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)

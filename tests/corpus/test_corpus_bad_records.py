@@ -1,0 +1,166 @@
+"""A bad record stops the run or is listed. Past a limit, the refusal is quick."""
+
+import gzip
+import re
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import zstandard
+
+from corpora import expected, ids, json_lines, run_python, save, texts
+from tokenwerk.corpus import _pack, _work, pack, read
+
+BAD_LINES = [
+    (b'{"body": "a", "id": 1}', 'there is no field "text" among ["body", "id"]'),
+    (b'{"text": null}', 'expected a string in the field "text"'),
+    (b'{"text": 7}', 'expected a string in the field "text"'),
+    (b'{"text": [104, 105]}', 'expected a string in the field "text"'),
+    (b'{"text": "a", "text": "b"}', "occurs twice"),
+    (b'{"text": "cut sho', "not a whole JSON object"),
+    (b'{"text": "a"} {"text": "b"}', "trailing characters"),
+    (b'{"text": "\\x"}', "invalid escape"),
+    (b'{"text": "a", "deep": ' + b"[" * 100_000, "not a whole JSON object"),
+    (b'[{"text": "a"}]', "one object on each line"),
+    (b"\x1b[2J", r"\u{1b}[2J"),
+    (b'{"text": "gr\xf6\xdfer"}', "not UTF-8"),
+    (b'{"text": "\xed\xa0\x80"}', "not UTF-8"),
+    ('{"text": "a"}'.encode("utf-16"), "not UTF-8"),
+]
+
+
+@pytest.mark.parametrize(("line", "reason"), BAD_LINES, ids=range(len(BAD_LINES)))
+def test_a_bad_line_stops_the_run_and_is_named(tmp_path, line, reason):
+    path = save(tmp_path / "a.jsonl", json_lines(texts(99)) + line + b"\n" + json_lines(["b"]))
+    with pytest.raises(ValueError, match=f"{re.escape(str(path))}', line 100: .*{re.escape(reason)}"):
+        pack(path, tmp_path / "out", "gpt2", shard_bytes=8000)
+    with pytest.raises(ValueError, match="unfinished"):
+        read(tmp_path / "out")
+
+
+@pytest.mark.parametrize("shard_bytes", [100, 1 << 28])
+def test_skipped_records_are_counted_and_listed(tmp_path, shard_bytes):
+    good = texts(len(BAD_LINES))
+    lines = (json_lines([text]) + line + b"\n" for text, (line, _) in zip(good, BAD_LINES, strict=True))
+    path = save(tmp_path / "a.jsonl", b"".join(lines))
+    pack([path, path], tmp_path / "out", "gpt2", skip_bad=True, shard_bytes=shard_bytes, eos=0)
+    corpus = read(tmp_path / "out")
+    assert ids(corpus) == [[*tokens, 0] for tokens in expected(good)] * 2
+    assert corpus.manifest["skipped_records"] == 2 * len(BAD_LINES)
+    assert [bad[:2] for bad in corpus.skipped] == [(str(path), 2 * n + 2) for n in range(len(BAD_LINES))] * 2
+    assert all(reason in bad.reason for bad, (_, reason) in zip(corpus.skipped, BAD_LINES * 2, strict=True))
+
+
+def test_a_long_document_that_goes_bad_halfway_leaves_no_trace(tmp_path):
+    half = b"some words " * 100_000
+    path = save(tmp_path / "a.txt", b"first\n" + half + b"\xff" + half + b"\xff" + half + b"\nlast")
+    corpus = pack(path, tmp_path / "out", "gpt2", separator="\n", skip_bad=True)
+    assert ids(corpus) == expected(["first", "last"])
+    assert [bad.record for bad in corpus.skipped] == [2]
+    corpus.verify()
+
+
+def test_a_null_in_parquet_is_a_bad_record(tmp_path):
+    pq.write_table(pa.table({"text": ["a", "b", None, "c"]}), tmp_path / "a.parquet", row_group_size=1)
+    with pytest.raises(ValueError, match=r"a\.parquet', row 3: the value is null"):
+        pack(tmp_path / "a.parquet", tmp_path / "out", "gpt2", shard_bytes=1)
+    corpus = pack(tmp_path / "a.parquet", tmp_path / "out", "gpt2", shard_bytes=1, skip_bad=True)
+    assert (ids(corpus), [bad.record for bad in corpus.skipped]) == (expected("abc"), [3])
+
+
+def test_a_parquet_file_without_the_column_of_strings_is_refused(tmp_path):
+    pq.write_table(pa.table({"number": [1]}), tmp_path / "a.parquet")
+    with pytest.raises(ValueError, match=r"needs one column 'text', but has \['number'\]"):
+        pack(tmp_path / "a.parquet", tmp_path / "out", "gpt2")
+    with pytest.raises(ValueError, match="holds 'int64', not strings"):
+        pack(tmp_path / "a.parquet", tmp_path / "out", "gpt2", field="number")
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("a.jsonl.gz", lambda data: gzip.compress(data)[:-20]),
+        ("a.jsonl.gz", lambda data: gzip.compress(data)[:-8] + bytes(8)),
+        ("a.jsonl.gz", bytes),
+        ("a.jsonl.zst", lambda data: zstandard.compress(data)[:-20]),
+        ("a.jsonl.zst", bytes),
+        ("a.parquet", bytes),
+    ],
+)
+def test_a_damaged_file_stops_even_a_run_that_skips_since_its_records_cannot_be_listed(tmp_path, name, spoil):
+    with pytest.raises(ValueError, match=f"cannot read .*{name}"):
+        pack(save(tmp_path / name, spoil(json_lines(texts(100)))), tmp_path / "out", "gpt2", skip_bad=True)
+
+
+@pytest.mark.parametrize("shard_bytes", [8, 1000])
+def test_only_so_many_records_can_be_skipped(tmp_path, monkeypatch, shard_bytes):
+    for module in (_pack, _work):
+        monkeypatch.setattr(module, "SKIPPED_RECORDS", 5)
+    options = {"skip_bad": True, "shard_bytes": shard_bytes}
+    assert len(pack(save(tmp_path / "5.jsonl", "bad\n" * 5), tmp_path / "5", "gpt2", **options).skipped) == 5
+    with pytest.raises(ValueError, match="the most that can be skipped"):
+        pack(save(tmp_path / "6.jsonl", "bad\n" * 6), tmp_path / "6", "gpt2", **options)
+
+
+# Caps what the process may add to its memory, and the processor time that it may take.
+CAPPED = """
+import resource, sys, tokenwerk.corpus
+tokenizer = tokenwerk.get_encoding("gpt2")
+path, out, megabytes, options = sys.argv[1:]
+used = next(int(line.split()[1]) << 10 for line in open("/proc/self/status") if line.startswith("VmData"))
+resource.setrlimit(resource.RLIMIT_DATA, (used + (int(megabytes) << 20),) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+corpus = tokenwerk.corpus.pack(path, out, tokenizer, threads=2, **eval(options))
+print(len(corpus), corpus.tokens, [bad.record for bad in corpus.skipped])
+"""
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+
+
+def pack_capped(path, megabytes, **options):
+    result = run_python(CAPPED, path, path.with_name("out"), megabytes, options)
+    return result.stdout.strip() or result.stderr
+
+
+def bomb(start, megabyte, count, end=b""):
+    return zstandard.compress(start) + zstandard.compress(megabyte) * count + zstandard.compress(end)
+
+
+@on_linux
+@pytest.mark.parametrize("name", ["a.jsonl.zst", "a.txt.zst"])
+def test_a_compressed_record_of_100_gigabytes_is_refused_quickly(tmp_path, name):
+    path = save(tmp_path / name, bomb(b'{"text": "', b"a" * (1 << 20), 100_000))
+    assert re.search("ValueError: .* line 1: .* the limit of 128 MiB", pack_capped(path, 400))
+
+
+@on_linux
+def test_a_plain_line_past_the_limit_is_refused(tmp_path):
+    path = save(tmp_path / "a.jsonl", json_lines(["a"]))
+    with open(path, "r+b") as file:
+        file.truncate(129 << 20)
+    assert re.search("ValueError: .* line 2: .* the limit of 128 MiB", pack_capped(path, 400))
+
+
+@on_linux
+def test_a_record_past_the_limit_is_skipped_without_being_held(tmp_path):
+    path = save(tmp_path / "a.jsonl.zst", bomb(b'{"text": "', b"a" * (1 << 20), 600, b'"}\n{"text": "a"}\nbad'))
+    assert pack_capped(path, 400, skip_bad=True) == "1 1 [1, 3]"
+
+
+@on_linux
+def test_a_zstd_frame_that_asks_for_two_gigabytes_is_refused(tmp_path):
+    # The magic number, a header whose window is 2**31, and a last block of one raw byte.
+    path = save(tmp_path / "a.txt.zst", b"\x28\xb5\x2f\xfd\x00" + bytes([21 << 3]) + b"\x09\x00\x00a")
+    assert re.search("ValueError: .* too much memory.* window above 128 MiB", pack_capped(path, 100))
+
+
+@on_linux
+def test_one_document_may_be_larger_than_the_memory(tmp_path):
+    path = save(tmp_path / "a.txt.zst", bomb(b"a", b" understandings" * 70_000, 150))
+    assert pack_capped(path, 120) == f"1 {1 + 150 * 70_000 * len(expected([' understandings'])[0])} []"
+
+
+@on_linux
+def test_long_records_are_not_all_held_at_once(tmp_path):
+    line = b'{"text": "a", "more": "' + b"x" * (30 << 20) + b'"}\n'
+    assert pack_capped(save(tmp_path / "a.jsonl.zst", bomb(b"", line, 20)), 160) == "20 20 []"

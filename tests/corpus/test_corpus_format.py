@@ -1,0 +1,143 @@
+"""The format on disk, which every later release must read, and reading it."""
+
+import json
+import os
+import pickle
+import struct
+import zlib
+
+import numpy as np
+import pytest
+
+import tokenwerk
+from corpora import contents, expected, ids, json_lines, save, texts
+from tokenwerk.corpus import Skipped, Source, pack, read
+
+
+def npy(descr, code, numbers):
+    fields = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': ({len(numbers)},), }}"
+    return b"\x93NUMPY\x01\x00\x76\x00" + f"{fields:117}\n".encode() + struct.pack(f"<{len(numbers)}{code}", *numbers)
+
+
+GOLDEN_INPUT = '{"text": "Hello world"}\n\n{"text": ""}\n{"text": 1}\n{"text": "!"}\n'
+GOLDEN_FILES = {
+    "shard-000000-0000.ids.npy": npy("<u2", "H", [15496, 995, 50256, 50256]),
+    "shard-000000-0000.offsets.npy": npy("<i8", "q", [0, 3, 4]),
+    "shard-000000-0000.records.npy": npy("<i8", "q", [1, 3]),
+    "shard-000001-0000.ids.npy": npy("<u2", "H", [0, 50256]),
+    "shard-000001-0000.offsets.npy": npy("<i8", "q", [0, 2]),
+    "shard-000001-0000.records.npy": npy("<i8", "q", [2]),
+}
+GOLDEN_REASON = 'invalid type: integer `1`, expected a string in the field "text"'
+
+
+def golden_manifest(path, fingerprint):
+    def shard(name, documents, tokens, base):
+        crc32 = {a: f"{zlib.crc32(GOLDEN_FILES[f'{name}.{a}.npy']):08x}" for a in ("ids", "offsets", "records")}
+        counts = {"documents": documents, "tokens": tokens, "record_base": base}
+        return {"name": name, **counts, "crc32": crc32, "sources": [{"input": 0, "documents": documents}]}
+
+    return {
+        "format": "tokenwerk-corpus",
+        "version": 1,
+        "tokenizer": {"name": "gpt2", "fingerprint": fingerprint},
+        "dtype": "uint16",
+        "options": {
+            "field": "text",
+            "separator": None,
+            "bos_id": None,
+            "eos_id": 50256,
+            "skip_bad": True,
+            "shard_bytes": 35,
+        },
+        "inputs": [{"path": path, "format": "jsonl", "bytes": 64, "modified_ns": 10**18}],
+        "documents": 3,
+        "tokens": 6,
+        "skipped_records": 1,
+        "shards": [shard("shard-000000-0000", 2, 4, 0), shard("shard-000001-0000", 1, 2, 3)],
+        "skipped": [{"input": 0, "record": 4, "reason": GOLDEN_REASON}],
+    }
+
+
+def test_version_1_is_written_as_it_always_was(tmp_path, load):
+    path = save(tmp_path / "a.jsonl", GOLDEN_INPUT)
+    os.utime(path, ns=(0, 10**18))
+    files = contents(pack(path, tmp_path / "out", "gpt2", eos=50256, skip_bad=True, shard_bytes=35).folder)
+    assert json.loads(files.pop("manifest.json")) == golden_manifest(str(path), load("gpt2").fingerprint)
+    assert files == GOLDEN_FILES
+
+
+@pytest.fixture
+def golden(tmp_path, load):
+    for name, data in GOLDEN_FILES.items():
+        save(tmp_path / name, data)
+    save(tmp_path / "manifest.json", json.dumps(golden_manifest("/data/a.jsonl", load("gpt2").fingerprint)))
+    return tmp_path
+
+
+def test_version_1_is_read(golden):
+    corpus = read(golden, "gpt2")
+    assert ids(corpus) == [[15496, 995, 50256], [50256], [0, 50256]]
+    assert [corpus.source(n) for n in range(3)] == [Source("/data/a.jsonl", line) for line in (1, 3, 5)]
+    assert corpus.skipped == [Skipped("/data/a.jsonl", 4, GOLDEN_REASON)]
+    assert (corpus.tokens, corpus.dtype, corpus.shards[1].offsets.tolist()) == (6, np.uint16, [0, 2])
+    corpus.verify()
+
+
+@pytest.mark.parametrize(("highest", "dtype"), [(65535, np.uint16), (65536, np.uint32)])
+def test_ids_take_16_bits_exactly_when_all_fit(tmp_path, highest, dtype):
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    tokenizer = tokenwerk.Encoding("bytes", pat_str=r"[\s\S]", mergeable_ranks=ranks, special_tokens={"<e>": highest})
+    pack(save(tmp_path / "a.txt", "a"), tmp_path / "out", tokenizer, eos="<e>")
+    array = np.load(tmp_path / "out/shard-000000-0000.ids.npy", mmap_mode="r")
+    assert (array.dtype, array.tolist()) == (dtype, [97, highest])
+
+
+def test_a_corpus_is_a_sequence_that_keeps_few_files_open(tmp_path):
+    documents = texts(150)
+    corpus = pack(save(tmp_path / "a.jsonl", json_lines(documents)), tmp_path / "out", "gpt2", shard_bytes=1)
+    tokens, open_before = expected(documents), len(os.listdir("/dev/fd"))
+    assert [corpus[n].tolist() for n in np.arange(-150, 150)] == tokens * 2
+    assert len(os.listdir("/dev/fd")) - open_before <= 128
+    assert ids(corpus[140:3:-7]) == tokens[140:3:-7]
+    assert not corpus[0].flags.writeable
+    assert ids(pickle.loads(pickle.dumps(corpus))) == tokens
+    for index in (150, -151):
+        with pytest.raises(IndexError):
+            corpus[index]
+
+
+def test_a_different_tokenizer_is_refused(golden):
+    with pytest.raises(ValueError, match=r"different tokenizer: 'gpt2' .* not 'cl100k_base'"):
+        read(golden, tokenwerk.get_encoding("cl100k_base"))
+
+
+def test_a_file_that_was_cut_or_altered_is_noticed(golden):
+    path = golden / "shard-000001-0000.ids.npy"
+    path.write_bytes(path.read_bytes()[:-1] + b"\0")
+    with pytest.raises(ValueError, match=r"000001-0000\.ids\.npy' has the wrong checksum"):
+        read(golden).verify()
+    path.write_bytes(path.read_bytes()[:-2])
+    with pytest.raises(ValueError, match=r"000001-0000\.ids\.npy' is missing or has the wrong size"):
+        read(golden)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        ('"version": 1', '"version": 2', "version 2 of the format; upgrade"),
+        ('"shards"', '"shreds"', "is damaged"),
+        ('"uint16"', '"object"', "is damaged"),
+        ('"shard-000000', '"../shard-000000', "is damaged"),
+        ("}", "", "is damaged"),
+    ],
+)
+def test_a_newer_or_damaged_manifest_is_refused(golden, before, after, message):
+    save(golden / "manifest.json", (golden / "manifest.json").read_text().replace(before, after))
+    with pytest.raises(ValueError, match=message):
+        read(golden)
+
+
+def test_a_folder_without_a_corpus_is_refused(tmp_path):
+    with pytest.raises(FileNotFoundError, match="No packed corpus"):
+        read(tmp_path)
