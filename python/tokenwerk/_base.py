@@ -32,6 +32,12 @@ def checked_threads(num_threads: int | None) -> int | None:
     return num_threads
 
 
+def _several(texts: Iterable[str]) -> Iterable[str]:
+    if isinstance(texts, str):
+        raise TypeError("this takes several texts, and would take each character of a str as one; pass [text]")
+    return texts
+
+
 class BaseTokenizer:
     def __init__(self, name: str, engine: _native.Engine, config: Config | None = None) -> None:
         self.name = name
@@ -104,7 +110,7 @@ class BaseTokenizer:
         """As `encode_batch`, but gives arrays `ids, offsets`: text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
         policy = self._policies.get(allowed_special, disallowed_special)
         try:
-            return self._engine.encode_flat(texts, policy, checked_threads(num_threads))
+            return self._engine.encode_flat(_several(texts), policy, checked_threads(num_threads))
         except _native.DisallowedText as found:
             raise refusal(found) from None
 
@@ -128,7 +134,7 @@ class BaseTokenizer:
         self, texts: Iterable[str], *, num_threads: int | None = None, add_special_tokens: bool = False
     ) -> list[int]:
         """`count` for each text, on up to `num_threads` threads (by default, all cores)."""
-        counts = self._engine.count_batch(texts, checked_threads(num_threads))
+        counts = self._engine.count_batch(_several(texts), checked_threads(num_threads))
         return [count + self._frame_length for count in counts] if add_special_tokens else counts
 
     def encode_single_token(self, text_or_bytes: str | bytes) -> int:
