@@ -1,0 +1,137 @@
+"""`show`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
+from typing import Annotated
+
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+from typer import Option
+
+from ..._base import Token
+from ..._sampling import PieceMerges
+from ...viewer import layout
+from .. import drawing, inputs, options, output
+from ..loading import load
+
+# Black on pale colours reads on light and dark terminals alike. With 16 colours, the pale ones would all be white.
+_PALE = [Style.parse(f"color(16) on color({number})") for number in (153, 223, 157, 218, 183)]
+_BASIC = [Style.parse(f"black on {name}") for name in ("cyan", "yellow", "green", "magenta", "white")]
+_ESCAPED = Style(italic=True)
+_DIM = Style(dim=True)
+
+
+def show(
+    text: options.Text = None,
+    as_ids: Annotated[bool, Option("--ids", help="Show the IDs in place of the text.")] = False,
+    steps: Annotated[bool, Option("--steps", help="Show how BPE builds each piece, merge by merge.")] = False,
+    allow_special: Annotated[
+        bool, Option("--allow-special", help="Read text such as <|endoftext|> as the special token.")
+    ] = False,
+    as_json: options.Json = False,
+    files: options.File = None,
+    encoding: options.Encoding = "utf-8",
+    source: options.Source = None,
+    pattern: options.Pattern = None,
+    revision: options.Revision = None,
+) -> None:
+    """Show a text with each token in its own colour.
+
+    Examples:
+      tokenwerk show "Die Lieferverzögerung betrifft 2026 Pakete."
+      tokenwerk show --steps "unbelievably"
+    """
+    if steps and (as_ids or allow_special):
+        raise ValueError("--steps goes with neither --ids nor --allow-special. It prints each piece's IDs anyway.")
+    whole = inputs.single(text, files, encoding).text()
+    tokenizer = load(source, pattern, revision)
+    pen = _Pen(drawing.new_console())
+    if steps:
+        pieces = tokenizer.merge_steps(whole)
+        count = sum(len(piece.ids) for piece in pieces)
+        details = {"pieces": [_piece_record(piece) for piece in pieces]} if as_json else {}
+        segments: Iterable[Segment] = chain.from_iterable(map(pen.steps, pieces))
+    else:
+        tokens = tokenizer.tokens(whole, allowed_special="all" if allow_special else set(), disallowed_special=())
+        count = len(tokens)
+        details = {"tokens": [_token_record(token) for token in tokens]} if as_json else {}
+        segments = pen.tokens(layout.lay_out(whole, tokens), [token.id for token in tokens] if as_ids else None)
+    if as_json:
+        output.json_line({"tokenizer": tokenizer.name, "count": count, **details})
+    else:
+        summary = f"{output.counted(count, 'token')} ({output.one_line(tokenizer.name)})"
+        drawing.draw(pen.console, Segments([*segments, Segment(summary, _DIM), Segment.line()]))
+
+
+def _token_record(token: Token) -> dict[str, object]:
+    text = token.bytes.decode("utf-8", "backslashreplace")
+    return {"id": token.id, "text": text, "bytes": token.bytes.hex(), "start": token.start, "end": token.end}
+
+
+def _piece_record(piece: PieceMerges) -> dict[str, object]:
+    merges = [{**merge._asdict(), "left": merge.left.hex(), "right": merge.right.hex()} for merge in piece.merges]
+    return {**piece._asdict(), "parts": [part.hex() for part in piece.parts], "merges": merges}
+
+
+class _Pen:
+    """Tells tokens apart by colour or, where there is none, by a bar between them."""
+
+    def __init__(self, console: Console) -> None:
+        self.console = console
+        self._has_colour = console.color_system is not None and not console.no_color
+        self._palette = _PALE if console.color_system in ("256", "truecolor") else _BASIC
+
+    def tokens(self, laid_out: layout.Layout, ids: Sequence[int] | None) -> Iterator[Segment]:
+        labels, gaps = laid_out
+        at_line_start = True
+        if ids is None and gaps[0]:
+            yield from _spell(gaps[0], None, line_end="\n")
+            at_line_start = gaps[0].endswith("\n")
+        for index, (label, gap) in enumerate(zip(labels, gaps[1:], strict=True)):
+            style = self._palette[index % len(self._palette)]
+            if not at_line_start and (ids is not None or not self._has_colour):
+                yield Segment("│" if ids is None else " ")
+            if ids is None:
+                yield from _spell(label, style, line_end="↵\n")
+                yield from _spell(gap, None, line_end="\n")
+                at_line_start = (label + gap).endswith("\n")
+            else:
+                yield Segment(str(ids[index]), style)
+                at_line_start = "\n" in label + gap
+                if at_line_start:
+                    yield Segment.line()
+        if not at_line_start:
+            yield Segment.line()
+
+    def steps(self, piece: PieceMerges) -> Iterator[Segment]:
+        yield from _spell(piece.text.replace(" ", "·"), Style(bold=True), line_end="↵")
+        yield Segment(f"  → {' '.join(map(str, piece.ids))}", _DIM)
+        yield Segment.line()
+        if len(piece.parts) > layout.MOST_PARTS:
+            yield Segment(f"     {len(piece.merges)} merges, which are too many to draw; --json lists them\n", _DIM)
+        elif len(piece.parts) > 1:
+            for number, (parts, joined) in enumerate(layout.stages(piece)):
+                yield Segment(f"{number:3} ", _DIM)
+                for index, part in enumerate(parts):
+                    yield Segment(" ")
+                    yield from _spell(part.replace(" ", "·"), self._palette[1] if index == joined else None, "↵")
+                yield Segment.line()
+            if layout.is_looked_up_whole(piece):
+                yield Segment("     the merges stop here, but the whole piece is one token\n", _DIM)
+        yield Segment.line()
+
+
+def _spell(text: str, style: Style | None, line_end: str) -> Iterator[Segment]:
+    """Whatever has no shape is escaped, and so is a byte that is only part of a character."""
+    for is_printable, run in groupby(text, str.isprintable):
+        if is_printable:
+            yield Segment("".join(run), style)
+            continue
+        for character in run:
+            if character != "\n":
+                yield Segment(output.escape(character), _ESCAPED + style)
+                continue
+            yield Segment(line_end.removesuffix("\n"), style)
+            if line_end.endswith("\n"):
+                yield Segment.line()

@@ -1,0 +1,132 @@
+"""`train`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from ... import _training
+from ..._saving import _UNWRITTEN_ENDINGS
+from .. import inputs, options, saving
+
+_TUNING = "Tuning"
+_SPECIAL = "Special tokens"
+
+
+def train(
+    out: Annotated[
+        str, Option("--out", "-o", metavar="PATH", help="A .json file, a .tiktoken file or a folder to write.")
+    ],
+    paths: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[PATH]...",
+            help="Files or folders of text or JSON Lines, also compressed. Without any, standard input is read.",
+        ),
+    ] = None,
+    vocab_size: Annotated[
+        int | None, Option("--vocab-size", "-n", min=1, metavar="N", help="The number of IDs, with special tokens.")
+    ] = None,
+    model: Annotated[
+        _training.Model,
+        Option(metavar="KIND", case_sensitive=False, help="bpe, sentencepiece-bpe, unigram or wordpiece."),
+    ] = "bpe",
+    threads: options.Threads = None,
+    force: saving.Force = False,
+    as_json: options.Json = False,
+    files: options.Files = None,
+    field: options.Field = None,
+    encoding: options.Encoding = "utf-8",
+    pattern: Annotated[
+        str, Option(metavar="NAME", help="How bpe splits: gpt2, cl100k, o200k or a regex.", rich_help_panel=_TUNING)
+    ] = "cl100k",
+    merges: Annotated[
+        int | None, Option(min=0, metavar="N", help="Stop after this many merges.", rich_help_panel=_TUNING)
+    ] = None,
+    min_frequency: Annotated[
+        int, Option(min=1, metavar="N", help="Merge no pair that is seen less often.", rich_help_panel=_TUNING)
+    ] = 1,
+    max_token_length: Annotated[
+        int | None, Option(min=1, metavar="N", help="In bytes for bpe, else in characters.", rich_help_panel=_TUNING)
+    ] = None,
+    character_coverage: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The share of the text whose characters get tokens.", rich_help_panel=_TUNING),
+    ] = None,
+    normalization: Annotated[
+        Literal["nfc", "nfd", "nfkc", "nfkd"] | None,
+        Option(
+            metavar="FORM", case_sensitive=False, help="Put text in nfc, nfd, nfkc or nfkd.", rich_help_panel=_TUNING
+        ),
+    ] = None,
+    lowercase: Annotated[bool, Option("--lowercase", help="Put text in lower case.", rich_help_panel=_TUNING)] = False,
+    special_tokens: Annotated[
+        list[str] | None,
+        Option("--special-token", metavar="TOKEN", help="Adds one. Repeat it for several.", rich_help_panel=_SPECIAL),
+    ] = None,
+    bos_token: Annotated[str | None, Option(metavar="TOKEN", help="The start token.", rich_help_panel=_SPECIAL)] = None,
+    eos_token: Annotated[str | None, Option(metavar="TOKEN", help="The end token.", rich_help_panel=_SPECIAL)] = None,
+    pad_token: Annotated[
+        str | None, Option(metavar="TOKEN", help="The padding token.", rich_help_panel=_SPECIAL)
+    ] = None,
+    unk_token: Annotated[
+        str | None, Option(metavar="TOKEN", help="The unknown token.", rich_help_panel=_SPECIAL)
+    ] = None,
+    frame: Annotated[
+        bool, Option("--frame", help="Model input gets the start and end tokens.", rich_help_panel=_SPECIAL)
+    ] = False,
+) -> None:
+    """Learn a tokenizer from your own text.
+
+    Examples:
+      tokenwerk train corpus/ --vocab-size 32768 -o tokenizer.json
+      tokenwerk train mails.jsonl --field body --model unigram -n 8000 -o mails/
+    """
+    if vocab_size is None and merges is None:
+        raise ValueError("Say how large the vocabulary is to be, with --vocab-size or --merges.")
+    ending = os.path.splitext(out)[1].lower()
+    if ending in _UNWRITTEN_ENDINGS or (ending == ".tiktoken" and (model != "bpe" or normalization or lowercase)):
+        raise ValueError(f"This tokenizer could not be saved as {out}. Name a .json file or a folder.")
+    saving.check(out, force)
+    sources = inputs.sources(None, [*(files or []), *(paths or [])], encoding)
+    items = _items(sources, field)
+    tokenizer = _training.train(
+        # A list of files lets the progress bar know its total.
+        list(items) if all(_library_reads(source, field) for source in sources) else items,
+        vocab_size,
+        model,
+        pattern,
+        special_tokens or (),
+        merges=merges,
+        min_frequency=min_frequency,
+        max_token_length=max_token_length,
+        character_coverage=character_coverage,
+        normalization=normalization,
+        lowercase=lowercase,
+        bos_token=bos_token,
+        eos_token=eos_token,
+        pad_token=pad_token,
+        unk_token=unk_token,
+        frame=frame,
+        field=inputs.DEFAULT_FIELD if field is None else field,
+        threads=threads,
+        name=os.path.basename(os.path.abspath(out)),
+    )
+    saving.save(tokenizer, out, None, as_json)
+
+
+def _library_reads(source: inputs.Source, field: str | None) -> bool:
+    """The library reads files on all cores, but only as UTF-8, and knows JSON Lines only by the file's name."""
+    is_utf8 = source.encoding.lower().replace("-", "") == "utf8"
+    is_known = field is None or source.is_json_lines or source.has_suffix(".zst", ".zstd")
+    return source.file is not None and is_utf8 and is_known
+
+
+def _items(sources: Sequence[inputs.Source], field: str | None) -> Iterator[str | Path]:
+    for source in sources:
+        if _library_reads(source, field):
+            yield Path(source.name)
+        else:
+            yield from (text for _, text in source.documents(field, plain=False))

@@ -1,0 +1,81 @@
+"""Counts the texts of a source without holding it, and prints the totals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from .._native import count_words
+from .._tokenizer import Tokenizer
+from . import output
+from .inputs import BLOCK_CHARACTERS, Source
+
+_BATCH_RECORDS = 10_000
+
+
+class Size(NamedTuple):
+    """One text: a whole source, or the record on one line."""
+
+    line: int | None
+    tokens: int
+    words: int = 0
+    bytes: int = 0
+
+
+class Total(NamedTuple):
+    file: str | None
+    texts: int
+    tokens: int
+
+
+def sizes(tokenizer: Tokenizer, source: Source, field: str | None = None, plain: bool = False) -> Iterator[Size]:
+    if source.has_records(field, plain):
+        for batch in _batches(source.records(field)):
+            counts = tokenizer.count_batch([text for _, text in batch])
+            for (line, text), tokens in zip(batch, counts, strict=True):
+                yield Size(line, tokens, count_words(text), len(text.encode(errors="surrogatepass")))
+        return
+    counter = tokenizer.counter()
+    for block in source.blocks():
+        with source.blamed(None):
+            counter.feed(block)
+    yield Size(None, *counter.finish())
+
+
+def _batches(records: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
+    batch, characters = [], 0
+    for record in records:
+        batch.append(record)
+        characters += len(record[1])
+        if characters >= 4 * BLOCK_CHARACTERS or len(batch) == _BATCH_RECORDS:
+            yield batch
+            batch, characters = [], 0
+    yield batch
+
+
+def total(source: Source, texts: Iterable[Size]) -> Total:
+    number = tokens = 0
+    for size in texts:
+        number += 1
+        tokens += size.tokens
+    return Total(source.file, number, tokens)
+
+
+def record(tokenizer: str, totals: Sequence[Total]) -> dict[str, object]:
+    return {
+        "tokenizer": tokenizer,
+        "tokens": sum(each.tokens for each in totals),
+        "texts": sum(each.texts for each in totals),
+        "files": [each._asdict() for each in totals if each.file is not None],
+    }
+
+
+def print_totals(counted_by: str, totals: Sequence[Total], *, quiet: bool) -> None:
+    """Like `wc`: each line begins with its number, and the last line has the sum."""
+    tokens = sum(each.tokens for each in totals)
+    if quiet:
+        output.line(str(tokens))
+        return
+    if len(totals) > 1:
+        for each in totals:
+            output.line(f"{each.tokens:{len(str(tokens))}} {each.file or '-'}")
+    place = f"{len(totals)} files" if len(totals) > 1 else totals[0].file
+    output.line(f"{output.counted(tokens, 'token')}{f' in {place}' if place else ''} ({counted_by})")

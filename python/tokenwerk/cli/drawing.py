@@ -1,0 +1,52 @@
+"""Colours, tables and bars, through Rich. What is drawn is always `Text`, so it is never read as markup."""
+
+import sys
+from collections.abc import Sequence
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from . import output
+
+_BAR_CELLS = 32
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_PIPE_WIDTH = 10_000
+
+
+def new_console() -> Console:
+    return Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+
+
+def draw(console: Console, renderable: RenderableType) -> None:
+    # Rich would end the process itself on a closed pipe, with the status that means "over the limit" here.
+    with console.capture() as capture:
+        console.print(renderable, crop=False)
+    sys.stdout.write(capture.get())
+
+
+def table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], *, title: str | None, bars: Sequence[float] = ()
+) -> None:
+    """The first column holds names, and the others figures. Each bar is a share of the full length."""
+    console = new_console()
+    grid = Table(box=None, header_style="dim", pad_edge=False)
+    grid.add_column(headings[0], overflow="fold")
+    for heading in headings[1:]:
+        grid.add_column(heading, justify="right", no_wrap=True)
+    cells = [[Text(output.one_line(cell)) for cell in row] for row in rows]
+    if bars:
+        # A bar that was cropped to fit would show the wrong length.
+        length = min(_BAR_CELLS, console.width // 4)
+        grid.add_column(no_wrap=True)
+        cells = [[*row, _bar(share * length)] for row, share in zip(cells, bars, strict=True)]
+    for row in cells:
+        grid.add_row(*row)
+    if title:
+        draw(console, Text(output.one_line(title), "bold"))
+    draw(console, grid)
+
+
+def _bar(cells: float) -> Text:
+    whole, eighths = divmod(round(cells * 8), 8)
+    return Text(("█" * whole + _EIGHTHS[eighths]).rstrip(), "blue")

@@ -1,0 +1,64 @@
+"""The arguments and options that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .loading import DEFAULT, VARIABLE
+
+INPUT = "Input"
+TOKENIZER = "Tokenizer"
+
+Text = Annotated[
+    list[str] | None,
+    Argument(metavar="[TEXT]", help="The text. Without it or -f, standard input is read."),
+]
+Files = Annotated[
+    list[str] | None,
+    Option("--file", "-f", metavar="PATH...", help="Read files or folders instead.", rich_help_panel=INPUT),
+]
+File = Annotated[
+    list[str] | None, Option("--file", "-f", metavar="PATH", help="Read a file instead.", rich_help_panel=INPUT)
+]
+Encoding = Annotated[str, Option(metavar="NAME", help="The files' character encoding.", rich_help_panel=INPUT)]
+Field = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Read JSON Lines, and take the text from this field. For .jsonl files, the default is text.",
+        rich_help_panel=INPUT,
+    ),
+]
+Plain = Annotated[bool, Option("--plain", help="Read .jsonl files as plain text.", rich_help_panel=INPUT)]
+
+Source = Annotated[
+    str | None,
+    Option(
+        "--tokenizer",
+        "-t",
+        metavar="SOURCE",
+        help=f"An encoding, model, hub repository, file or folder. By default ${VARIABLE}, or else {DEFAULT}.",
+        rich_help_panel=TOKENIZER,
+    ),
+]
+Sources = Annotated[
+    list[str] | None,
+    Option(
+        "--tokenizer",
+        "-t",
+        metavar="SOURCE",
+        help="An encoding, model, hub repository, file or folder. Repeat it for several.",
+        rich_help_panel=TOKENIZER,
+    ),
+]
+Pattern = Annotated[
+    str | None, Option(metavar="REGEX", help="The split pattern, for a rank file.", rich_help_panel=TOKENIZER)
+]
+Revision = Annotated[
+    str | None, Option(metavar="REF", help="A hub repository's branch, tag or commit.", rich_help_panel=TOKENIZER)
+]
+
+AddSpecialTokens = Annotated[bool, Option("--add-special-tokens", help="Count the model's start and end tokens too.")]
+Threads = Annotated[int | None, Option(min=1, metavar="N", help="By default, all cores.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Leave out the summary on standard error.")]
