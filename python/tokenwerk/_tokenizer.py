@@ -9,6 +9,7 @@ from . import _native
 from ._base import BaseTokenizer
 from ._config import Config
 from ._cutting import Cutting
+from ._frames import Frames
 from ._measuring import Measuring
 from ._model_input import ModelInput
 from ._sampling import Sampling
@@ -22,7 +23,7 @@ def _compile(spec: bytes) -> _native.Engine:
     return _native.Engine.from_bytes(spec)
 
 
-class Tokenizer(Cutting, Measuring, ModelInput, Sampling):
+class Tokenizer(Cutting, Frames, Measuring, ModelInput, Sampling):
     """Turns text into token IDs and back. It is immutable, and threads can share it.
 
     `get_tokenizer`, `get_encoding` and `train` make one.

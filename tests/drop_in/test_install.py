@@ -159,7 +159,7 @@ def test_transformers_converts_to_the_same_files(tmp_path):
     code = """
 import hashlib, pathlib, sys
 from transformers.integrations.tiktoken import convert_tiktoken_to_fast
-convert_tiktoken_to_fast("cl100k_base", sys.argv[1])
+convert_tiktoken_to_fast("p50k_edit", sys.argv[1])
 for path in sorted(pathlib.Path(sys.argv[1]).rglob("*.*")):
     print(path.name, hashlib.sha256(path.read_bytes()).hexdigest())
 """

@@ -87,7 +87,7 @@ def test_ctrl_c_stops_a_batch_that_would_take_many_minutes(method, threads):
         signal.alarm(60)
         ranks = {bytes([byte]): byte for byte in range(256)}
         encoding = tokenwerk.Encoding("slow", pat_str="(.).*(?=!)|.", mergeable_ranks=ranks, special_tokens={})
-        texts = ["ab" * 150] * 1_000_000
+        texts = ["ab" * 50] * 3_000_000
         encoding.encode_flat(["imports NumPy"])
         threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
