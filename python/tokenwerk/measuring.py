@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
@@ -39,8 +40,8 @@ class Measurement(NamedTuple):
         if not (self.words and self.tokens):
             raise ValueError("the measured texts hold no words, so nothing can be forecast from them")
         measured: dict[str, Any] = {
-            "tokens_per_word": self.tokens_per_word,
-            "input_words": self.words / self.texts,
+            "tokens_per_word": Fraction(self.tokens, self.words),
+            "input_words": Fraction(self.words, self.texts),
             "window": self.window,
         }
         return forecast(per_day=per_day, **(measured | options))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from .._figures import Amount, amount, whole
 from .prices import Prices
 
+_Figure = Amount | Fraction
+
 
 class Volume(NamedTuple):
     """Tokens, and their cost where prices were given."""
@@ -38,7 +40,7 @@ class Forecast(NamedTuple):
     window: Capacity | None
 
 
-def capacity(tokens: int, tokens_per_word: Amount, words_per_page: int = 300) -> Capacity:
+def capacity(tokens: int, tokens_per_word: _Figure, words_per_page: int = 300) -> Capacity:
     """The whole words that `tokens` hold, and the nearest number of pages."""
     words = whole("tokens", tokens) // _ratio(tokens_per_word)
     return Capacity(tokens, words, _nearest(Fraction(words, whole("words_per_page", words_per_page, least=1))))
@@ -46,13 +48,13 @@ def capacity(tokens: int, tokens_per_word: Amount, words_per_page: int = 300) ->
 
 def forecast(
     *,
-    tokens_per_word: Amount,
-    input_words: Amount,
+    tokens_per_word: _Figure,
+    input_words: _Figure,
     per_day: int,
-    output_words: Amount = 0,
+    output_words: _Figure = 0,
     instruction_tokens: int = 0,
     days: int = 1,
-    surcharge: Amount = 0,
+    surcharge: _Figure = 0,
     prices: Prices | None = None,
     window: int | None = None,
     words_per_page: int = 300,
@@ -62,8 +64,8 @@ def forecast(
     `surcharge` is a share added for retries and growth: 0.2 and "20%" both add a fifth.
     """
     ratio = _ratio(tokens_per_word)
-    sent = Fraction(amount("input_words", input_words)) * ratio + whole("instruction_tokens", instruction_tokens)
-    received = Fraction(amount("output_words", output_words)) * ratio
+    sent = _exact("input_words", input_words) * ratio + whole("instruction_tokens", instruction_tokens)
+    received = _exact("output_words", output_words) * ratio
     daily = whole("per_day", per_day) * (1 + _share(surcharge))
     days = whole("days", days)
 
@@ -75,16 +77,24 @@ def forecast(
     return Forecast(volume(1), volume(daily), volume(daily, days), days, fits)
 
 
-def _ratio(tokens_per_word: Amount) -> Fraction:
-    if not (ratio := amount("tokens_per_word", tokens_per_word)):
+def _exact(name: str, value: _Figure) -> Fraction:
+    if not isinstance(value, Fraction):
+        return Fraction(amount(name, value))
+    if value < 0:
+        raise ValueError(f"{name} must be 0 or more, not {value}")
+    return value
+
+
+def _ratio(tokens_per_word: _Figure) -> Fraction:
+    if not (ratio := _exact("tokens_per_word", tokens_per_word)):
         raise ValueError("tokens_per_word must be more than 0")
-    return Fraction(ratio)
+    return ratio
 
 
-def _share(surcharge: Amount) -> Fraction:
+def _share(surcharge: _Figure) -> Fraction:
     if isinstance(surcharge, str) and surcharge.rstrip().endswith("%"):
-        return Fraction(amount("surcharge", surcharge.rstrip()[:-1])) / 100
-    return Fraction(amount("surcharge", surcharge))
+        return _exact("surcharge", surcharge.rstrip()[:-1]) / 100
+    return _exact("surcharge", surcharge)
 
 
 def _nearest(value: Fraction) -> int:

@@ -11,6 +11,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+from .._figures import amount
+
 MAX_SHEET_BYTES = 1 << 20
 # Reading a dotted key takes time and memory by the square of its length.
 MAX_LINE_DOTS = 200
@@ -73,4 +75,7 @@ def _checked(table: _Table) -> _Table:
     for key in "input", "output":
         if key not in table:
             raise ValueError(f"the {key} price is missing; add a line such as `{key} = 2.50`")
+    # TOML's 1e6 is a float.
+    if isinstance(unit := table.get("unit"), Decimal) and amount("unit", unit) == int(unit):
+        return table | {"unit": int(unit)}
     return table

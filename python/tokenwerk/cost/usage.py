@@ -38,8 +38,10 @@ class Usage:
         """Reads a usage record of OpenAI or Anthropic, or a response that holds one, as a dict or an SDK's object."""
         record = _field(record, "usage") or record
         if _field(record, "prompt_tokens") is not None:
-            # OpenAI's records of embeddings have no output.
             sent, received = _count(record, "prompt_tokens"), _count(record, "completion_tokens")
+            # OpenAI's records of embeddings have no output, and their total shows it.
+            if _field(record, "completion_tokens") is None and _field(record, "total_tokens") != sent:
+                raise ValueError(f"the usage record has prompt_tokens but no completion_tokens: {record!r:.200}")
             return cls(sent, received, *_cached_inside(_field(record, "prompt_tokens_details")))
         if _field(record, "input_tokens") is None or _field(record, "output_tokens") is None:
             raise ValueError(
