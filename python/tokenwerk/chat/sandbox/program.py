@@ -1,0 +1,57 @@
+"""A compiled chat template."""
+
+from collections.abc import Mapping
+
+import jinja2
+from jinja2 import nodes
+
+from ..errors import TemplateError
+from .environment import Sandbox
+from .meter import LimitError, Meter
+from .rewrite import Rewriter
+
+# The largest published templates have about 20,000 characters and 3,000 nodes.
+MAX_SOURCE = 200_000
+MAX_NODES = 20_000
+
+_SANDBOX = Sandbox()
+
+
+class Program:
+    """`literals` holds the strings that the template's source spells."""
+
+    def __init__(self, source: str) -> None:
+        if len(source) > MAX_SOURCE:
+            raise LimitError(f"is over the limit of {MAX_SOURCE} characters")
+        try:
+            tree = _SANDBOX.parse(source)
+            parts = list(tree.find_all(nodes.Node))
+            if len(parts) > MAX_NODES:
+                raise LimitError(f"is over the limit of {MAX_NODES} nodes")
+            self.literals = {part.data for part in parts if isinstance(part, nodes.TemplateData)} | {
+                part.value for part in parts if isinstance(part, nodes.Const) and isinstance(part.value, str)
+            }
+            Rewriter().visit(tree)
+            self._template = _SANDBOX.from_string(tree.set_environment(_SANDBOX))  # type: ignore[arg-type]
+        except LimitError:
+            raise
+        except jinja2.TemplateSyntaxError as error:
+            raise TemplateError(f"the chat template has an error in line {error.lineno}: {error.message}") from None
+        except (RecursionError, MemoryError):
+            raise LimitError("is nested too deeply") from None
+        except (SyntaxError, TypeError, ValueError) as error:
+            raise TemplateError(f"the chat template cannot be compiled: {error}") from None
+
+    def render(self, variables: Mapping[str, object], meter: Meter) -> str:
+        """The output, whose `runs` say which characters came from which of the traced variables."""
+        try:
+            with meter.running():
+                return _SANDBOX.concat(self._template.root_render_func(self._template.new_context(dict(variables))))
+        except LimitError:
+            raise
+        except RecursionError:
+            raise LimitError("calls itself too deeply") from None
+        except Exception as error:
+            # Only `raise_exception` raises the base class.
+            verb = "refuses" if type(error) is jinja2.TemplateError else "fails on"
+            raise TemplateError(f"the chat template {verb} this chat: {error!s:.500}") from None
