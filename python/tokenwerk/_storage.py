@@ -54,6 +54,17 @@ def write_atomically(path: str, data: bytes) -> None:
             os.remove(draft)
 
 
+def write_output(path: str, data: bytes) -> None:
+    """Writes to a path that the user named. A link stays a link, and a device or a pipe is not replaced."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "wb") as stream:
+            stream.write(data)
+    else:
+        target = os.path.realpath(path)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        write_atomically(target, data)
+
+
 def offline() -> bool:
     """Whether the user has forbidden the network."""
     return os.environ.get("TOKENWERK_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off")

@@ -71,8 +71,7 @@ def dump_tiktoken_bpe(bpe_ranks: dict[bytes, int], tiktoken_bpe_file: str | os.P
     if "://" in target:
         _blobfile(target).write_bytes(target, data)
     else:
-        os.makedirs(os.path.dirname(os.path.abspath(target)), exist_ok=True)
-        _storage.write_atomically(target, data)
+        _storage.write_output(target, data)
 
 
 def data_gym_to_mergeable_bpe_ranks(

@@ -1,12 +1,15 @@
 """`tokenwerk.load` on local files."""
 
+import errno
 import hashlib
 import json
+import os
 import sys
 
 import pytest
 import tiktoken.load
 
+from interpreters import run_python
 from tokenwerk import _storage, load
 
 
@@ -58,11 +61,29 @@ def test_a_file_over_the_limit_is_refused(ranks_file, monkeypatch):
         load.read_file(ranks_file)
 
 
-def test_a_failed_write_leaves_nothing_behind(tmp_path):
-    (tmp_path / "folder").mkdir()
-    with pytest.raises(OSError):
-        load.dump_tiktoken_bpe({b"x": 0}, tmp_path / "folder")
-    assert [path.name for path in tmp_path.iterdir()] == ["folder"]
+def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(ranks_file):
+    code = """
+        import resource, sys, tokenwerk.load
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        try:
+            tokenwerk.load.dump_tiktoken_bpe({b"x" * 1000: 0}, sys.argv[1])
+        except OSError as error:
+            print(error.errno)
+    """
+    old = ranks_file.read_bytes()
+    assert run_python(code, ranks_file, PYTHONDONTWRITEBYTECODE=1) == str(errno.EFBIG)
+    assert list(ranks_file.parent.iterdir()) == [ranks_file]
+    assert ranks_file.read_bytes() == old
+
+
+def test_a_link_or_a_pipe_is_written_through(ranks_file, tmp_path):
+    (tmp_path / "link").symlink_to(ranks_file)
+    load.dump_tiktoken_bpe({b"x": 7}, tmp_path / "link")
+    assert ranks_file.read_bytes() == b"eA== 7\n"
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        load.dump_tiktoken_bpe({b"x": 7}, tmp_path / "pipe")
+        assert reader.read() == b"eA== 7\n"
 
 
 def test_a_cloud_url_without_blobfile_names_the_package(monkeypatch):
