@@ -16,13 +16,18 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CacheUsage",
+    "ChatParts",
     "Chunk",
+    "ContextOverflow",
     "Encoding",
+    "FittedChat",
     "Measurement",
     "Merge",
     "PieceMerges",
     "Prices",
+    "Shortened",
     "Tally",
+    "TemplateError",
     "Token",
     "Tokenizer",
     "TrainingWarning",
@@ -30,6 +35,7 @@ __all__ = [
     "Usage",
     "cache_usage",
     "capacity",
+    "chat",
     "compare_counts",
     "compare_tokenizers",
     "corpus",
@@ -51,6 +57,7 @@ __all__ = [
 _DEFERRED = {
     "_sources": ["get_tokenizer"],
     "_training": ["TrainingWarning", "train"],
+    "chat": ["ChatParts", "ContextOverflow", "FittedChat", "Shortened", "TemplateError", "chat"],
     "corpus": ["corpus"],
     "cost": ["Prices", "Usage", "capacity", "cost", "forecast"],
     "load": ["load"],
@@ -58,9 +65,10 @@ _DEFERRED = {
 }
 
 if TYPE_CHECKING:
-    from . import corpus, cost, load, measuring
+    from . import chat, corpus, cost, load, measuring
     from ._sources import get_tokenizer
     from ._training import TrainingWarning, train
+    from .chat import ChatParts, ContextOverflow, FittedChat, Shortened, TemplateError
     from .cost import Prices, Usage, capacity, forecast
     from .measuring import Measurement, Tally, compare_counts, compare_tokenizers
 else:

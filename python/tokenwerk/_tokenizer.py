@@ -7,8 +7,8 @@ from typing import Any
 
 from . import _native
 from ._base import BaseTokenizer
+from ._chatting import Chatting
 from ._config import Config
-from ._cutting import Cutting
 from ._frames import Frames
 from ._measuring import Measuring
 from ._model_input import ModelInput
@@ -23,7 +23,7 @@ def _compile(spec: bytes) -> _native.Engine:
     return _native.Engine.from_bytes(spec)
 
 
-class Tokenizer(Cutting, Frames, Measuring, ModelInput, Sampling):
+class Tokenizer(Chatting, Frames, Measuring, ModelInput, Sampling):
     """Turns text into token IDs and back. It is immutable, and threads can share it.
 
     `get_tokenizer`, `get_encoding` and `train` make one.
