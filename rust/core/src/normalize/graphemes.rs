@@ -3,6 +3,7 @@
 //! A grapheme cluster of under six bytes becomes the replacement of the shortest key that it begins with, all of it.
 //! Every other character is looked up alone. So clusters need finding only where two joined characters are that short.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use unicode_segmentation::{GraphemeCursor, UnicodeSegmentation};
@@ -55,10 +56,11 @@ impl GraphemeMap {
 
     pub fn apply(&self, rewrite: &mut Rewrite) {
         let text = rewrite.input;
+        let mut done = self.removed_start(rewrite);
         if self.plain {
-            return text.grapheme_indices(true).for_each(|(at, cluster)| self.cluster(rewrite, at, cluster));
+            let clusters = text.grapheme_indices(true).skip_while(|&(at, _)| at < done);
+            return clusters.for_each(|(at, cluster)| self.cluster(rewrite, at, cluster));
         }
-        let mut done = 0;
         for (at, c) in text.char_indices() {
             let traits = *self.traits.get(c);
             if traits == INERT || at < done {
@@ -85,14 +87,40 @@ impl GraphemeMap {
         }
     }
 
-    fn cluster(&self, rewrite: &mut Rewrite, start: usize, cluster: &str) {
-        if let Some(replacement) = (cluster.len() < SHORT_CLUSTER).then(|| self.lookup(cluster)).flatten() {
-            return rewrite.replace(start..start + cluster.len(), replacement);
+    /// The reference takes the first character that it keeps for the text's first, which Metaspace can tell. So where
+    /// the start is removed, it is made part of that character. Returns the end of the clusters that this settles.
+    fn removed_start(&self, rewrite: &mut Rewrite) -> usize {
+        let text = rewrite.input;
+        if !text.starts_with(|c| *self.traits.get(c) != INERT) {
+            return 0;
         }
-        for (offset, c) in cluster.char_indices() {
-            if let Some(replacement) = self.lookup(c.encode_utf8(&mut [0; 4])) {
-                rewrite.replace(start + offset..start + offset + c.len_utf8(), replacement);
+        let mut is_found = false;
+        for (start, cluster) in text.grapheme_indices(true) {
+            self.replacements(start, cluster, |old, new| {
+                let new = new.unwrap_or(&text[old.clone()]);
+                if is_found || !new.is_empty() {
+                    rewrite.replace(if is_found { old } else { 0..old.end }, new);
+                    is_found = true;
+                }
+            });
+            if is_found {
+                return start + cluster.len();
             }
+        }
+        0
+    }
+
+    fn cluster(&self, rewrite: &mut Rewrite, start: usize, cluster: &str) {
+        self.replacements(start, cluster, |old, new| new.into_iter().for_each(|new| rewrite.replace(old.clone(), new)));
+    }
+
+    /// Calls `each` with every stretch of the cluster, and what the map puts in its place.
+    fn replacements<'a>(&'a self, start: usize, cluster: &str, mut each: impl FnMut(Range<usize>, Option<&'a str>)) {
+        match (cluster.len() < SHORT_CLUSTER).then(|| self.lookup(cluster)).flatten() {
+            Some(replacement) => each(start..start + cluster.len(), Some(replacement)),
+            None => cluster.char_indices().for_each(|(offset, c)| {
+                each(start + offset..start + offset + c.len_utf8(), self.lookup(c.encode_utf8(&mut [0; 4])));
+            }),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Runs a [`Rule`] fast: each character's own result is remembered, and only clusters of bound characters are worked out.
 
+use std::ops::Range;
+
 use super::rules::{Bond, Rule};
 use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::Rewrite;
@@ -47,11 +49,10 @@ impl Local {
     pub fn apply(&self, rewrite: &mut Rewrite) {
         let text = rewrite.input;
         let mut result = String::new();
-        if self.plain {
-            self.rule.apply(text, &mut result);
-            return rewrite.replace(0..text.len(), &result);
-        }
         let mut position = 0;
+        while self.plain && position < text.len() {
+            position = self.cluster(rewrite, position, position, &mut result);
+        }
         while let Some((at, c)) = self.next_active(text, position) {
             let (effect, next) = (self.effects.get(c), at + c.len_utf8());
             let is_bound = |c| self.effects.get(c).bond != Bond::Free;
@@ -83,9 +84,25 @@ impl Local {
         result.clear();
         self.rule.apply(&text[start..end], result);
         if *result != text[start..end] {
-            rewrite.replace(start..end, result);
+            self.hand_out(rewrite, start..end, result);
         }
         end
+    }
+
+    /// Gives each character of a cluster as much of the result as it would have alone. That is how the reference
+    /// aligns them, and Metaspace asks whether a piece comes from the text's very first character.
+    fn hand_out(&self, rewrite: &mut Rewrite, cluster: Range<usize>, mut result: &str) {
+        for (offset, c) in rewrite.input[cluster.clone()].char_indices() {
+            let (at, next) = (cluster.start + offset, cluster.start + offset + c.len_utf8());
+            let share = self.effects.get(c).changed.as_deref().map_or(1, |changed| changed.chars().count());
+            match result.char_indices().nth(share).filter(|_| next < cluster.end) {
+                Some((cut, _)) => {
+                    rewrite.replace(at..next, &result[..cut]);
+                    result = &result[cut..];
+                }
+                None => return rewrite.replace(at..cluster.end, result),
+            }
+        }
     }
 
     #[inline(always)]
@@ -104,6 +121,35 @@ impl Local {
                 }
             }
             position = text.len() - chars.as_str().len();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::spec::Form::{Nfc, Nfd, Nfkc, Nfkd};
+    use crate::tables::rewrite::{Buffer, Layer};
+
+    const BERT: Rule = Rule::Bert { clean_text: true, space_han: true, strip_accents: true, lowercase: true };
+    /// Letters, marks of several classes, jamo, vowel signs that compose, and characters that BERT removes.
+    const HARD: &str = "[aE \0é¨ǅ中ｶﾞ한\u{301}\u{323}\u{344}\u{34F}\u{9C7}\u{9BE}\u{F73}\u{1112}\u{1161}\u{11AB}\u{200D}\
+        \u{1D15F}\u{1D165}\u{1D16D}]{0,12}";
+
+    proptest! {
+        #[test]
+        fn working_by_clusters_equals_the_rule_on_the_whole_text(text in HARD, plain: bool) {
+            for rule in [Nfc, Nfd, Nfkc, Nfkd].map(Rule::Unicode).into_iter().chain([Rule::StripAccents, BERT]) {
+                let (original, mut buffer, mut expected) = (Layer::original(&text, true), Buffer::default(), String::new());
+                rule.apply(&text, &mut expected);
+                let rewritten = original.whole().rewrite(&mut buffer, |rewrite| {
+                    Local::new(rule, plain).apply(rewrite);
+                    Ok(())
+                })?;
+                prop_assert_eq!(rewritten.whole().text(), expected);
+            }
         }
     }
 }

@@ -132,7 +132,12 @@ impl Step {
             Self::Prepend(_) if continued => {}
             Self::Prepend(prefix) => rewrite.replace(0..0, prefix),
             Self::Replace { searcher, content, .. } => searcher.for_each(text, |matched| {
-                rewrite.replace(matched, content);
+                // As in the reference, the content comes from the match's last character.
+                let last = text.floor_char_boundary(matched.end.saturating_sub(1)).max(matched.start);
+                if matched.start < last {
+                    rewrite.replace(matched.start..last, "");
+                }
+                rewrite.replace(last..matched.end, content);
                 Ok(())
             })?,
             Self::Strip { left, right } => {
