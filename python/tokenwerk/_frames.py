@@ -25,7 +25,7 @@ class Frames(BaseTokenizer):
 def _like(column: Any, result: _native.ArrowColumn) -> Any:
     library = type(column).__module__.partition(".")[0]
     if library == "polars":
-        return type(column)(column.name, result)
+        return type(column)(result).alias(column.name)
     if library not in ("pyarrow", "pandas"):
         return result
     import pyarrow

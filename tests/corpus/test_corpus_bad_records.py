@@ -80,10 +80,10 @@ def test_a_parquet_file_without_the_column_of_strings_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("name", "spoil"),
     [
-        ("a.jsonl.gz", lambda data: gzip.compress(data)[:-20]),
+        ("cut.jsonl.gz", lambda data: gzip.compress(data)[:-20]),
         ("a.jsonl.gz", lambda data: gzip.compress(data)[:-8] + bytes(8)),
         ("a.jsonl.gz", bytes),
-        ("a.jsonl.zst", lambda data: zstandard.compress(data)[:-20]),
+        ("cut.jsonl.zst", lambda data: zstandard.compress(data)[:-20]),
         ("a.jsonl.zst", bytes),
         ("a.parquet", bytes),
     ],

@@ -86,13 +86,13 @@ def test_pandas_gives_a_series_with_the_same_index(tok):
 
 class Foreign:
     def __init__(self, method, capsules):
-        setattr(self, method, lambda: capsules)
+        setattr(self, method, lambda requested_schema=None: capsules)
 
 
 def test_any_other_producer_gets_a_result_that_can_be_exported_many_times(tok):
     result = tok.encode_arrow(Foreign("__arrow_c_stream__", pa.chunked_array([ROWS]).__arrow_c_stream__()))
     result.__arrow_c_array__()
-    first, second = pa.array(result), pa.array(result, pa.list_(pa.int64()))
+    first, second = pa.array(result), pa.array(result)
     assert len(result) == len(ROWS)
     del result
     assert first.to_pylist() == second.to_pylist() == ids_of(ROWS)
@@ -147,7 +147,7 @@ def test_a_column_that_breaks_arrows_rules_is_refused(tok):
 
 def test_datasets_maps_with_a_tokenizer_in_two_processes(tok):
     dataset = datasets.Dataset.from_dict({"text": texts(300)})
-    tok.encode_batch(texts(3000))
+    tok.encode_ordinary_batch(texts(3000))
     rows = dataset.map(lambda batch: {"ids": tok.encode_ordinary_batch(batch["text"])}, batched=True, num_proc=2)
     assert list(rows["ids"]) == expected(texts(300))
     tables = dataset.with_format("arrow").map(

@@ -91,6 +91,16 @@ def test_a_run_resumes_after_ctrl_c(source, out, threads):
     assert_resumes(source, out)
 
 
+def test_a_run_resumes_megabytes_into_a_compressed_file(tmp_path, out):
+    lines = b"".join(b'{"text": "%d", "more": "%b"}\n' % (n, b"x" * 100_000) for n in range(80))
+    path, options = save(tmp_path / "a.jsonl.gz", gzip.compress(lines + b"bad", 1)), {"shard_bytes": 2_500_000}
+    with pytest.raises(ValueError, match="line 81"):
+        pack(path, out, "gpt2", **options)
+    assert len(finished_files(out)) == 3 * 3
+    corpus = pack(path, out, "gpt2", skip_bad=True, **options)
+    assert (ids(corpus), corpus.source(79).record) == (expected(map(str, range(80))), 80)
+
+
 def test_a_finished_shard_that_was_lost_is_made_again(source, out):
     interrupt(source, out)
     (out / "shard-000001-0000.ids.npy").unlink()

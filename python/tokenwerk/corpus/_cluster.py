@@ -28,7 +28,7 @@ def connected(address: str | None) -> Iterator[None]:
     except ImportError as error:
         raise ImportError("packing on a cluster needs Ray: pip install 'tokenwerk[ray]'") from error
     if ray.is_initialized():
-        if address is not None:
+        if address not in (None, "auto", ray.get_runtime_context().gcs_address):
             raise ValueError(f"this process is connected to Ray already; pass ray=True instead of {address!r}")
         yield
         return

@@ -9,7 +9,7 @@ from typing import Any
 
 # Rows are decoded a few at a time, since a page of repeated values can stand for any amount of text.
 _BATCH_BYTES = 1 << 20
-_BATCH_ROWS = 1024
+_BATCH_ROWS = 256
 # They are tokenized in larger runs, which keep several threads busy.
 _RUN_BYTES = 8 << 20
 

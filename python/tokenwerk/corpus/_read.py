@@ -79,7 +79,7 @@ class Corpus(Sequence[Ids]):
                 if not ARRAY_FILE.fullmatch(f"{shard['name']}.ids.npy"):
                     raise KeyError(shard["name"])
                 if path := damaged_file(folder, shard, manifest["dtype"]):
-                    raise ValueError(f"{str(path)!r} is missing or has the wrong size; copy or pack the corpus again")
+                    raise ValueError(f"{str(path)!r} is missing or has the wrong size; copy it again, or overwrite it")
             self.fingerprint: str = manifest["tokenizer"]["fingerprint"]
             self.dtype: np.dtype[Any] = np.dtype(manifest["dtype"])
             self.tokens: int = manifest["tokens"]
@@ -88,7 +88,7 @@ class Corpus(Sequence[Ids]):
             self._paths: list[str] = [manifest["inputs"][source["input"]]["path"] for source in sources]
             self._source_starts = [0, *accumulate(source["documents"] for source in sources)]
         except (LookupError, TypeError) as error:
-            raise ValueError(f"{str(folder / MANIFEST)!r} is damaged ({error!r}); copy or pack it again") from None
+            raise ValueError(f"{str(folder / MANIFEST)!r} is damaged ({error!r}); copy it again") from None
         self._shard_starts = [0, *accumulate(shard.documents for shard in self.shards)]
 
     def __repr__(self) -> str:
@@ -141,7 +141,7 @@ class Corpus(Sequence[Ids]):
                     while block := file.read(1 << 20):
                         crc = zlib.crc32(block, crc)
                 if f"{crc:08x}" != shard["crc32"][array]:
-                    raise ValueError(f"{str(path)!r} has the wrong checksum; copy or pack the corpus again")
+                    raise ValueError(f"{str(path)!r} has the wrong checksum; copy it again, or overwrite it")
 
     def _checked(self, index: SupportsIndex) -> int:
         index = operator.index(index)

@@ -74,7 +74,7 @@ class _Work:
                 frame=(self.options.bos_id, self.options.eos_id),
                 narrow=dtype_of(self.engine) == "uint16",
                 may_skip=SKIPPED_RECORDS if self.options.skip_bad else 0,
-                threads=self.threads,
+                threads=min(self.threads, _native.cores()),
             )
             with closing(packer):
                 try:

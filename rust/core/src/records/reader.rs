@@ -68,7 +68,11 @@ impl Reader {
         }
         let (mut searched, mut next_cut) = (0, 0);
         loop {
-            self.fill(searched + BLOCK_BYTES).inspect_err(|_| self.state = State::Done)?;
+            let filled = self.fill(searched + BLOCK_BYTES).inspect_err(|_| self.state = State::Done);
+            if !filled.map_err(|error| self.unreadable(&error))? {
+                // The way back into a large compressed file is long. Empty blocks let the caller stop meanwhile.
+                return Ok(Some(self.take(0, Vec::new())));
+            }
             if self.drained || self.layout.find_break(&self.buffer, searched.saturating_sub(LONGEST_BREAK)).is_some() {
                 return Ok(Some(self.whole_records(until)));
             }
@@ -87,22 +91,28 @@ impl Reader {
         self.state != State::Done && (self.state != State::Between || self.position.offset + (at as u64) < until)
     }
 
-    /// Reads until the buffer holds `wanted` bytes, or the file ends.
-    fn fill(&mut self, wanted: usize) -> Result<()> {
+    /// Reads until the buffer holds `wanted` bytes, or the file ends. Gives false while it is short of its start.
+    fn fill(&mut self, wanted: usize) -> io::Result<bool> {
         if self.drained || self.buffer.len() >= wanted {
-            return Ok(());
+            return Ok(true);
         }
         let (is_start, more) = (self.position.offset == 0 && self.stream.is_none(), wanted - self.buffer.len());
-        let opened = self.stream.take().map_or_else(|| Stream::open(&self.path, self.position.offset), Ok);
-        let mut stream = opened.map_err(|error| self.unreadable(&error))?;
-        self.stored += stream.append(&mut self.buffer, more).map_err(|error| self.unreadable(&error))?;
-        self.drained = self.buffer.len() < wanted;
-        self.stream = (!self.drained).then_some(stream);
+        let stream = match &mut self.stream {
+            Some(stream) => stream,
+            unopened => unopened.insert(Stream::open(&self.path, self.position.offset)?),
+        };
+        if !stream.catch_up()? {
+            return Ok(false);
+        }
+        self.stored += stream.append(&mut self.buffer, more)?;
+        if self.buffer.len() < wanted {
+            (self.drained, self.stream) = (true, None);
+        }
         if is_start && self.buffer.starts_with(BOM) {
             self.buffer.drain(..BOM.len());
             self.position.offset = BOM.len() as u64;
         }
-        Ok(())
+        Ok(true)
     }
 
     fn unreadable(&self, error: &io::Error) -> Error {
