@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .inputs import Source
+from .source import Source
 
 # Parts of a request that a model reads but that would not be counted, each with the way to have it counted.
 _UNCOUNTED = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._native import count_words
 from .._tokenizer import Tokenizer
 from . import output
-from .inputs import BLOCK_CHARACTERS, Source
+from .source import BLOCK_CHARACTERS, Source
 
 _BATCH_RECORDS = 10_000
 

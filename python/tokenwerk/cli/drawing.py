@@ -32,9 +32,13 @@ def table(
     console = new_console()
     grid = Table(box=None, header_style="dim", pad_edge=False)
     grid.add_column(headings[0], overflow="fold")
-    for heading in headings[1:]:
-        grid.add_column(heading, justify="right", no_wrap=True)
-    cells = [[Text(output.one_line(cell)) for cell in row] for row in rows]
+    cells = [[Text(output.one_line(row[0]))] for row in rows]
+    for heading, *figures in list(zip(headings, *rows, strict=True))[1:]:
+        # Rich's own justifying would drop the spaces that line up decimal points.
+        width = max(map(len, [heading, *figures]))
+        grid.add_column(heading.rjust(width), no_wrap=True)
+        for row, figure in zip(cells, figures, strict=True):
+            row.append(Text(figure.rjust(width)))
     if bars:
         # A bar that was cropped to fit would show the wrong length.
         length = min(_BAR_CELLS, console.width // 4)

@@ -31,7 +31,7 @@ Field = Annotated[
 ]
 Plain = Annotated[bool, Option("--plain", help="Read .jsonl files as plain text.", rich_help_panel=INPUT)]
 
-Source = Annotated[
+TokenizerSource = Annotated[
     str | None,
     Option(
         "--tokenizer",
@@ -41,7 +41,7 @@ Source = Annotated[
         rich_help_panel=TOKENIZER,
     ),
 ]
-Sources = Annotated[
+TokenizerSources = Annotated[
     list[str] | None,
     Option(
         "--tokenizer",

@@ -67,7 +67,7 @@ def report_calls(
         "total": total,
     }
     parts = {name: part for name, part in parts.items() if part != Usage() or "cache" not in name}
-    costs = money.rounded([prices.cost_of(part) for part in parts.values()])
+    costs = _column([prices.cost_of(part) for part in parts.values()])
     rows = [
         (name, f"{part.input_tokens + part.output_tokens:,}", cost)
         for (name, part), cost in zip(parts.items(), costs, strict=True)
@@ -85,7 +85,7 @@ def report_forecast(forecast: Forecast, samples: Measurement, tokenizer: str, as
         output.json_line({**record, **periods, "days": forecast.days, "window": window and window._asdict()})
         return
     names = ("a request", "a day", output.counted(forecast.days, "day"))
-    costs = money.rounded([volume.cost or Decimal(0) for volume in volumes.values()])
+    costs = _column([volume.cost or Decimal(0) for volume in volumes.values()])
     rows = [
         (name, f"{volume.input_tokens:,}", f"{volume.output_tokens:,}", cost)
         for name, volume, cost in zip(names, volumes.values(), costs, strict=True)
@@ -98,3 +98,10 @@ def report_forecast(forecast: Forecast, samples: Measurement, tokenizer: str, as
         output.line(
             f"{window.tokens:,} tokens hold about {window.words:,} words, or {output.counted(window.pages, 'page')}."
         )
+
+
+def _column(costs: list[Decimal]) -> list[str]:
+    """Padded so that the points line up."""
+    shown = [money.rounded(cost).partition(".") for cost in costs]
+    places = max(len(decimals) for _, _, decimals in shown)
+    return [f"{whole}.{decimals:{places}}" for whole, _, decimals in shown]

@@ -45,7 +45,7 @@ def merges(tokenizer: Tokenizer, text: str, token_id: int, start: int) -> dict[s
 
 def cost(input_price: str, output_price: str, input_tokens: int, output_tokens: int) -> dict[str, object]:
     prices = Prices(money.read("the input price", input_price), money.read("the output price", output_price))
-    return {"cost": money.rounded([prices.cost(input_tokens, output_tokens)])[0]}
+    return {"cost": money.rounded(prices.cost(input_tokens, output_tokens))}
 
 
 def _piece_with(tokenizer: Tokenizer, text: str, token_id: int) -> PieceMerges | None:

@@ -1,7 +1,6 @@
 """Amounts as people type and read them."""
 
 import re
-from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from .._figures import amount
@@ -20,13 +19,10 @@ def read(name: str, typed: str) -> Decimal:
     return amount(name, typed)
 
 
-def rounded(costs: Sequence[Decimal]) -> list[str]:
-    """All with the same number of decimals: two, or enough to show the first digits of the smallest."""
-    places = max([2, *(_decimals_needed(cost) for cost in costs if 0 < cost < 1)])
+def rounded(cost: Decimal) -> str:
+    """Two decimals, or more for an amount below 1, which might otherwise round to nothing."""
+    places = _SIGNIFICANT_DIGITS - 1 - cost.adjusted() if 0 < cost < 1 else 2
     with localcontext() as context:
         context.rounding = ROUND_HALF_UP
-        return [f"{cost:,.{places}f}" for cost in costs]
-
-
-def _decimals_needed(cost: Decimal) -> int:
-    return len(f"{cost:.{_SIGNIFICANT_DIGITS - 1 - cost.adjusted()}f}".rstrip("0")) - len("0.")
+        whole, decimals = f"{cost:,.{places}f}".split(".")
+    return f"{whole}.{decimals.rstrip('0'):0<2}"

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ..._tokenizer import Tokenizer
 from .. import inputs, options, output
 from ..loading import load
+from ..source import Source
 
 _LARGEST_ID = 2**32 - 1
 
@@ -29,7 +30,7 @@ def encode(
     field: options.Field = None,
     plain: options.Plain = False,
     encoding: options.Encoding = "utf-8",
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:
@@ -84,7 +85,7 @@ def decode(
     quiet: options.Quiet = False,
     files: options.File = None,
     encoding: options.Encoding = "utf-8",
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:
@@ -112,7 +113,7 @@ def decode(
         output.summary(output.counted(len(numbers), "token"), tokenizer.name)
 
 
-def _read_ids(source: inputs.Source) -> Iterator[int]:
+def _read_ids(source: Source) -> Iterator[int]:
     for number, line in enumerate(source.text().splitlines(), 1):
         for word in re.findall(r"[^\s,\[\]]+", line):
             if not (word.isascii() and word.isdigit() and len(word) <= 10 and int(word) <= _LARGEST_ID):

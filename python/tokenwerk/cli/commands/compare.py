@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ... import _vocabularies
 from ...measuring import Comparison, compare_counts
 from .. import counting, drawing, inputs, loading, options, output
+from ..source import Source
 
 _USUAL = ("o200k_base", "cl100k_base", "gpt2")
 _LABEL_CHARACTERS = 40
@@ -30,7 +31,7 @@ def compare(
     field: options.Field = None,
     plain: options.Plain = False,
     encoding: options.Encoding = "utf-8",
-    sources: options.Sources = None,
+    sources: options.TokenizerSources = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:
@@ -56,7 +57,7 @@ def compare(
     counts: dict[str, dict[str, int]] = {name: {} for name in tokenizers}
     for label, each in zip(_labels(found), found, strict=True):
         # Standard input and other pipes can be read only once.
-        again = each if each.path is None or os.path.isfile(each.path) else inputs.Source(None, argument=each.text())
+        again = each if each.path is None or os.path.isfile(each.path) else Source(None, argument=each.text())
         for name, tokenizer in tokenizers.items():
             counts[name][label] = counting.total(each, counting.sizes(tokenizer, again, field, plain)).tokens
 
@@ -78,7 +79,7 @@ def compare(
         _print(rows, "text" if given else "file", title=name)
 
 
-def _labels(sources: Sequence[inputs.Source]) -> list[str]:
+def _labels(sources: Sequence[Source]) -> list[str]:
     """The shortest names that tell the sources apart."""
     names = [_shortened(each.argument) if each.path is None else each.name for each in sources]
     short = [name if each.path is None else os.path.basename(name) for name, each in zip(names, sources, strict=True)]
@@ -92,7 +93,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LABEL_CHARACTERS else text[: _LABEL_CHARACTERS - 1] + "…"
 
 
-def _base_label(base: str | None, sources: Sequence[inputs.Source]) -> str | None:
+def _base_label(base: str | None, sources: Sequence[Source]) -> str | None:
     for label, each in zip(_labels(sources), sources, strict=True):
         if base in (label, each.name, each.argument, os.path.splitext(os.path.basename(each.name))[0]):
             return label

@@ -10,6 +10,7 @@ from ...cost import Usage
 from ...measuring import Tally
 from .. import chats, counting, inputs, options, pricing
 from ..loading import load
+from ..source import Source
 
 _USUAL_DAYS = 30
 _PRICES, _CALL, _FORECAST = "Prices", "Calls", "Forecast"
@@ -72,7 +73,7 @@ def cost(
     field: options.Field = None,
     plain: options.Plain = False,
     encoding: options.Encoding = "utf-8",
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:
@@ -136,23 +137,20 @@ def cost(
     pricing.report_forecast(forecast, samples, tokenizer.name, as_json)
 
 
-def _recorded(sources: Sequence[inputs.Source]) -> Iterator[Usage]:
+def _recorded(sources: Sequence[Source]) -> Iterator[Usage]:
     for source in sources:
         for line, value in source.json_values():
             with source.blamed(line):
                 yield from map(Usage.from_record, value if isinstance(value, list) else [value])
 
 
-def _turns(tokenizer: Tokenizer, sources: Sequence[inputs.Source], answer_tokens: int, cached: bool) -> Iterator[Usage]:
+def _turns(tokenizer: Tokenizer, sources: Sequence[Source], answer_tokens: int, cached: bool) -> Iterator[Usage]:
     """A call for each answer in a chat, and one more where the chat still waits for its last answer."""
     for source in sources:
         for line, messages, tools in chats.read(source):
             with source.blamed(line):
                 turns = tokenizer.conversation_usage(messages, tools, cached=cached)
-                if messages and messages[-1]["role"] != "assistant":
-                    sent = tokenizer.count_chat(messages, tools)
-                    known = min(sent, turns[-1].input_tokens) if cached and turns else 0
-                    turns.append(Usage(sent, answer_tokens, known))
-                elif answer_tokens:
+                if answer_tokens and messages[-1]["role"].lower() == "assistant":
                     raise ValueError("the chat ends with an answer, so leave out --output-tokens")
-            yield from turns
+            yield from turns[:-1]
+            yield turns[-1] + Usage(output_tokens=answer_tokens)

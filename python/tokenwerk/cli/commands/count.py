@@ -11,6 +11,7 @@ from ..._tokenizer import Tokenizer
 from ...measuring import Measurement, Tally
 from .. import chats, counting, inputs, options, output
 from ..loading import load
+from ..source import Source
 
 _LISTED_OVER = 20
 
@@ -45,7 +46,7 @@ def count(
         ),
     ] = False,
     encoding: options.Encoding = "utf-8",
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:
@@ -66,7 +67,7 @@ def count(
     frame = tokenizer.count("", add_special_tokens=add_special_tokens)
     tally, limit = Tally(window), _Limit(max_each)
 
-    def sizes(each: inputs.Source) -> Iterator[counting.Size]:
+    def sizes(each: Source) -> Iterator[counting.Size]:
         for size in (
             _chats(tokenizer, each, not no_generation_prompt) if chat else counting.sizes(tokenizer, each, field, plain)
         ):
@@ -99,7 +100,7 @@ def count(
         raise typer.Exit(output.OVER_LIMIT)
 
 
-def _chats(tokenizer: Tokenizer, source: inputs.Source, generation_prompt: bool) -> Iterator[counting.Size]:
+def _chats(tokenizer: Tokenizer, source: Source, generation_prompt: bool) -> Iterator[counting.Size]:
     for chat in chats.read(source):
         with source.blamed(chat.line):
             tokens = tokenizer.count_chat(chat.messages, chat.tools, generation_prompt)
@@ -114,7 +115,7 @@ class _Limit:
         self._over = 0
         self._listed: list[str] = []
 
-    def check(self, source: inputs.Source, line: int | None, tokens: int) -> None:
+    def check(self, source: Source, line: int | None, tokens: int) -> None:
         if self._most is None or tokens <= self._most:
             return
         self._over += 1

@@ -23,7 +23,7 @@ def truncate(
     quiet: options.Quiet = False,
     files: options.File = None,
     encoding: options.Encoding = "utf-8",
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:
@@ -56,7 +56,7 @@ def chunk(
     field: options.Field = None,
     plain: options.Plain = False,
     encoding: options.Encoding = "utf-8",
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ... import corpus
-from .. import inputs, options, output
+from .. import options, output
 from ..loading import load
+from ..source import DEFAULT_FIELD
 
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "0": "\0", "\\": "\\"}
 _DOCUMENTS = "Around each document"
@@ -53,7 +54,7 @@ def pack(
             help="The JSON field or Parquet column.",
             rich_help_panel=options.INPUT,
         ),
-    ] = inputs.DEFAULT_FIELD,
+    ] = DEFAULT_FIELD,
     separator: Annotated[
         str | None,
         Option(
@@ -71,7 +72,7 @@ def pack(
     eos_token: Annotated[
         str | None, Option(metavar="TOKEN", help="Put this token or ID last.", rich_help_panel=_DOCUMENTS)
     ] = None,
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:

@@ -32,7 +32,7 @@ def show(
     as_json: options.Json = False,
     files: options.File = None,
     encoding: options.Encoding = "utf-8",
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:

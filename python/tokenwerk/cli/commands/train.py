@@ -10,6 +10,7 @@ from typer import Argument, Option
 from ... import _training
 from ..._saving import _UNWRITTEN_ENDINGS
 from .. import inputs, options, saving
+from ..source import DEFAULT_FIELD, Source
 
 _TUNING = "Tuning"
 _SPECIAL = "Special tokens"
@@ -110,21 +111,21 @@ def train(
         pad_token=pad_token,
         unk_token=unk_token,
         frame=frame,
-        field=inputs.DEFAULT_FIELD if field is None else field,
+        field=DEFAULT_FIELD if field is None else field,
         threads=threads,
         name=os.path.basename(os.path.abspath(out)),
     )
     saving.save(tokenizer, out, None, as_json)
 
 
-def _library_reads(source: inputs.Source, field: str | None) -> bool:
+def _library_reads(source: Source, field: str | None) -> bool:
     """The library reads files on all cores, but only as UTF-8, and knows JSON Lines only by the file's name."""
     is_utf8 = source.encoding.lower().replace("-", "") == "utf8"
     is_known = field is None or source.is_json_lines or source.has_suffix(".zst", ".zstd")
     return source.file is not None and is_utf8 and is_known
 
 
-def _items(sources: Sequence[inputs.Source], field: str | None) -> Iterator[str | Path]:
+def _items(sources: Sequence[Source], field: str | None) -> Iterator[str | Path]:
     for source in sources:
         if _library_reads(source, field):
             yield Path(source.name)

@@ -20,7 +20,7 @@ def view(
         Option("--open/--no-open", help="Open the page in a browser. By default, only when run from a terminal."),
     ] = None,
     as_json: options.Json = False,
-    sources: options.Sources = None,
+    sources: options.TokenizerSources = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:

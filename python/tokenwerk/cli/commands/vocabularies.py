@@ -62,7 +62,7 @@ def convert(
     ] = None,
     force: saving.Force = False,
     as_json: options.Json = False,
-    source: options.Source = None,
+    source: options.TokenizerSource = None,
     pattern: options.Pattern = None,
     revision: options.Revision = None,
 ) -> None:
