@@ -1,0 +1,120 @@
+"""`fetch`, `convert`, `train` and `pack`."""
+
+import gzip
+import json
+from unittest.mock import Mock
+
+import pytest
+import tokenizers
+
+import tokenwerk
+from tokenwerk.cli import app
+
+TEXT = "Die Lieferverzögerung betrifft 2026 Pakete. 🦊"
+
+
+def test_a_fetched_folder_serves_offline(cli, tmp_path):
+    assert cli("fetch", "cl100k_base", "gpt2", "--to", "vocab", "--json").json["files"] == [
+        {"tokenizer": "cl100k_base", "path": "vocab/cl100k_base.tiktoken"},
+        {"tokenizer": "gpt2", "path": None},
+    ]
+    offline = {"TOKENWERK_VOCAB_DIR": "vocab", "TIKTOKEN_CACHE_DIR": str(tmp_path / "none"), "TOKENWERK_OFFLINE": "1"}
+    assert cli("count", "-t", "cl100k_base", "Hi", env=offline).out == "1 token (cl100k_base)\n"
+
+
+def test_fetch_takes_all_encodings_by_default_and_suggests_a_name(cli):
+    assert {line.split()[0] for line in cli("fetch", "--to", "all").out.splitlines()} == {
+        *tokenwerk.list_encoding_names()
+    }
+    assert "Did you mean o200k_base?" in cli.error("fetch", "O200k")
+
+
+def test_convert_writes_a_file_that_tokenizers_reads(cli, reference):
+    assert cli("convert", "gpt2", "out.json").out == "wrote out.json with 50257 IDs (gpt2)\n"
+    assert tokenizers.Tokenizer.from_file(str(cli.folder / "out.json")).encode(TEXT).ids == reference(TEXT, "gpt2")
+
+
+def test_a_rank_file_comes_with_the_pattern_that_loads_it(cli, reference):
+    pattern = cli("convert", "-t", "gpt2", "-o", "out.tiktoken", "--json").json["pattern"]
+    assert cli("encode", "--json", "-t", "out.tiktoken", "--pattern", pattern, TEXT).json == reference(TEXT, "gpt2")
+    assert "--pattern" in cli.error("count", "-t", "out.tiktoken", TEXT)
+    results = cli("compare", "-t", "gpt2", "-t", "out.tiktoken", "--pattern", pattern, "--json", TEXT).json["results"]
+    assert [row["ratio"] for row in results] == [1, 1]
+
+
+def test_convert_replaces_a_file_only_when_forced(cli):
+    assert "--force" in cli.error("convert", "gpt2", cli.write("mine.json", "precious"))
+    assert (cli.folder / "mine.json").read_text() == "precious"
+    cli("convert", "gpt2", "mine.json", "--force")
+    assert json.loads((cli.folder / "mine.json").read_bytes())["model"]["type"] == "BPE"
+
+
+def test_convert_says_why_a_format_cannot_hold_a_tokenizer(cli):
+    assert "rank file" in cli.error("convert", "google-bert/bert-base-uncased", "bert.tiktoken")
+    assert not list(cli.folder.iterdir())
+
+
+def test_train_learns_the_same_from_every_form_of_input(cli):
+    text = "lernen lernt gelernt größer"
+    line = json.dumps({"body": text}) + "\r\n"
+    forms = [
+        [cli.write("a.txt", text)],
+        ["-f", cli.write("a.jsonl.gz", gzip.compress(line.encode())), "--field", "body"],
+        [cli.write("old.txt", text.encode("cp1252")), "--encoding", "cp1252"],
+        ["--field", "body"],
+    ]
+    for number, form in enumerate(forms):
+        assert cli("train", *form, "--merges", 3, "-o", f"{number}.json", "--json", stdin=line).json["size"] == 259
+    assert len({(cli.folder / f"{number}.json").read_bytes() for number in range(len(forms))}) == 1
+    assert "lern" in tokenizers.Tokenizer.from_file(str(cli.folder / "0.json")).get_vocab()
+
+
+def test_train_passes_on_its_options_and_its_warning(cli):
+    options = "--model", "wordpiece", "--lowercase", "--special-token", "[PAD]", "-n", 5000
+    assert cli("train", *options, "-o", "mine", stdin="Lernen lernt").err.startswith("warning: the corpus ran out")
+    trained = tokenizers.Tokenizer.from_file(str(cli.folder / "mine" / "tokenizer.json"))
+    assert trained.encode("LERNT[PAD]").tokens == ["lernt", "[PAD]"]
+
+
+def test_train_fails_before_the_work_if_it_could_not_save(cli):
+    assert "null is not a folder" in cli.error("train", "-n", 300, "-o", "/dev/null/out.json")
+    assert "could not be saved" in cli.error("train", "-n", 300, "--model", "unigram", "-o", "out.tiktoken")
+    assert "empty" in cli.error("train", "-n", 300, "-o", "out.json")
+    assert not list(cli.folder.iterdir())
+
+
+def test_pack_writes_shards_that_the_library_reads(cli, reference):
+    name = cli.write("a.txt", "one\n\ntwo words")
+    result = cli("pack", name, "-t", "gpt2", "--separator", r"\n\n", "--bos-token", 0, "--eos", "-o", "out", "--json")
+    assert result.json == {"tokenizer": "gpt2", "path": "out", "documents": 2, "tokens": 7, "shards": 1, "skipped": 0}
+    expected = [[0, *reference(text, "gpt2"), 50256] for text in ("one", "two words")]
+    assert [ids.tolist() for ids in tokenwerk.corpus.read(cli.folder / "out")] == expected
+
+
+def test_pack_stops_at_a_bad_record_unless_told_to_skip_it(cli):
+    name = cli.write("a.jsonl", '{"text": "Hi"}\nnot JSON\n')
+    message = cli.error("pack", name, "-o", "out")
+    assert "a.jsonl" in message and "line 2" in message and "--skip-bad" in message
+    result = cli("pack", name, "-o", "out", "--skip-bad", "--overwrite")
+    assert result.out == "wrote out: 1 document, 1 token, 1 shard (o200k_base)\n"
+    assert "skipped 1 bad record" in result.err
+
+
+@pytest.mark.parametrize(
+    ("typed", "ray"),
+    [
+        ("data", False),
+        ("data --ray", True),
+        ("--ray data", True),
+        ("--ray auto data", "auto"),
+        ("data --ray head:6379", "head:6379"),
+        ("--ray ray://head:10001 data", "ray://head:10001"),
+    ],
+)
+def test_the_address_after_ray_may_be_left_out(monkeypatch, typed, ray):
+    # The library's own tests start a cluster. This one stops at the call.
+    pack = Mock(side_effect=InterruptedError)
+    monkeypatch.setattr(tokenwerk.corpus, "pack", pack)
+    with pytest.raises(InterruptedError):
+        app.run(["pack", "-t", "gpt2", "-o", "out", *typed.split()])
+    assert (pack.call_args.args[0], pack.call_args.kwargs["ray"]) == (["data"], ray)
