@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -121,20 +122,21 @@ def mebibytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def measure(args: argparse.Namespace, part: str, model: str, trainer: str) -> dict[str, float]:
+def measure(args: argparse.Namespace, part: str, model: str, trainer: str, folder: str) -> dict[str, float]:
     texts = read(args.corpus, model, slice(None) if part == "speed" else slice(0, None, args.every))
     library = import_module(trainer)
-    with tempfile.TemporaryDirectory() as folder:
-        job = Job(model, args.size, args.threads, texts, Path(folder, "corpus.txt"))
-        if trainer == "gigabpe":
-            job.file.write_text("\n".join(texts), encoding="utf-8")
-        Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
-        memory, cpu, start = mebibytes("VmRSS"), time.process_time(), time.perf_counter()
-        count = TRAINERS[trainer](library, job)
-        result = {"seconds": time.perf_counter() - start, "CPU seconds": time.process_time() - cpu}
-        result["added MiB"] = mebibytes("VmHWM") - memory
-        if part == "tokens":
-            result["held-out tokens"] = count(read(args.corpus, model, slice(1, None, args.every)))
+    job = Job(model, args.size, args.threads, texts, Path(folder, "corpus.txt"))
+    if trainer == "gigabpe":
+        job.file.write_text("\n".join(texts), encoding="utf-8")
+    Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
+    memory, cpu, start = mebibytes("VmRSS"), time.process_time(), time.perf_counter()
+    signal.alarm(args.limit)
+    count = TRAINERS[trainer](library, job)
+    signal.alarm(0)
+    result = {"seconds": time.perf_counter() - start, "CPU seconds": time.process_time() - cpu}
+    result["added MiB"] = mebibytes("VmHWM") - memory
+    if part == "tokens":
+        result["held-out tokens"] = count(read(args.corpus, model, slice(1, None, args.every)))
     return result
 
 
@@ -142,13 +144,17 @@ def race(args: argparse.Namespace, part: str, model: str) -> None:
     """Prints a table. Brackets hold a peer's figure as a multiple of tokenwerk's."""
     print(f"\n{part}: {model}, {args.size:,} entries, {args.threads} threads\n")
     environment, ours = os.environ | {"RAYON_NUM_THREADS": str(args.threads)}, None
-    trainers = [name for name in ["tokenwerk", *PEERS[model]] if name in args.trainer]
-    for trainer in trainers:
-        command = [sys.executable, *sys.argv, "--run", part, model, trainer]
-        output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
-        result = json.loads(output.splitlines()[-1])
-        if trainer == trainers[0]:
-            print("| trainer |", " | ".join(result), "|\n|---|" + "--:|" * len(result))
+    columns = ["seconds", "CPU seconds", "added MiB", *(["held-out tokens"] if part == "tokens" else [])]
+    print("| trainer |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
+    for trainer in (name for name in ["tokenwerk", *PEERS[model]] if name in args.trainer):
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, *sys.argv, "--run", part, model, trainer, folder]
+            run = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
+        if run.returncode == -signal.SIGALRM:
+            print(f"| {trainer} | stopped at {args.limit} |" + " |" * (len(columns) - 1), flush=True)
+            continue
+        run.check_returncode()
+        result = json.loads(run.stdout.splitlines()[-1])
         cells = []
         for name, value in result.items():
             ratio = f" ({value / ours[name]:.{3 if name == 'held-out tokens' else 1}f}x)" if ours else ""
@@ -166,7 +172,8 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=32768)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--every", type=int, default=10, help="tokens trains on one document in this many")
-    parser.add_argument("--run", nargs=3, help=argparse.SUPPRESS)
+    parser.add_argument("--limit", type=int, default=75, help="seconds after which a trainer is stopped; 0 for never")
+    parser.add_argument("--run", nargs=4, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.every < 2 or not any(args.corpus.glob("*.jsonl")):
         parser.error("the corpus must be a folder of .jsonl files, and --every at least 2")

@@ -90,12 +90,12 @@ def train(
     """
     if isinstance(texts, (str, bytes)):
         raise TypeError("texts must be an iterable: pass [text] for one text, or [Path(name)] for a file")
-    if isinstance(special_tokens, (str, set, frozenset, dict)):
+    specials = list(special_tokens)
+    if isinstance(special_tokens, (str, set, frozenset, dict)) or not all(isinstance(item, str) for item in specials):
         raise TypeError("special_tokens must be a list of strings, in the order of their IDs")
     _check_counts(0, vocab_size=vocab_size, merges=merges, min_frequency=min_frequency)
     _check_counts(1, max_token_length=max_token_length, threads=threads)
     given = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token, "unk_token": unk_token}
-    specials = list(special_tokens)
     roles = _roles(model, specials, given)
     specials += [token for token in dict.fromkeys(roles.values()) if token not in specials]
     if frame and not roles.keys() & {"bos_token", "eos_token"}:
@@ -131,6 +131,8 @@ def train(
             f"the corpus ran out of pairs to merge, so the vocabulary is smaller: {size:,} entries, "
             f"not {size + missing:,}; add text, or loosen min_frequency or max_token_length"
         )
+        if isinstance(items, (list, tuple)) and isinstance(items[0], str) and os.path.isfile(items[0][:4096]):
+            message += f". A str is a text: to read a file, pass Path({items[0]!r})"
         warnings.warn(message, TrainingWarning, stacklevel=2)
     if dropped:
         message = (

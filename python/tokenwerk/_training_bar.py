@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -32,7 +32,7 @@ def progress_bar(items: object) -> Iterator[Callable[[str, int, int | None], Non
 
 def _size(items: object) -> int | None:
     """What counting will report in all, where that is known without using the items up."""
-    if not isinstance(items, Sequence):
+    if not isinstance(items, (list, tuple)):
         return None
     try:
         return sum(len(item) if isinstance(item, str) else os.path.getsize(item) for item in items) or None

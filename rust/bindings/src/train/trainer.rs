@@ -97,6 +97,8 @@ pub fn train(
         if units == 0 {
             break;
         }
+        // Empty texts make no progress to report.
+        py.check_signals()?;
         let texts = strings.iter().map(convert::text).collect::<PyResult<Vec<_>>>()?;
         reporter.run(py, |report| {
             trainer.add_texts(&texts, &mut *report)?;

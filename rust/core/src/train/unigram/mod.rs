@@ -15,8 +15,9 @@ use super::words::Words;
 use crate::Result;
 use crate::tables::trie::Trie;
 
-/// Candidates for each piece that is wanted. With many more, rare words get pieces and starve the parts of words.
-const CANDIDATES: usize = 2;
+/// Candidates for each piece that is wanted. With fewer, merging stops short of whole stems. With many more, rare
+/// words get pieces of their own and starve their parts.
+const CANDIDATES: usize = 4;
 /// The share of the pieces that outlasts a round.
 const SURVIVAL: f64 = 0.8;
 const EM_STEPS: usize = 2;
