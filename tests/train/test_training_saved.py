@@ -71,14 +71,15 @@ def test_tokenizers_and_transformers_give_our_ids(model, options, tmp_path):
 
 @pytest.mark.parametrize("pattern", ["gpt2", "cl100k", "o200k", r"\p{L}+|\p{N}{1,2}|[\s\S]", r"\w+|\W"])
 def test_tiktoken_and_tokenizers_give_our_ids_for_each_pattern(pattern, tmp_path, monkeypatch):
-    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
+    named = {"gpt2": "r50k_base", "cl100k": "cl100k_base", "o200k": "o200k_base"}
+    source = tiktoken.get_encoding(named[pattern])._pat_str if pattern in named else pattern
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")  # tiktoken caches even local files, by their names.
     trained = tokenwerk.train(TEXTS, 500, pattern=pattern, special_tokens=["<|endoftext|>"])
     trained.save(tmp_path / "ranks.tiktoken")
     trained.save(tmp_path / "tokenizer.json")
-    named = {"gpt2": "r50k_base", "cl100k": "cl100k_base", "o200k": "o200k_base"}
     encoding = tiktoken.Encoding(
         "trained",
-        pat_str=tiktoken.get_encoding(named[pattern])._pat_str if pattern in named else pattern,
+        pat_str=source,
         mergeable_ranks=tiktoken.load.load_tiktoken_bpe(str(tmp_path / "ranks.tiktoken")),
         special_tokens={"<|endoftext|>": trained.eos_id},
     )
