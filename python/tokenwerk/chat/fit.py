@@ -49,7 +49,7 @@ class Fitting:
         kept = turns.all if overflow == "error" else 0
         needed = turns.keeping(kept)
         if self._count(needed) > self._room and not (truncate and self._cut_tool_result(needed)):
-            self._refuse(needed, overflow, truncate or not any(message.role == "tool" for message in needed))
+            self._refuse(needed, overflow, truncate)
         self._add_sources(needed, sources, truncate and self._cut is None)
         if overflow != "error":
             kept = self._most_turns(self._room)
@@ -90,11 +90,11 @@ class Fitting:
             self._counts[key] = self._format.count(self._chat._replace(messages=self._edited(messages)))
         return self._counts[key]
 
-    def _refuse(self, needed: list[Message], overflow: Overflow, cannot_truncate: bool) -> NoReturn:
+    def _refuse(self, needed: list[Message], overflow: Overflow, truncate: bool) -> NoReturn:
         advice = "shorten what is always kept: the system text, the tools, the question and the latest tool results"
         if overflow == "error" and self._turns.dropping(0):
             advice = "pass overflow='drop_oldest', or a function that condenses old turns"
-        elif not cannot_truncate:
+        elif not truncate and any(message.role == "tool" for message in needed):
             advice = "pass truncate=True to shorten a tool's result"
         raise ContextOverflow(self._count(needed), self._window, self._reserve, advice)
 
@@ -178,7 +178,6 @@ class Fitting:
 
         count = len(self._chat.messages)
         system = [message for message in messages if message.role in INSTRUCTING and message.position < count]
-        # Some templates accept a system message only at the start.
         core = self._chat._replace(messages=[*system, self._question])
         bare = self._format.count(core._replace(tools=None))
         with_tools = self._format.count(core) if core.tools else bare

@@ -85,13 +85,15 @@ class Reader:
 
     def plain(self, value: Any, where: str, depth: int = 0) -> Any:
         """A copy made of JSON's types only, since a template could call the methods of anything else."""
-        self.size += _VALUE_SIZE + (len(value) if isinstance(value, str) else 0)
-        if self.size > MAX_SIZE:
-            raise ValueError(f"the chat is over the limit of {MAX_SIZE} characters")
+        self._grow(_VALUE_SIZE + (len(value) if isinstance(value, str) else 0))
         if isinstance(value, str):
             return str.__str__(value)
         if depth > MAX_DEPTH:
             raise ValueError(f"{where} is nested over the limit of {MAX_DEPTH} levels")
+        if type(value) is dict and all(type(key) is str is type(item) for key, item in value.items()):
+            # Most messages are such a dict, and reading them is all the work that a long history adds.
+            self._grow(sum(map(len, [*value, *value.values()])) + 2 * _VALUE_SIZE * len(value))
+            return value.copy()
         if isinstance(value, Mapping):
             return {self._key(key, where): self.plain(item, where, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -106,6 +108,11 @@ class Reader:
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return self.plain(fields, where, depth + 1)
         raise TypeError(f"{where} holds a {type(value).__name__}; pass only strings, numbers, lists and dicts")
+
+    def _grow(self, size: int) -> None:
+        self.size += size
+        if self.size > MAX_SIZE:
+            raise ValueError(f"the chat is over the limit of {MAX_SIZE} characters")
 
     def _key(self, key: object, where: str) -> Any:
         if not isinstance(key, str | int):
@@ -136,6 +143,8 @@ class Reader:
         role = given.get("role")
         if role not in ROLES:
             raise ValueError(f"{where} has the role {role!r:.60}; the roles are {', '.join(ROLES)}")
+        if len(given) == 2 and isinstance(content := given.get("content"), str):
+            return Message(position, role, content, None, None, (), given, self.size - before)
         for key in "audio", "images":
             if given.get(key):
                 raise ValueError(f"{where} has {key}, and only text can be counted; remove it and count it separately")

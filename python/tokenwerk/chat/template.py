@@ -12,6 +12,10 @@ from .shield import Shield
 from .variables import Source, Spelling, spellings, variables
 
 _compile = lru_cache(maxsize=32)(Program)
+# As variables of the template, these would silently do nothing.
+_OPTIONS_OF_TRANSFORMERS = frozenset(
+    ["continue_final_message", "max_length", "padding", "return_dict", "return_tensors", "tokenize", "truncation"]
+)
 
 
 class TemplateFormat:
@@ -32,6 +36,8 @@ class TemplateFormat:
 
     def _traced(self, chat: Chat) -> str:
         """The output for the first spelling of the chat of which the template shows everything."""
+        if options := sorted(_OPTIONS_OF_TRANSFORMERS & chat.variables.keys()):
+            raise TypeError(f"{options[0]} is an option of transformers, which tokenwerk does not have; leave it out")
         meter = Meter(chat.fixed_size + sum(message.size for message in chat.messages))
         failures, losses = [], []
         for spelling in spellings(chat):

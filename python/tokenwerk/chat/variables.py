@@ -33,7 +33,7 @@ def spellings(chat: Chat) -> Iterator[Spelling]:
     kinds = {type(_function(call.given).get("arguments")) for message in messages for call in message.calls}
     no_content: list[Any] = ["as given", "empty", "null"] if empty else ["as given"]
     arguments: list[Any] = ["as given"] + ["object"] * bool(kinds - {dict}) + ["string"] * bool(kinds - {str})
-    return (Spelling(*rest, parts) for parts, *rest in product([False, True], no_content, arguments))
+    return (Spelling(null, form, parts) for parts, null, form in product([False, True], no_content, arguments))
 
 
 def variables(chat: Chat, spelling: Spelling, knows_developer: bool) -> dict[str, Any]:
@@ -66,12 +66,12 @@ def _traced(value: Any, origin: Origin) -> Any:
 def _message(number: int, message: Message, spelling: Spelling, knows_developer: bool) -> dict[str, Any]:
     strict = message.role in ("user", "tool")
     other = _OTHER[strict]
-    fields = {
-        key if key in ("role", "content") else _traced(key, other): (
-            None if key in ("role", "content", "tool_calls") else _traced(value, other)
-        )
-        for key, value in message.given.items()
-    }
+    fields: dict[str, Any] = {}
+    for key, value in message.given.items():
+        if key in ("role", "content", "tool_calls"):
+            fields[key] = None  # Keeps its place in the order.
+        else:
+            fields[_traced(key, other)] = _traced(value, other)
     # The role is one of five known words, and so counts as the template's own: many build a marker from it.
     fields["role"] = "system" if message.role == "developer" and not knows_developer else message.role
     if not message.content and spelling.no_content == "null" and (message.calls or "content" not in message.given):

@@ -75,7 +75,7 @@ def _checked(table: _Table) -> _Table:
     for key in "input", "output":
         if key not in table:
             raise ValueError(f"the {key} price is missing; add a line such as `{key} = 2.50`")
-    # TOML's 1e6 is a float.
-    if isinstance(unit := table.get("unit"), Decimal) and amount("unit", unit) == int(unit):
+    # Like a price, the unit may be quoted, or a float such as 1e6.
+    if "unit" in table and (unit := amount("unit", table["unit"])) == int(unit):
         return table | {"unit": int(unit)}
     return table

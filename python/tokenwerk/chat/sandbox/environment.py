@@ -1,5 +1,6 @@
 """Jinja's sandbox with transformers' settings, in which every operator and call is checked."""
 
+from inspect import unwrap
 from types import FunctionType
 from typing import Any
 
@@ -10,7 +11,7 @@ from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Cycler, Joiner
 
-from .library import FILTERS, FUNCTIONS, TESTS, fromkeys
+from .library import FILTERS, FUNCTIONS, TESTS, TemplateNamespace, fromkeys
 from .meter import meter
 from .operations import apply, call_text_method, concatenate
 from .rewrite import HOOKS
@@ -18,6 +19,9 @@ from .traced import Traced, labelled, runs
 from .weighing import Weight
 
 _PLAIN_TEXT = (str, Traced)
+_AFFIX_TESTS = ("startswith", "endswith")
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+_SAFE_ATTRIBUTES = {LoopContext: ("index", "index0", "first", "last"), str: _AFFIX_TESTS, Traced: _AFFIX_TESTS}
 _FUNCTIONS = {*FUNCTIONS.values(), fromkeys}
 
 
@@ -33,12 +37,12 @@ class _Generation(Extension):
 
 class Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(ImmutableSandboxedEnvironment.default_binop_table)
-    concat = staticmethod(concatenate)  # type: ignore[assignment]
+    concat = staticmethod(concatenate)
 
     def __init__(self) -> None:
         extensions = [_Generation, loopcontrols]
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, optimized=False)
-        self.filters, self.tests, self.globals = FILTERS | HOOKS, TESTS, dict(FUNCTIONS)  # type: ignore[assignment]
+        self.filters, self.tests, self.globals = FILTERS | HOOKS, TESTS, dict(FUNCTIONS)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if operator == "+" and type(left) in _PLAIN_TEXT and type(right) in _PLAIN_TEXT:
@@ -56,24 +60,31 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return super().getitem(obj, argument)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        # Jinja reaches a dict's keys by way of an exception, and most of a template's work is this look-up.
-        if type(obj) is dict and attribute in obj and not hasattr(dict, attribute):
-            return obj[attribute]
+        # Most of a template's work is these look-ups, for which Jinja's general checks are slow.
+        kind = type(obj)
+        if kind is dict and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if attribute in _SAFE_ATTRIBUTES.get(kind, ()):
+            return getattr(obj, attribute)
+        if kind is TemplateNamespace and attribute in (attributes := obj._Namespace__attrs):
+            return attributes[attribute]
         return super().getattr(obj, attribute)
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         meter().step(1 + len(args) + len(kwargs))
         # Jinja passes these for functions that take the context, and there are none.
         kwargs.pop("_loop_vars", None)
         kwargs.pop("_block_vars", None)
-        if isinstance(function, Macro | LoopContext | Joiner | Undefined):
+        if isinstance(function, (Macro, LoopContext, Joiner, Undefined)):
             return context.call(function, *args, **kwargs)
-        if isinstance(function, FunctionType | type) and function in _FUNCTIONS:
+        if isinstance(function, (FunctionType, type)) and function in _FUNCTIONS:
             return function(*args, **kwargs)
         # The sandbox hands out `str.format` in a wrapper.
-        method = function.__wrapped__ if isinstance(function, FunctionType) else function
+        method = unwrap(function) if isinstance(function, FunctionType) else function
         owner, name = getattr(method, "__self__", None), getattr(method, "__name__", type(function).__name__)
         if isinstance(owner, str):
+            if name in _AFFIX_TESTS and args and isinstance(args[0], str):
+                return function(*args, **kwargs)
             return call_text_method(self.getattr, name, owner, *args, **kwargs)
         if isinstance(owner, dict) and name in ("get", "items", "keys", "values"):
             if args and not isinstance(args[0], str):

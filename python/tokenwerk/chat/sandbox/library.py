@@ -9,7 +9,6 @@ from datetime import datetime
 from typing import Any
 
 import jinja2
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
 from jinja2.filters import make_attrgetter
 from jinja2.runtime import Context
 from jinja2.sandbox import safe_range
@@ -21,6 +20,7 @@ from .operations import apply, as_text, call_text_method, concatenate, eagerly, 
 from .weighing import Weight
 
 _Function = Callable[..., Any]
+_JINJA = jinja2.Environment()
 
 
 def _soft_text(value: object) -> str:
@@ -50,7 +50,7 @@ def _sorted(value: Any) -> Any:
 
 def _bound(context: Context, name: str) -> _Function:
     """Jinja's own filter, with whichever of the context and the environment it asks for."""
-    function: _Function = DEFAULT_FILTERS[name]  # type: ignore[assignment]
+    function: _Function = _JINJA.filters[name]
     if (wanted := getattr(function, "jinja_pass_arg", None)) is None:
         return function
     first = {"context": context, "eval_context": context.eval_ctx, "environment": context.environment}[wanted.name]
@@ -151,7 +151,7 @@ _OF_TYPE = """boolean callable defined escaped false float integer iterable mapp
     true undefined"""
 TESTS = {
     name: test if name in _OF_TYPE.split() else _test(name, test)  # type: ignore[arg-type]
-    for name, test in DEFAULT_TESTS.items()
+    for name, test in _JINJA.tests.items()
 }
 
 
@@ -178,7 +178,7 @@ def _dict(entries: Any = (), /, **named: object) -> dict[Any, Any]:
     return meter().keep(made | named)
 
 
-class _Namespace(Namespace):
+class TemplateNamespace(Namespace):
     def __setitem__(self, name: str, value: object) -> None:
         # Given an attribute such as `__html__`, Jinja itself would call it.
         if name.startswith("_"):
@@ -188,7 +188,7 @@ class _Namespace(Namespace):
 
 
 def _namespace(entries: Any = (), /, **named: object) -> Namespace:
-    namespace, attributes = _Namespace(), _dict(entries, **named)
+    namespace, attributes = TemplateNamespace(), _dict(entries, **named)
     for name, value in attributes.items():
         namespace[name] = value
     return meter().keep(namespace, len(attributes))

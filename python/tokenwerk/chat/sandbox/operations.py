@@ -50,7 +50,7 @@ def concatenate(texts: Iterable[str]) -> str:
     pieces = list(texts)
     active = meter()
     active.afford(sum(map(len, pieces)))
-    active.afford(items=sum([len(runs(piece)) for piece in pieces]) // 3)
+    active.afford(items=sum([len(runs(piece)) for piece in pieces if type(piece) is not str]) // 3)
     return active.keep(joined(pieces))
 
 

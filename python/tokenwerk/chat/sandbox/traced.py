@@ -81,8 +81,19 @@ def blend(origins: Iterable[Origin]) -> Origin:
 
 def joined(texts: Sequence[str]) -> str:
     labels: list[tuple[int, Origin]] = []
+    own = 0
     for text in texts:
+        if type(text) is str:
+            own += len(text)
+            continue
+        if own:
+            labels.append((own, OWN))
+            own = 0
         labels += runs(text)
+    if not labels:
+        return "".join(texts)
+    if own:
+        labels.append((own, OWN))
     return labelled("".join(texts), tuple(labels))
 
 

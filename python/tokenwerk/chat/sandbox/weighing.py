@@ -31,7 +31,7 @@ class Once(Iterator[Any]):
         return next(self._rest)
 
 
-_COLLECTIONS = (list, tuple, range, type({}.keys()), type({}.values()), type({}.items()))
+_COLLECTIONS: tuple[type[Any], ...] = (list, tuple, range, type({}.keys()), type({}.values()), type({}.items()))
 
 
 class Weight:
@@ -68,7 +68,7 @@ class Weight:
 def _contents(value: object) -> Iterable[object]:
     if isinstance(value, dict):
         return [*value, *value.values()]
-    if isinstance(value, _COLLECTIONS):
+    if isinstance(value, _COLLECTIONS) and isinstance(value, Iterable):
         return value
     if isinstance(value, Once):
         return value._items
