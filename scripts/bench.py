@@ -2,12 +2,12 @@
 
 import argparse
 
-from environments import ROOT, create, install, run
+from environments import ROOT, create, install_checkout, run
 
 parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
 parser.add_argument("--peers", action="store_true", help="also install the faster peers, to race them too")
 options, rest = parser.parse_known_args()
 
 python = create(ROOT / ".venv-bench")
-install(python, ".", "--group", "bench", *(["--group", "peers"] if options.peers else []))
+install_checkout(python, profile="release", groups=["bench", "peers"] if options.peers else ["bench"])
 run(python, "-m", "pytest", "--override-ini", "testpaths=benches", "--benchmark-columns", "mean,rounds", *rest)

@@ -8,14 +8,16 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# The first could put another copy of the package ahead of the installed one. With the second, each process that a
+# test starts would compile all that it imports.
+NOT_INHERITED = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
 
 
 def run(*command, cwd=ROOT, **variables):
     """Runs a command, and exits with its status if it fails."""
     command = list(map(str, command))
     print("+", shlex.join(command), flush=True)
-    # PYTHONPATH could put another copy of the package ahead of the installed one.
-    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    inherited = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
     if status := subprocess.run(command, cwd=cwd, env=inherited | variables).returncode:
         sys.exit(status)
 
@@ -25,10 +27,16 @@ def create(folder):
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
         venv.create(folder, with_pip=True, symlinks=os.name != "nt")
-    run(python, "-m", "pip", "install", "--quiet", "pip>=25.1")  # the first that reads dependency groups
     return python
 
 
 def install(python, *requirements):
-    # Most of what the oracles bring is never imported, so compiling it all would be wasted.
-    run(python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
+    run(python, "-m", "pip", "install", "--quiet", *requirements)
+
+
+def install_checkout(python, *, profile, extras=(), groups=()):
+    """Builds this checkout with a Cargo profile. It uses uv, which unpacks the large oracles during the build."""
+    install(python, "uv>=0.8")
+    command = [python, "-m", "uv", "pip", "install", "--quiet", "--python", python, "--reinstall-package", "tokenwerk"]
+    project = f".[{','.join(extras)}]" if extras else "."
+    run(*command, project, *(f"--group={group}" for group in groups), MATURIN_PEP517_ARGS=f"--profile {profile}")

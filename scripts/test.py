@@ -1,10 +1,14 @@
-"""Builds tokenwerk into the environment .venv-test and runs all tests. Arguments go to pytest."""
+"""Builds tokenwerk into the environment .venv-test and runs the tests. Arguments go to pytest."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
-from environments import ROOT, create, install, run
+from environments import ROOT, create, install_checkout, run
 
 python = create(ROOT / ".venv-test")
-install(python, ".[arrow,ray,view]", "--group", "test")
-run("cargo", "test", "--quiet", "--package", "tokenwerk")
-run(python, "-m", "pytest", "--numprocesses", "2", *sys.argv[1:])
+with ThreadPoolExecutor() as background:
+    rust_tests = background.submit(run, "cargo", "test", "--quiet", "--workspace")
+    # This profile checks for overflow, and shares compiled dependencies with the Rust tests.
+    install_checkout(python, profile="dev", extras=["arrow", "ray", "view"], groups=["test"])
+    rust_tests.result()
+run(python, "-m", "pytest", "--numprocesses", "2", "--dist", "worksteal", *sys.argv[1:])

@@ -166,6 +166,7 @@ for path in sorted(pathlib.Path(sys.argv[1]).rglob("*.*")):
     assert "tokenizer.json" in assert_same_output_after_install(code, tmp_path)
 
 
+@pytest.mark.exhaustive
 def test_mistral_common_gives_the_same_ids_with_its_own_pattern(shared, tmp_path):
     code = f"""
 import pathlib

@@ -1,8 +1,10 @@
 """The IDs of OpenAI's encodings are tiktoken's."""
 
+import functools
 import json
 import random
 import re
+import unicodedata
 
 import numpy as np
 import pytest
@@ -14,6 +16,10 @@ from tokenwerk import _native
 # Encodings in one group differ only in their special tokens, so the slow oracle runs once for each group.
 GROUPS = [["r50k_base", "gpt2"], ["p50k_base", "p50k_edit"], ["cl100k_base"], ["o200k_base", "o200k_harmony"]]
 ONE_FOR_EACH_PATTERN = ["r50k_base", "cl100k_base", "o200k_base"]
+
+sample_or_all = pytest.mark.parametrize(
+    "whole", [pytest.param(False, id="sample"), pytest.param(True, id="all", marks=pytest.mark.exhaustive)]
+)
 
 
 def on_each_path(encoding):
@@ -32,11 +38,18 @@ def assert_same_ids(oracle, tokenizers, texts):
                 pytest.fail(f"{tokenizer.name} differs from tiktoken at token {at}, near {near!a}")
 
 
-def in_context(template, planes):
-    """Texts that put each character of these Unicode planes at each @ of the template."""
+@functools.cache
+def sampled_code_points():
+    """Latin-1, both ends of each run of one general category, and every 251st of the rest."""
+    categories = list(map(unicodedata.category, map(chr, range(0x20000))))
+    starts = [point for point in range(1, 0x20000) if categories[point] != categories[point - 1]]
+    return sorted({*range(256), *starts, *(start - 1 for start in starts), *range(0, 0x110000, 251)})
+
+
+def in_context(template, planes, whole):
+    """Texts that put the characters of these Unicode planes, or a sample, at each @ of the template."""
     parts = template.split("@")
-    for plane in planes:
-        points = range(plane << 16, (plane + 1) << 16)
+    for points in [range(plane << 16, (plane + 1) << 16) for plane in planes] if whole else [sampled_code_points()]:
         yield "".join(chr(point).join(parts) for point in points if not 0xD800 <= point < 0xE000)
 
 
@@ -49,18 +62,22 @@ def test_encodings_of_one_group_have_the_same_ranks_and_pattern_in_tiktoken(firs
 
 @pytest.mark.parametrize("corpus", ["english", "code", "german", "cjk", "multilingual"])
 @pytest.mark.parametrize("group", GROUPS, ids="+".join)
-def test_the_whole_corpus_gives_tiktokens_ids(group, corpus, documents):
-    assert_same_ids(tiktoken.get_encoding(group[0]), list(map(tokenwerk.get_encoding, group)), documents(corpus))
+@sample_or_all
+def test_the_corpus_gives_tiktokens_ids(group, corpus, documents, whole):
+    texts = documents(corpus, None if whole else 40)
+    assert_same_ids(tiktoken.get_encoding(group[0]), list(map(tokenwerk.get_encoding, group)), texts)
 
 
 @pytest.mark.parametrize("group", GROUPS, ids="+".join)
-def test_every_code_point_gives_tiktokens_ids(group):
-    texts = in_context("e@s @1@\n", range(17))
+@sample_or_all
+def test_code_points_give_tiktokens_ids(group, whole):
+    texts = in_context("e@s @1@\n", range(17), whole)
     assert_same_ids(tiktoken.get_encoding(group[0]), list(map(tokenwerk.get_encoding, group)), texts)
 
 
 @pytest.mark.parametrize("name", ONE_FOR_EACH_PATTERN)
-def test_every_path_splits_around_each_character_as_tiktoken_does(name):
+@sample_or_all
+def test_every_path_splits_around_each_character_as_tiktoken_does(name, whole):
     # A real vocabulary seldom joins a rare character to its neighbour, which hides a wrong split.
     # This one joins any ASCII byte to any other byte beside it, unless a split lies between them.
     pairs = [bytes([low, high]) for low in range(128) for high in range(128, 256)]
@@ -70,12 +87,13 @@ def test_every_path_splits_around_each_character_as_tiktoken_does(name):
         "mergeable_ranks": {token: rank for rank, token in enumerate(tokens)},
         "special_tokens": {},
     }
-    texts = in_context("a@Aa!!@1 1@\n\n a'@ ", planes=(0, 1, 2, 3, 14))  # the others hold no classes of their own
+    texts = in_context("a@Aa!!@1 1@\n\n a'@ ", (0, 1, 2, 3, 14), whole)  # the other planes are all of one class
     assert_same_ids(tiktoken.Encoding(name, **arguments), on_each_path(tokenwerk.Encoding(name, **arguments)), texts)
 
 
 @pytest.mark.parametrize("name", ONE_FOR_EACH_PATTERN)
-def test_every_path_gives_tiktokens_ids_for_awkward_text_at_every_alignment(name):
+@sample_or_all
+def test_every_path_gives_tiktokens_ids_for_awkward_text_at_every_alignment(name, whole):
     parts = [
         *"aZ19 \t\r\n/'.!_éÉßſǅʰ中あ한ก١½🦊\x00\x0b\x1c\x1f\x7f\x85\xa0\u0301\u200d\u2028\u3000\ufeff\U00010d50",
         *["'s", "'T", "'ll", "'RE", "'ve", "'ſ", "\r\n", " the", "HTTP", "camelCase", "2026", "<|endoftext|>"],
@@ -85,7 +103,8 @@ def test_every_path_gives_tiktokens_ids_for_awkward_text_at_every_alignment(name
     def awkward():
         return "".join(part * rng.choice([1] * 12 + [2, 3, 4, 17, 70]) for part in rng.choices(parts, k=40))
 
-    texts = [" x"[shift % 2] * shift + text for text in (awkward() for _ in range(40)) for shift in range(65)]
+    samples = [awkward() for _ in range(40 if whole else 8)]
+    texts = [" x"[shift % 2] * shift + text for text in samples for shift in range(65)]
     assert_same_ids(tiktoken.get_encoding(name), on_each_path(tokenwerk.get_encoding(name)), texts)
 
 
