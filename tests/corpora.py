@@ -1,15 +1,20 @@
 """Small corpora, and what the tests of packing do with them."""
 
+import functools
 import json
+import multiprocessing
 import random
 import subprocess
 import sys
 
 import tiktoken
 
+import tokenwerk
+
 WORDS = ["the", "Fox", "isn't", "größer", "東京", "🦊", "12345", "\n", "\r\n", "\t", '"', "\\", "<|endoftext|>", " "]
 
 
+@functools.cache
 def texts(count, seed=0, words=40):
     pick = random.Random(seed)
     return [" ".join(pick.choices(WORDS, k=pick.randrange(words))) for _ in range(count)]
@@ -37,6 +42,23 @@ def ids(corpus):
 
 def contents(folder):
     return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+def in_child(work):
+    """What `work` returns or raises in a forked process, or the process's exit code if it dies first."""
+    tokenwerk.get_encoding("gpt2")  # so that each child need not load it
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def report():
+        try:
+            sender.send(work())
+        except Exception as error:
+            sender.send(error)
+
+    child = multiprocessing.get_context("fork").Process(target=report)
+    child.start()
+    child.join()
+    return receiver.recv() if receiver.poll() else child.exitcode
 
 
 def run_python(code, *arguments, **options):

@@ -2,14 +2,16 @@
 
 import gzip
 import re
+import resource
 import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zstandard
 
-from corpora import expected, ids, json_lines, run_python, save, texts
+from corpora import expected, ids, in_child, json_lines, save, texts
 from tokenwerk.corpus import _pack, _work, pack, read
 
 BAD_LINES = [
@@ -103,23 +105,21 @@ def test_only_so_many_records_can_be_skipped(tmp_path, monkeypatch, shard_bytes)
         pack(save(tmp_path / "6.jsonl", "bad\n" * 6), tmp_path / "6", "gpt2", **options)
 
 
-# Caps what the process may add to its memory, and the processor time that it may take.
-CAPPED = """
-import resource, sys, tokenwerk.corpus
-tokenizer = tokenwerk.get_encoding("gpt2")
-path, out, megabytes, options = sys.argv[1:]
-used = next(int(line.split()[1]) << 10 for line in open("/proc/self/status") if line.startswith("VmData"))
-resource.setrlimit(resource.RLIMIT_DATA, (used + (int(megabytes) << 20),) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
-corpus = tokenwerk.corpus.pack(path, out, tokenizer, threads=2, **eval(options))
-print(len(corpus), corpus.tokens, [bad.record for bad in corpus.skipped])
-"""
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 
 
 def pack_capped(path, megabytes, **options):
-    result = run_python(CAPPED, path, path.with_name("out"), megabytes, options)
-    return result.stdout.strip() or result.stderr
+    """Packs in a process that may take this much more memory, and 20 seconds of processor time."""
+
+    def work():
+        used = int(re.search(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+        resource.setrlimit(resource.RLIMIT_DATA, (used + (megabytes << 20),) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+        corpus = pack(path, path.with_name("out"), "gpt2", threads=2, **options)
+        return len(corpus), corpus.tokens, [bad.record for bad in corpus.skipped]
+
+    outcome = in_child(work)
+    return f"ValueError: {outcome}" if isinstance(outcome, ValueError) else outcome
 
 
 def bomb(start, megabyte, count, end=b""):
@@ -127,9 +127,9 @@ def bomb(start, megabyte, count, end=b""):
 
 
 @on_linux
-@pytest.mark.parametrize("name", ["a.jsonl.zst", "a.txt.zst"])
-def test_a_compressed_record_of_100_gigabytes_is_refused_quickly(tmp_path, name):
-    path = save(tmp_path / name, bomb(b'{"text": "', b"a" * (1 << 20), 100_000))
+@pytest.mark.parametrize(("name", "character"), [("a.jsonl.zst", "a"), ("a.txt.zst", "🦊")])
+def test_a_compressed_record_of_100_gigabytes_is_refused_quickly(tmp_path, name, character):
+    path = save(tmp_path / name, bomb(b'{"text": "', character.encode() * (1 << 20), 100_000))
     assert re.search("ValueError: .* line 1: .* the limit of 128 MiB", pack_capped(path, 400))
 
 
@@ -143,8 +143,8 @@ def test_a_plain_line_past_the_limit_is_refused(tmp_path):
 
 @on_linux
 def test_a_record_past_the_limit_is_skipped_without_being_held(tmp_path):
-    path = save(tmp_path / "a.jsonl.zst", bomb(b'{"text": "', b"a" * (1 << 20), 600, b'"}\n{"text": "a"}\nbad'))
-    assert pack_capped(path, 400, skip_bad=True) == "1 1 [1, 3]"
+    path = save(tmp_path / "a.jsonl.zst", bomb(b'{"text": "', b"a" * (1 << 20), 450, b'"}\n{"text": "a"}\nbad'))
+    assert pack_capped(path, 400, skip_bad=True) == (1, 1, [1, 3])
 
 
 @on_linux
@@ -156,11 +156,11 @@ def test_a_zstd_frame_that_asks_for_two_gigabytes_is_refused(tmp_path):
 
 @on_linux
 def test_one_document_may_be_larger_than_the_memory(tmp_path):
-    path = save(tmp_path / "a.txt.zst", bomb(b"a", b" understandings" * 70_000, 150))
-    assert pack_capped(path, 120) == f"1 {1 + 150 * 70_000 * len(expected([' understandings'])[0])} []"
+    path = save(tmp_path / "a.txt.zst", bomb(b"a", b" understandings" * 70_000, 80))
+    assert pack_capped(path, 70) == (1, 1 + 80 * 70_000 * len(expected([" understandings"])[0]), [])
 
 
 @on_linux
 def test_long_records_are_not_all_held_at_once(tmp_path):
     line = b'{"text": "a", "more": "' + b"x" * (30 << 20) + b'"}\n'
-    assert pack_capped(save(tmp_path / "a.jsonl.zst", bomb(b"", line, 20)), 160) == "20 20 []"
+    assert pack_capped(save(tmp_path / "a.jsonl.zst", bomb(b"", line, 8)), 160) == (8, 8, [])

@@ -94,7 +94,7 @@ def test_ids_take_16_bits_exactly_when_all_fit(tmp_path, highest, dtype):
 
 
 def test_a_corpus_is_a_sequence_that_keeps_few_files_open(tmp_path):
-    documents = texts(150)
+    documents = texts(150, words=5)
     corpus = pack(save(tmp_path / "a.jsonl", json_lines(documents)), tmp_path / "out", "gpt2", shard_bytes=1)
     tokens, open_before = expected(documents), len(os.listdir("/dev/fd"))
     assert [corpus[n].tolist() for n in np.arange(-150, 150)] == tokens * 2

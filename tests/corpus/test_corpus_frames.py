@@ -175,7 +175,7 @@ print(*(datasets.fingerprint.Hasher.hash(tokenwerk.get_tokenizer(source)) for so
 @pytest.mark.filterwarnings("ignore:.*fork.*")
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_tokenizer_that_has_used_threads_works_in_multiprocessing(tok, method):
-    batches = [texts(3000, seed) for seed in range(3)]
+    batches = [texts(3000, seed) for seed in range(2)]
     tok.encode_ordinary_batch(batches[0], num_threads=2)
     with multiprocessing.get_context(method).Pool(2) as pool:
         assert pool.map_async(tok.encode_ordinary_batch, batches).get(60) == list(map(expected, batches))

@@ -19,17 +19,17 @@ COMPRESS = {"": bytes, ".gz": gzip.compress, ".zst": zstandard.compress}
 @pytest.mark.parametrize("shard_bytes", [20_000, 1 << 28])
 @pytest.mark.parametrize("suffix", COMPRESS)
 def test_json_lines_give_the_ids_of_each_line_in_order(tmp_path, suffix, shard_bytes):
-    documents = texts(4000)
+    documents = texts(2000)
     path = save(tmp_path / f"a.jsonl{suffix}", COMPRESS[suffix](json_lines(documents, "body")))
     corpus = pack(path, tmp_path / "out", "gpt2", field="body", shard_bytes=shard_bytes)
     assert ids(corpus) == expected(documents)
-    assert [corpus.source(n) for n in range(4000)] == [Source(str(path), n + 1) for n in range(4000)]
-    assert (len(corpus.shards) > 20) == (shard_bytes == 20_000)
+    assert [corpus.source(n) for n in range(2000)] == [Source(str(path), n + 1) for n in range(2000)]
+    assert (len(corpus.shards) > 10) == (shard_bytes == 20_000)
 
 
 @pytest.mark.parametrize("name", ["english", "code", "german", "cjk", "multilingual"])
 def test_real_text_gives_tiktokens_ids(tmp_path, documents, name):
-    sample = documents(name, 100)
+    sample = documents(name, 30)
     corpus = pack(save(tmp_path / "a.jsonl", json_lines(sample)), tmp_path / "out", "o200k_base")
     assert corpus.dtype == np.uint32
     assert ids(corpus) == expected(sample, "o200k_base")

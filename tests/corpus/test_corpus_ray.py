@@ -35,7 +35,8 @@ def kill_once(event, arguments):
         except FileExistsError:
             return
         os.kill(os.getpid(), signal.SIGKILL)
-sys.addaudithook(kill_once)
+if any("default_worker" in word for word in sys.orig_argv):
+    sys.addaudithook(kill_once)
 """
 
 
@@ -61,7 +62,7 @@ def address(environment):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", CLUSTER], env={**environment, **bare}, **pipes) as cluster:
         address = cluster.stdout.readline().strip()
-        assert address.startswith("127.0.0.1:")
+        assert address.startswith("127.0.0.1:"), Path(home, "ray/session_latest/logs/raylet.err").read_text()
         yield address
         cluster.communicate(timeout=60)
 

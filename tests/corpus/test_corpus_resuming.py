@@ -3,23 +3,16 @@
 import errno
 import gzip
 import os
+import resource
 import signal
+import sys
 
 import pytest
 
-from corpora import contents, expected, ids, json_lines, run_python, save, texts
+from corpora import contents, expected, ids, in_child, json_lines, save, texts
 from tokenwerk.corpus import pack, read
 
 SHARD_BYTES = 40_000
-KILLED = f"""
-import os, signal, sys, tokenwerk.corpus
-path, out, renames = sys.argv[1], sys.argv[2], iter(range(int(sys.argv[3])))
-def kill_before_a_rename(event, arguments):
-    if event == "os.rename" and str(arguments[1]).startswith(out) and next(renames, None) is None:
-        os.kill(os.getpid(), signal.SIGKILL)
-sys.addaudithook(kill_before_a_rename)
-tokenwerk.corpus.pack(path, out, "gpt2", shard_bytes={SHARD_BYTES})
-"""
 
 
 @pytest.fixture
@@ -67,20 +60,19 @@ def assert_resumes(source, out):
 # The job is put in place first, then three files and a receipt for each of seven shards, and then the manifest.
 @pytest.mark.parametrize("renames", [0, 1, 7, 8, 9, 17, 22, 29])
 def test_a_killed_run_resumes_and_redoes_only_unfinished_shards(source, out, renames):
-    assert run_python(KILLED, source, out, renames).returncode == -signal.SIGKILL
+    allowed = iter(range(renames))
+
+    def kill_before_a_rename(event, arguments):
+        if event == "os.rename" and str(arguments[1]).startswith(str(out)) and next(allowed, None) is None:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    assert in_child(lambda: sys.addaudithook(kill_before_a_rename) or pack_small(source, out)) == -signal.SIGKILL
     assert assert_resumes(source, out) == max(0, renames - 1) // 4
 
 
 def test_a_run_resumes_after_the_disk_has_refused_a_write(source, out):
-    code = f"""
-import resource, sys, tokenwerk.corpus
-resource.setrlimit(resource.RLIMIT_FSIZE, (70_000, 70_000))
-try:
-    tokenwerk.corpus.pack(*sys.argv[1:], "gpt2", shard_bytes={SHARD_BYTES})
-except OSError as error:
-    print(error.errno)
-"""
-    assert run_python(code, source, out).stdout == f"{errno.EFBIG}\n"
+    error = in_child(lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (70_000, 70_000)) or pack_small(source, out))
+    assert error.errno == errno.EFBIG
     assert not list(out.glob("*/*.draft"))
     assert assert_resumes(source, out) == 6
 
