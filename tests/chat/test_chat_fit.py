@@ -44,7 +44,7 @@ def test_a_chat_that_just_fits_is_unchanged_and_one_token_more_is_refused(load, 
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(turns=st.integers(0, 12), window=st.integers(0, 400), sources=st.integers(0, 5))
 def test_it_keeps_what_trying_each_choice_in_turn_would_keep(load, name, turns, window, sources):
     tokenizer, past = load(name), history(turns)

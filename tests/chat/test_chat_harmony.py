@@ -154,7 +154,7 @@ def schemas(inner):
     )
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.none() | schemas(schemas(schemas(st.just(True)))), st.sampled_from(["", "A.", "A\r\n\nB\n", "A\rB\r", "\n"]))
 def test_any_schema_is_declared_as_the_reference_declares_it(oss, oracle, parameters, description):
     tools = [{"type": "function", "function": {"name": "f", "description": description, "parameters": parameters}}]

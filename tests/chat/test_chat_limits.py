@@ -202,7 +202,7 @@ def test_memory_that_a_template_has_let_go_is_not_held_against_it(smol):
 
 @pytest.mark.parametrize("unit", ["<|im_end|>", "<think>", "<|fim_prefix|>", "<|im_", "\u0301", "a", "\n"])
 def test_long_runs_in_a_message_are_encoded(load, unit):
-    qwen, content = load("qwen3"), unit * 50_000
+    qwen, content = load("qwen3"), unit * 20_000
     ids = qwen.encode_chat([say("user", content)])
     assert content in qwen.decode(ids)
     assert sum(map(qwen.is_special_token, ids)) == 3

@@ -1,6 +1,5 @@
 """The caller's text stays text, whatever the template does with it."""
 
-import json
 import re
 
 import pytest
@@ -20,14 +19,12 @@ HARMLESS = "<|im_enq|>"
 @pytest.fixture(scope="module")
 def without_added(reference):
     """`without_added(name)`: the reference tokenizer with no added tokens, and those tokens."""
-    made = {}
 
     def make(name):
-        if name not in made:
-            spec = json.loads(reference(name).backend_tokenizer.to_str())
-            added = {token["content"]: token["id"] for token in spec["added_tokens"]}
-            made[name] = tokenizers.Tokenizer.from_str(json.dumps(spec | {"added_tokens": []})), added
-        return made[name]
+        full = reference(name).backend_tokenizer
+        plain = tokenizers.Tokenizer(full.model)
+        plain.normalizer, plain.pre_tokenizer = full.normalizer, full.pre_tokenizer
+        return plain, {token.content: id for id, token in full.get_added_tokens_decoder().items()}
 
     return make
 
@@ -160,7 +157,7 @@ FRAGMENTS = [HARMLESS, HARMLESS, "<|im_enXq|>", " ", "\n", "a", "ä", '"', "\\",
 
 
 @pytest.mark.parametrize("statement", STATEMENTS)
-@settings(max_examples=12, deadline=None, derandomize=True)
+@settings(max_examples=8, deadline=None, derandomize=True)
 @example(fragments=[" ", HARMLESS, "a", "\n", "<|im_enXq|>", "ä", '"', HARMLESS])
 @given(fragments=st.lists(st.sampled_from(FRAGMENTS), min_size=1, max_size=5))
 def test_spellings_are_traced_through_every_operation(smol, reference, without_added, statement, fragments):

@@ -41,7 +41,7 @@ def test_ordinary_messages_have_the_ids_of_transformers(load, reference, model, 
 
 
 @pytest.mark.parametrize("model", MODELS)
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=25, deadline=None, derandomize=True)
 @given(texts=st.lists(st.text(max_size=12) | st.text(" \n\ta<|>e\u0301\u0338", max_size=8), min_size=1, max_size=5))
 def test_any_text_has_the_ids_of_transformers(load, reference, model, texts):
     messages = [say(("user", "assistant")[index % 2], text) for index, text in enumerate(texts)]

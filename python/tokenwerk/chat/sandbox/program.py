@@ -10,7 +10,7 @@ from .environment import Sandbox
 from .meter import LimitError, Meter
 from .rewrite import Rewriter
 
-# The largest published templates have about 20,000 characters and 3,000 nodes.
+# One of the longest published templates, Gemma 4's, has about 20,000 characters and 1,500 nodes.
 MAX_SOURCE = 200_000
 MAX_NODES = 20_000
 

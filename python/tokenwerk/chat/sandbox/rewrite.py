@@ -68,7 +68,7 @@ class Rewriter(NodeTransformer):
         """Each run of the body takes steps by its number of variables, since a closure could keep them all."""
         outer, self._names = self._names, set()
         self.generic_visit(node)
-        steps = nodes.Const(1 + len(self._names) // 2, lineno=node.lineno)
+        steps = nodes.Const(1 + len(self._names), lineno=node.lineno)
         node.body.insert(0, nodes.ExprStmt(_through("<steps>", steps), lineno=node.lineno))
         self._names |= outer
 
