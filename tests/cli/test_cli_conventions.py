@@ -32,12 +32,13 @@ def test_the_version_is_the_librarys(cli):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
+        (["--bogus"], "No such option"),
         (["cuont"], "Did you mean 'count'"),
         (["count", "--stat", "x"], "--stats"),
         (["count", "x", "-t"], "requires an argument"),
         (["count", "x", "-t", "o200k"], "o200k_base"),
         (["truncate", "x"], "--max-tokens"),
-        (["truncate", "x", "--max", 10**30], "too large"),
+        (["train", "-o", "out.json", "-n", 10**30], "too large"),
         (["count", "two", "words"], "quotes"),
         (["count", "-f", "missing.txt"], "missing.txt: there is no such file"),
         (["count", b"caf\xe9"], "--encoding"),

@@ -164,7 +164,7 @@ def test_compare_sets_tokenizers_against_the_base(cli, reference):
 def test_compare_draws_bars_in_proportion(cli):
     title, _, *rows = cli("compare", " und" * 4, " und").out.splitlines()
     assert title == "o200k_base"
-    assert [row.split()[-3:] for row in rows] == [["4", "1.00", "█" * 32], ["1", "0.25", "█" * 8]]
+    assert [row.split()[-3:] for row in rows] == [["4", "1.00", "▇" * 32], ["1", "0.25", "▇" * 8]]
 
 
 def test_compare_finds_what_german_costs(cli, shared):

@@ -59,7 +59,7 @@ def run(arguments: list[str]) -> int:
         arguments = with_ray_address(arguments)
     try:
         command = typer.main.get_command(app)
-        with command.make_context("tokenwerk", arguments or ["--help"]) as context:
+        with command.make_context("tokenwerk", list(arguments) or ["--help"]) as context:
             command.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code

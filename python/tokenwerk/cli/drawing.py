@@ -10,7 +10,6 @@ from rich.text import Text
 from . import output
 
 _BAR_CELLS = 32
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 _PIPE_WIDTH = 10_000
 
 
@@ -43,14 +42,9 @@ def table(
         # A bar that was cropped to fit would show the wrong length.
         length = min(_BAR_CELLS, console.width // 4)
         grid.add_column(no_wrap=True)
-        cells = [[*row, _bar(share * length)] for row, share in zip(cells, bars, strict=True)]
+        cells = [[*row, Text("▇" * round(share * length), "blue")] for row, share in zip(cells, bars, strict=True)]
     for row in cells:
         grid.add_row(*row)
     if title:
         draw(console, Text(output.one_line(title), "bold"))
     draw(console, grid)
-
-
-def _bar(cells: float) -> Text:
-    whole, eighths = divmod(round(cells * 8), 8)
-    return Text(("█" * whole + _EIGHTHS[eighths]).rstrip(), "blue")

@@ -1,10 +1,12 @@
 """Lays out `--help`: examples that are never wrapped, so they can be copied, and options under headings."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
+
+_TERM_WIDTH = 24
 
 
 class Command(TyperCommand):
@@ -31,11 +33,12 @@ def _option_row(option: TyperOption) -> tuple[str, str, str]:
     return option.rich_help_panel or "Options", f"{names} {option.metavar or ''}".strip(), f"{option.help}{default}"
 
 
-def _write(formatter: Any, usage: str, description: str | None, rows: Iterable[tuple[str, str, str]]) -> None:
+def _write(formatter: Any, usage: str, description: str | None, rows: Sequence[tuple[str, str, str]]) -> None:
     formatter.write(f"Usage: {usage}\n\n{inspect.cleandoc(description or '')}\n")
+    width = min(_TERM_WIDTH, max(len(term) for _, term, _ in rows))
     sections: dict[str, list[tuple[str, str]]] = {}
     for heading, term, meaning in rows:
-        sections.setdefault(heading, []).append((term.ljust(24), meaning))
+        sections.setdefault(heading, []).append((term.ljust(width), meaning))
     for heading, terms in sections.items():
         with formatter.section(heading):
-            formatter.write_dl(terms, col_max=24)
+            formatter.write_dl(terms, col_max=width)

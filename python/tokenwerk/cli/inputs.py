@@ -18,7 +18,7 @@ def sources(arguments: Sequence[str] | None, files: Sequence[str] | None, encodi
     if arguments and arguments[0] != "-":
         return [argument(arguments[0])]
     if not arguments and os.isatty(0):
-        raise ValueError("There is no input. Give a text, name a file with -f, or pipe text in.")
+        raise ValueError("There is no input. Give it as an argument, name a file with -f, or pipe it in.")
     return [Source("-", encoding)]
 
 

@@ -1,5 +1,6 @@
 """Serves the page on loopback, to the page alone."""
 
+import gc
 import json
 import os
 import socket
@@ -50,6 +51,8 @@ def serve(listener: socket.socket, shelf: Shelf) -> None:
     config = uvicorn.Config(
         app, log_level="error", access_log=False, ws="none", lifespan="off", timeout_graceful_shutdown=1
     )
+    # Each token is a short-lived tuple. At the usual threshold, the collector takes over a third of an answer's time.
+    gc.set_threshold(500_000)
     uvicorn.Server(config).run([listener])
 
 

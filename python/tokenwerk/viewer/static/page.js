@@ -28,7 +28,7 @@ const panels = ["first", "second"].map(
 let text = "";
 
 function setText(newText, fileName = "") {
-  const bytes = new Blob([newText]).size;
+  const bytes = new TextEncoder().encode(newText).length;
   const fits = bytes <= setup.max_bytes;
   const lineEnds = newText.includes("\r") && "its CR line ends count until you edit it";
   text = fits ? newText : null;
