@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -40,8 +41,29 @@ def environment(vocab_dir, tmp_path_factory):
     return inherited | {"TERM": "xterm-256color"}
 
 
+@pytest.fixture(scope="session")
+def run_warm(environment, tmp_path_factory):
+    """`run_warm(folder, arguments, stdin)`: the status, output and error output of a process from warm_start.py."""
+    streams = tmp_path_factory.mktemp("streams")
+    command = [sys.executable, Path(__file__).with_name("warm_start.py")]
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
+
+        def run(folder, arguments, stdin):
+            for number, content in enumerate([stdin, b"", b""]):
+                (streams / str(number)).write_bytes(content)
+            print(json.dumps([str(folder), str(streams), *arguments]), file=parent.stdin, flush=True)
+            return int(parent.stdout.readline()), (streams / "1").read_bytes(), (streams / "2").read_bytes()
+
+        yield run
+
+
+def _words(arguments):
+    return [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in arguments]
+
+
 class Program:
-    def __init__(self, environment, folder):
+    def __init__(self, environment, folder, run_warm=None):
+        self._run_warm = run_warm
         self.environment = environment
         self.folder = folder
 
@@ -55,14 +77,20 @@ class Program:
 
     def start(self, *arguments, env=None, **options):
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        words = [word if isinstance(word, bytes) else str(word) for word in arguments]
+        words = _words(arguments)
         return subprocess.Popen([*COMMAND, *words], cwd=self.folder, env=self.environment | (env or {}), **options)
 
     def __call__(self, *arguments, stdin="", status=0, **options):
-        with self.start(*arguments, **options) as process:
-            data, err = process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, TIMEOUT)
-        assert process.returncode == status, err.decode()
-        return Result(process.returncode, data, err.decode())
+        """A run with its own environment or streams starts a new interpreter, as the manual's examples all do."""
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        if options:
+            with self.start(*arguments, **options) as process:
+                data, err = process.communicate(stdin, TIMEOUT)
+            ended = process.returncode
+        else:
+            ended, data, err = self._run_warm(self.folder, _words(arguments), stdin)
+        assert ended == status, err.decode()
+        return Result(ended, data, err.decode())
 
     def error(self, *arguments, **options):
         """The message of a run that must fail as every failure must: with status 2, in one or two lines."""
@@ -98,8 +126,8 @@ class Program:
 
 
 @pytest.fixture
-def cli(environment, tmp_path):
-    return Program(environment, tmp_path)
+def cli(environment, tmp_path, run_warm):
+    return Program(environment, tmp_path, run_warm)
 
 
 @pytest.fixture(scope="session")

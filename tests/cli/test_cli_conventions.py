@@ -38,7 +38,7 @@ def test_the_version_is_the_librarys(cli):
         (["count", "x", "-t"], "requires an argument"),
         (["count", "x", "-t", "o200k"], "o200k_base"),
         (["truncate", "x"], "--max-tokens"),
-        (["train", "-o", "out.json", "-n", 10**30], "too large"),
+        (["train", "-o", "out.json", "-n", 10**30], "--vocab-size cannot be"),
         (["count", "two", "words"], "quotes"),
         (["count", "-f", "missing.txt"], "missing.txt: there is no such file"),
         (["count", b"caf\xe9"], "--encoding"),

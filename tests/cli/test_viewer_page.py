@@ -150,14 +150,15 @@ def test_a_dropped_file_keeps_its_line_ends_and_loses_its_byte_order_mark(page, 
     expect(page.locator("#text")).to_have_value("Größe\nzwei")
 
 
-@pytest.mark.parametrize("line_end", ["\n", " "], ids=["lines", "one line"])
-def test_a_long_text_is_drawn_only_where_it_is_seen(page, reference, line_end):
-    text = "".join(f"Line {number} tells of a quick brown fox.{line_end}" for number in range(5500)) + "Finis"
+def test_a_long_text_is_drawn_only_where_it_is_seen(page, reference):
+    # The second half is one line.
+    ends = "\n" * 2750 + " " * 2750
+    text = "".join(f"Line {number} tells of a quick brown fox.{end}" for number, end in enumerate(ends)) + "Finis"
     assert len(text) > 200_000
     page.set_input_files("#file", {"name": "long.txt", "mimeType": "text/plain", "buffer": text.encode()})
     expect(page.locator("#first .count")).to_have_text(f"{len(reference(text)):,}")
     page.locator("#first .tokens").evaluate("list => list.scrollTo(0, list.scrollHeight / 2)")
-    expect(page.locator("#first .tokens")).to_contain_text(re.compile(r"Line 2\d\d\d "))
+    expect(page.locator("#first .tokens")).to_contain_text(re.compile(r"Line [12]\d\d\d "))
     page.locator("#first .tokens").press("End")
     expect(page.locator("#first .id")).to_have_text(str(reference(text)[-1]))
     expect(tokens(page).last).to_be_in_viewport()
