@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
@@ -105,7 +106,7 @@ def train(
         "model": model,
         "vocab_size": vocab_size,
         "merges": merges,
-        "pattern": None if pattern == "cl100k" else pattern,
+        "pattern": None if pattern == "cl100k" else _spell_out_word_class(pattern),
         "special_tokens": specials,
         "unknown_token": roles.get("unk_token"),
         "frame": (roles.get("bos_token"), roles.get("eos_token")) if frame else (None, None),
@@ -149,6 +150,13 @@ def _check_counts(least: int, **counts: int | None) -> None:
             raise TypeError(f"{name} must be an int, not {type(count).__name__}")
         if count is not None and not least <= count <= sys.maxsize:
             raise ValueError(f"{name} cannot be {count}; it is a count, of at least {least}")
+
+
+def _spell_out_word_class(pattern: str) -> str:
+    r"""A tokenizer.json means other characters by \w than tiktoken does. Spelled out, tiktoken's are saved exactly."""
+    word = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\x{200C}\x{200D}"
+    classes = {r"\w": f"[{word}]", r"\W": f"[^{word}]"}
+    return re.sub(r"(?s)\\.", lambda escape: classes.get(escape[0], escape[0]), pattern)
 
 
 def _roles(model: str, specials: list[str], given: dict[str, str | None]) -> dict[str, str]:

@@ -32,6 +32,7 @@ SYLLABLES = [
 ]
 SPECIALS = ["<s>", "</s>", "<pad>"]
 ODD = ["", " ", "  a", "a  ", "\r\n\r\n", "🙂‍↔️ ω", "<0x41>", "▁x", "\x00", "a" * 300, "##ge", "e\u0301", "12345678"]
+ODD += ["ge\u200dler\u200c_ge²ler½Ⅷge", "\\w"]
 
 
 def invented(seed, count):
@@ -69,7 +70,9 @@ def test_tokenizers_and_transformers_give_our_ids(model, options, tmp_path):
     assert tokenwerk.get_tokenizer(tmp_path).fingerprint == trained.fingerprint
 
 
-@pytest.mark.parametrize("pattern", ["gpt2", "cl100k", "o200k", r"\p{L}+|\p{N}{1,2}|[\s\S]", r"\w+|\W"])
+@pytest.mark.parametrize(
+    "pattern", ["gpt2", "cl100k", "o200k", r"\p{L}+|\p{N}{1,2}|[\s\S]", r"\w+|\W", r" ?\w+|[^\w\s]+|\s+"]
+)
 def test_tiktoken_and_tokenizers_give_our_ids_for_each_pattern(pattern, tmp_path, monkeypatch):
     named = {"gpt2": "r50k_base", "cl100k": "cl100k_base", "o200k": "o200k_base"}
     source = tiktoken.get_encoding(named[pattern])._pat_str if pattern in named else pattern

@@ -22,6 +22,7 @@ pub type Pair = [u32; 2];
 
 /// How many places ahead of the work the symbols are fetched.
 const LOOK_AHEAD: usize = 16;
+const SHORT_LIST: usize = 256;
 
 #[derive(Default)]
 struct Occurrences {
@@ -71,7 +72,9 @@ impl Index {
     fn insert(&mut self, pair: Pair, occurrences: &mut Occurrences) {
         let count = mem::take(&mut occurrences.count);
         if count >= self.floor {
-            let mut places = mem::take(&mut occurrences.places);
+            // A short list is copied, so that its buffer need not grow again in the next merge.
+            let is_short = occurrences.places.len() <= SHORT_LIST;
+            let mut places = if is_short { occurrences.places.clone() } else { mem::take(&mut occurrences.places) };
             places.shrink_to_fit();
             self.queue.push((count, Reverse(pair)));
             self.pairs.insert(pair, Occurrences { count, places });
