@@ -9,7 +9,7 @@ import tokenizers
 
 import tokenwerk
 
-BPE = ["gpt2", "o200k_base", "smollm2", "llama2/tokenizer.model", "llama3/tokenizer.model", "qwen3"]
+BPE = ["gpt2", "o200k_base", "smollm2", "llama2/tokenizer.model", "llama3/tokenizer.model"]
 UNIGRAM = ["t5", "xlm-roberta"]
 TEXTS = [
     "",

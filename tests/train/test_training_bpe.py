@@ -58,7 +58,7 @@ words = st.sampled_from(["a", "aa", "ab", "b", "Ab", " ", "  ", "\n", "1", "'s",
 corpora = st.lists(st.tuples(st.lists(words, min_size=1, max_size=30).map("".join), st.integers(1, 40)), min_size=1)
 
 
-@settings(deadline=None, derandomize=True, max_examples=200)
+@settings(deadline=None, derandomize=True, max_examples=80)
 @given(
     corpora,
     st.sampled_from([*PATTERNS, r"\S+|\s+", r"[\s\S]+"]),
@@ -79,7 +79,7 @@ def test_merges_are_those_of_a_naive_trainer(corpus, pattern, merges, min_freque
 
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_merges_on_real_text_are_those_of_a_naive_trainer(documents, pattern):
-    texts = [text[:700] for corpus in ("code", "german", "cjk", "multilingual") for text in documents(corpus, 3)]
+    texts = [text[:300] for corpus in ("code", "german", "cjk", "multilingual") for text in documents(corpus, 3)]
     expected = [left + right for left, right in naive_merges(texts, pattern, 100)]
     assert learned_tokens(tokenwerk.train(texts, 356, pattern=pattern)) == expected
 

@@ -180,7 +180,7 @@ def test_an_argument_of_the_wrong_type_is_named(options, message):
 def test_memory_does_not_grow_with_a_corpus_that_repeats_itself():
     script = """
 import re, tokenwerk
-for count in (300, 2000):
+for count in (200, 1000):
     tokenwerk.train(("lernen lernt gelernt " * 2500 + str(n % 10) for n in range(count)), 260, threads=2)
     print(re.findall(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[0])
 """

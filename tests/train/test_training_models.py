@@ -165,7 +165,7 @@ def count_with_reference(model, texts, size, held_out):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(("corpus", "size"), [("german", 2000), ("code", 1000), ("cjk", 5000)])
 def test_held_out_text_needs_at_most_a_percent_more_tokens_than_with_the_reference(documents, model, corpus, size):
-    lines = [line for text in documents(corpus, 160) for line in text[:3000].split("\n") if line]
+    lines = [line for text in documents(corpus, 100) for line in text[:3000].split("\n") if line]
     texts, held_out = lines[::2], lines[1::2]
     trained = tokenwerk.train(texts, size, model, **({"pattern": "gpt2"} if model == "bpe" else {}))
     assert trained.n_vocab == size

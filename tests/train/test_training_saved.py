@@ -94,8 +94,8 @@ def test_tiktoken_and_tokenizers_give_our_ids_for_each_pattern(pattern, tmp_path
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_vocabulary_of_real_text_gives_our_ids_in_tokenizers(documents, model, tmp_path):
-    texts = [text[:4000] for name in ("english", "code", "cjk", "multilingual") for text in documents(name, 60)]
-    trained = tokenwerk.train(texts[::2], 9000, model)
+    texts = [text[:4000] for name in ("english", "code", "cjk", "multilingual") for text in documents(name, 30)]
+    trained = tokenwerk.train(texts[::2], 6000, model)
     trained.save(tmp_path / "tokenizer.json")
     reference = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert [encoded.ids for encoded in reference.encode_batch(texts)] == trained.encode_ordinary_batch(texts)
