@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use fancy_regex::{Expr, RegexBuilder};
 use memchr::memmem;
+pub use oniguruma::check_braces;
 use regex_automata::{Anchored, Input, meta};
 
 use crate::error::{excerpt, invalid};

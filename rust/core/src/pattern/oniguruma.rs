@@ -67,6 +67,34 @@ pub fn translate(source: &str) -> Result<String> {
     Ok(out)
 }
 
+/// Refuses the uses of braces that look alike in both dialects and are not. A pattern that has only these counts as
+/// portable and is never translated, so a tokenizer.json's patterns are checked as they are read.
+pub fn check_braces(source: &str) -> Result<()> {
+    let is_interval = |body: &str| !body.is_empty() && body.bytes().all(|byte| byte.is_ascii_digit() || byte == b',');
+    let mut parts = source.split('{').peekable();
+    while let (Some(before), Some(part)) = (parts.next(), parts.peek()) {
+        let Some((body, _)) = part.split_once('}') else { continue };
+        let differs = if before.ends_with(r"\p") || before.ends_with(r"\P") {
+            ["graph", "print", "word"].iter().any(|name| body.trim_start_matches('^').eq_ignore_ascii_case(name))
+        } else if is_interval(body) && !before.ends_with('\\') {
+            let follows_repeat = before.strip_suffix(['?', '*', '+']).is_some_and(|before| !before.ends_with('\\'))
+                || before.strip_suffix('}').is_some_and(is_interval);
+            let bounds = body.split_once(',').map(|(least, most)| (least.parse::<u64>(), most.parse::<u64>()));
+            follows_repeat || body == "," || matches!(bounds, Some((Ok(least), Ok(most))) if least > most)
+        } else {
+            false
+        };
+        if differs {
+            return Err(unsupported!(
+                "this use of {} in the pattern {}",
+                excerpt(format!("{{{body}}}")),
+                excerpt(source)
+            ));
+        }
+    }
+    Ok(())
+}
+
 fn is_posix_name(text: &str) -> bool {
     text.split_once(":]").is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_lowercase() || c == '^'))
 }

@@ -46,7 +46,7 @@ impl Stage for Written {
             Self::ByteLevel(_) => Decoder::ByteLevel,
             Self::ByteFallback => Decoder::ByteFallback,
             Self::Fuse => Decoder::Fuse,
-            Self::Replace { pattern, content } => Decoder::Replace { pattern: pattern.meaning(), content },
+            Self::Replace { pattern, content } => Decoder::Replace { pattern: pattern.meaning()?, content },
             Self::Strip { content, start, stop } => Decoder::Strip { content, start, stop },
             Self::Metaspace(settings) => {
                 Decoder::Metaspace { marker: settings.replacement, strip_first: settings.prepend()? != Prepend::Never }

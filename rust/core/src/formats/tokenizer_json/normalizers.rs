@@ -76,7 +76,7 @@ impl Stage for Written {
             }
             Self::Strip { strip_left: left, strip_right: right } => Normalizer::Strip { left, right },
             Self::Prepend { prepend } => Normalizer::Prepend(prepend),
-            Self::Replace { pattern, content } => Normalizer::Replace { pattern: pattern.meaning(), content },
+            Self::Replace { pattern, content } => Normalizer::Replace { pattern: pattern.meaning()?, content },
             Self::Precompiled { precompiled_charsmap } => {
                 let map = BASE64_STANDARD.decode(precompiled_charsmap.unwrap_or_default());
                 Normalizer::Precompiled(Blob(map.map_err(|_| invalid!("the precompiled character map is damaged"))?))

@@ -45,7 +45,7 @@ impl Stage for Written {
     fn meaning(self) -> Result<Option<PreTokenizer>> {
         Ok(Some(match self {
             Self::Split { pattern, behavior, invert } => {
-                PreTokenizer::Split { pattern: pattern.meaning(), behavior, invert }
+                PreTokenizer::Split { pattern: pattern.meaning()?, behavior, invert }
             }
             Self::CharDelimiterSplit { delimiter } => {
                 let pattern = Pattern::Literal(delimiter.into());

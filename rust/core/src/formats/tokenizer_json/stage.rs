@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::error::{excerpt, invalid, unsupported};
 use crate::formats::json;
+use crate::pattern::check_braces;
 use crate::spec::{Dialect, Pattern, Prepend};
 use crate::{Result, limits};
 
@@ -62,10 +63,10 @@ pub enum WrittenPattern {
 }
 
 impl WrittenPattern {
-    pub fn meaning(self) -> Pattern {
+    pub fn meaning(self) -> Result<Pattern> {
         match self {
-            Self::String(text) => Pattern::Literal(text),
-            Self::Regex(source) => Pattern::regex(&source, Dialect::Oniguruma),
+            Self::String(text) => Ok(Pattern::Literal(text)),
+            Self::Regex(source) => check_braces(&source).map(|()| Pattern::regex(&source, Dialect::Oniguruma)),
         }
     }
 
