@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._model_files import CHAT_TEMPLATE
-from ._storage import write_atomically
+from ._storage import write_output
 
 if TYPE_CHECKING:
     from ._config import Config
@@ -19,10 +19,9 @@ _UNWRITTEN_ENDINGS = (".model", ".txt", ".bpe", ".gguf", ".pkl", ".yaml")
 
 
 def save(engine: _native.Engine, config: Config, path: str | os.PathLike[str], format: str | None) -> None:
-    # Writing through a link keeps the link.
     target = os.path.realpath(os.path.expanduser(path))
     ending = "" if os.path.isdir(target) else os.path.splitext(path)[1].lower()
-    names_a_file = ending in _UNWRITTEN_ENDINGS or os.path.isfile(target)
+    names_a_file = ending in _UNWRITTEN_ENDINGS or (os.path.exists(target) and not os.path.isdir(target))
     if format is None and names_a_file and ending not in _FORMAT_BY_ENDING:
         raise ValueError(
             f"{os.fspath(path)} does not say what to write: name it *.json for a tokenizer.json, *.tiktoken for a rank "
@@ -30,14 +29,13 @@ def save(engine: _native.Engine, config: Config, path: str | os.PathLike[str], f
         )
     format = format or _FORMAT_BY_ENDING.get(ending, "folder")
     data = _native.to_rank_file(engine) if format == "ranks" else _native.to_tokenizer_json(engine)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
     if format == "folder":
         files = {"tokenizer.json": data, **_settings(engine, config)}
         if config.chat_templates and CHAT_TEMPLATE not in files and os.path.exists(os.path.join(target, CHAT_TEMPLATE)):
             raise ValueError(f"The {CHAT_TEMPLATE} in {os.fspath(path)} would hide this tokenizer's own; remove it")
         _write_folder(target, files)
     else:
-        write_atomically(target, data)
+        write_output(os.path.expanduser(path), data)
 
 
 def _settings(engine: _native.Engine, config: Config) -> dict[str, bytes]:
@@ -67,7 +65,7 @@ def _write_folder(folder: str, files: dict[str, bytes]) -> None:
     """A new folder appears whole. In one that exists, no file is replaced until all are written."""
     exists = os.path.isdir(folder)
     draft = os.path.join(folder if exists else os.path.dirname(folder), f".{os.urandom(8).hex()}.tmp")
-    os.mkdir(draft)
+    os.makedirs(draft)
     try:
         for name, data in files.items():
             with open(os.path.join(draft, name), "wb") as file:
