@@ -13,17 +13,13 @@ from formats.documents import (
     theirs,
 )
 
-EVERY = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
-# The other planes are unassigned or for private use, and a sample stands for them.
-IN_USE = (
-    EVERY
-    if THOROUGH
-    else [c for c in EVERY if c < "\U00034000" or "\U000e0000" <= c < "\U000e0200" or ord(c) % 251 == 0]
-)
+# A new version of Unicode adds runs of characters, which a sample cannot step over.
+SAMPLE = [*range(0x3100), *range(0x3100, 0x20000, 11), *range(0x20000, 0x110000, 223)]
+CHARACTERS = [chr(code) for code in (range(0x110000) if THOROUGH else SAMPLE) if not 0xD800 <= code < 0xE000]
 
 
 def blocks(template):
-    return ("".join(template.format(c) for c in IN_USE[start : start + 4096]) for start in range(0, len(IN_USE), 4096))
+    return ("".join(map(template.format, CHARACTERS[at : at + 4096])) for at in range(0, len(CHARACTERS), 4096))
 
 
 def assert_normalizes_alike(normalizer, template):

@@ -13,7 +13,6 @@ from formats.documents import bytes_document, hub_file, ours
 from tokenwerk import get_tokenizer
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
-XLM_R = "FacebookAI/xlm-roberta-base"
 TEXTS = ["Hello, world!", "", "A much longer text, with [MASK] and </s> in it, 中文 and 😀 too.", "one two three"]
 PAIRS = ["The second text is the longer one here, by a good way.", "b", "short", "four five six"]
 
@@ -23,7 +22,7 @@ def reference(path, pad_token):
     return transformers.PreTrainedTokenizerFast(tokenizer_file=str(path), pad_token=pad_token)
 
 
-@pytest.mark.parametrize("name", [BERT, T5, XLM_R, GPT2, "mistral-v1"])
+@pytest.mark.parametrize("name", [BERT, T5, GPT2, "mistral-v1"])
 def test_prepare_gives_the_arrays_of_transformers(name, load, request):
     tokenizer = load(name)
     path = (

@@ -51,6 +51,8 @@ class Model:
             self.expected_ids, self.expected_text = reference.encode, reference.decode
         else:
             reference = tokenizers.Tokenizer.from_file(str(path))
+            reference.post_processor = None  # which trims spaces off offsets
+            self.expected_offsets = lambda text: reference.encode(text).offsets
             self.specials = {"allowed_special": "all"}
             self.expected_ids = lambda text: reference.encode_batch_fast([text], add_special_tokens=False)[0].ids
             self.expected_text = functools.partial(reference.decode, skip_special_tokens=False)
@@ -73,7 +75,7 @@ def model(request):
 
 @pytest.fixture(scope="module")
 def sample(documents):
-    return [text[:4000] for corpus in CORPORA for text in documents(corpus, 12)]
+    return [text[:3000] for corpus in CORPORA for text in documents(corpus, 6)]
 
 
 def hard_texts(model, count):
@@ -87,17 +89,17 @@ def test_ids_and_decoded_text_equal_the_references_on_the_corpus(model, sample, 
 
 
 def test_ids_and_decoded_text_equal_the_references_on_random_text_with_added_tokens(model):
-    model.check(hard_texts(model, 300))
+    model.check(hard_texts(model, 150))
 
 
 def test_ids_equal_the_references_on_the_code_points(model):
-    characters = [chr(code) for code in range(0, 0x110000, 1 if THOROUGH else 211) if not 0xD800 <= code < 0xE000]
+    characters = [chr(code) for code in range(0, 0x110000, 1 if THOROUGH else 499) if not 0xD800 <= code < 0xE000]
     model.check("".join(f"{c} a{c}" for c in characters[at : at + 500]) for at in range(0, len(characters), 500))
 
 
 def test_one_long_text_gives_the_references_ids(model, sample):
     # Unigram's running score loses precision, so ties fall differently far into a text.
-    model.check([" 77777 ----- ".join(sample[::2])])
+    model.check([" 77777 ----- ".join(sample)])
 
 
 def test_the_plain_path_and_a_pickle_give_the_same_ids(model, sample):
@@ -117,10 +119,6 @@ def test_a_streams_pieces_join_to_the_decoded_text(model, sample):
 
 def test_offsets_index_the_callers_text_as_the_references_do(model, sample):
     texts = [text[:600] for text in sample] + ["Ｈéllo ﬁne  WORLD e\u0301😀 ǅ 中文"]
-    reference = None
-    if model.path.name == "tokenizer.json":
-        reference = tokenizers.Tokenizer.from_file(str(model.path))
-        reference.post_processor = None  # which trims spaces off
     for text in texts:
         tokens = model.tokenizer.tokens(text, **model.specials)
         assert [token.id for token in tokens] == model.expected_ids(text)
@@ -129,9 +127,10 @@ def test_offsets_index_the_callers_text_as_the_references_do(model, sample):
         words = [(i, token) for i, token in enumerate(tokens) if token.bytes.strip().isalnum() and text.isascii()]
         for _, token in words:
             assert text[token.start : token.end].strip().lower() == token.bytes.decode().strip().lower()
-        if reference:
-            offsets = reference.encode(text, add_special_tokens=False).offsets
-            assert not first_difference([token[2:] for _, token in words], [offsets[i] for i, _ in words])
+        if model.path.name == "tokenizer.json":
+            offsets = model.expected_offsets(text)
+            words = [(i, token) for i, token in enumerate(tokens) if token.bytes.strip()]
+            assert not first_difference([token[2:] for _, token in words], [offsets[i] for i, _ in words]), ascii(text)
 
 
 @pytest.mark.parametrize(

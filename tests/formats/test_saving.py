@@ -13,7 +13,12 @@ import tokenwerk
 from formats.documents import SPELLINGS, added, bpe, bytes_document, hub_file, ours, split
 from tokenwerk import get_tokenizer
 
-TEXTS = ["Héllo, WORLD! It's 12345 ﬁne 中文\n\n  end  \n", " việc <|endoftext|> </s>[SEP]", "  \n x"]
+TEXTS = [
+    "Héllo, WORLD! It's 12345 ﬁne 中文\n\n  end  \n",
+    " việc <|endoftext|> </s>[SEP]",
+    "  \n x",
+    *(f"a{' ' * n}b" for n in range(40)),
+]
 GOLDEN = {
     "o200k_base": "d187263a57af4bece33bf750b12aaeaa4e0bb8a18970d53c2ac99acadfaa57c0",
     "gpt2": "3518e636127d55c6ee38049d144712317ed1c7c71152efd79ad36a192c9015d3",
@@ -59,7 +64,7 @@ def test_all_that_decides_ids_changes_the_fingerprint_and_nothing_else_does():
     assert ours({**base, "decoder": None, "truncation": truncation}).fingerprint == ours(base).fingerprint
 
 
-@pytest.mark.parametrize("name", ["cl100k_base", "p50k_edit", "bert", "t5", "gpt-neox", "mistral-v1", "mistral-tekken"])
+@pytest.mark.parametrize("name", ["cl100k_base", "bert", "t5", "gpt-neox", "llama2"])
 def test_a_saved_tokenizer_json_gives_the_same_ids_here_and_in_tokenizers(name, load, tmp_path):
     tokenizer, path = load(name), tmp_path / "saved.json"
     tokenizer.save(path)

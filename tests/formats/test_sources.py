@@ -13,7 +13,7 @@ from formats.documents import added, bytes_document, hub_file
 from tokenwerk import get_tokenizer
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
-SMOLLM2, XLM_R = "HuggingFaceTB/SmolLM2-135M-Instruct", "FacebookAI/xlm-roberta-base"
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXT = "Héllo, WORLD! It's 12345 ﬁne 中文\n\n  e\u0301nd [MASK] <|endoftext|>"
 
 
@@ -81,7 +81,7 @@ def test_loading_a_file_imports_nothing_heavy(tmp_path):
     assert {"huggingface_hub", "numpy", "json"}.isdisjoint(modules)
 
 
-@pytest.mark.parametrize("repository", [GPT2, SMOLLM2, BERT, T5, XLM_R])
+@pytest.mark.parametrize("repository", [GPT2, SMOLLM2, BERT, T5])
 def test_a_repositorys_start_end_and_padding_tokens_are_those_of_transformers(repository, load):
     tokenizer, reference = load(repository), transformers.AutoTokenizer.from_pretrained(repository)
     roles = tokenizer.bos_id, tokenizer.eos_id, tokenizer.pad_id
@@ -99,6 +99,7 @@ def test_a_repositorys_start_end_and_padding_tokens_are_those_of_transformers(re
         ("llama2", (1, 2, None)),
         ("mistral-tekken", (1, 2, 11)),
         ("gpt-neox", (0, 0, None)),
+        ("xlm-roberta", (0, 2, 1)),
     ],
 )
 def test_a_folder_supplies_the_start_end_and_padding_tokens(name, roles, load):
