@@ -1,0 +1,92 @@
+"""Writes the fuzzers' first inputs, from the tests' random tokenizers. It needs the tests' environment."""
+
+import base64
+import json
+import random
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+HERE = Path(__file__).parent
+sys.path.insert(0, str(HERE.parent / "tests"))
+
+import tokenwerk  # noqa: E402
+from formats import random_documents  # noqa: E402
+from formats.documents import SPELLINGS, ours  # noqa: E402
+from formats.random_models import random_model  # noqa: E402
+
+# Larger inputs are those with a whole character map, which would slow the fuzzers a hundredfold.
+MOST_BYTES = 12_000
+SETTINGS = {
+    "tokenizer_class": "BertTokenizer",
+    "bos_token": "<s>",
+    "eos_token": {"content": "</s>", "lstrip": True},
+    "add_bos_token": True,
+    "additional_special_tokens": ["a"],
+    "added_tokens_decoder": {"900": {"content": "<x>", "special": True, "normalized": False}},
+    "chat_template": [{"name": "default", "template": "x"}],
+    "padding_side": "left",
+    "model_max_length": 512,
+}
+TEMPLATE = {
+    "type": "TemplateProcessing",
+    "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}],
+    "pair": [{"Sequence": {"id": "A", "type_id": 0}}, {"Sequence": {"id": "B", "type_id": 1}}],
+    "special_tokens": {"<s>": {"id": "<s>", "ids": [1], "tokens": ["<s>"]}},
+}
+
+
+def files(*contents: object) -> bytes:
+    """Several files as one input. All but strings become JSON."""
+    texts = (text if isinstance(text, str) else json.dumps(text, ensure_ascii=False) for text in contents)
+    return "\0".join(texts).encode()
+
+
+def seeds() -> Iterator[tuple[str, bytes]]:
+    """Each seed, after its folder."""
+    rng = random.Random(0)
+    samples = []
+    for _ in range(170):
+        document = {**random_documents.document(rng), "post_processor": rng.choice([None, TEMPLATE])}
+        samples.append(ours(document))
+        yield "corpus/tokenizer_json", files(document, rng.choice(["", SETTINGS]))
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(60):
+            model = random_model(rng).SerializeToString()
+            (Path(folder) / "tokenizer.model").write_bytes(model)
+            samples.append(tokenwerk.get_tokenizer(folder))
+            yield "corpus/sentencepiece", model
+
+    tokens = [bytes([byte]) for byte in range(256)] + [b"ab", b" a", b"abc", b"  ", b"\xe4\xb8", b"the", b"12"]
+    spelled = [base64.b64encode(token).decode() for token in tokens]
+    ranks = {token: rank for rank, token in enumerate(tokens)}
+    for pattern in [*random_documents.PUBLISHED_PATTERNS, r"\w+|(?<=a)\s|."]:
+        samples.append(
+            tokenwerk.Encoding("sample", pat_str=pattern, mergeable_ranks=ranks, special_tokens={"<s>": 300})
+        )
+        yield "corpus/ranks", files(pattern, "".join(f"{token} {rank}\n" for rank, token in enumerate(spelled)))
+    config = {"pattern": r"\S+|\s", "default_vocab_size": 283, "default_num_special_tokens": 21, "version": "v3"}
+    vocab = [{"rank": rank, "token_bytes": token} for rank, token in enumerate(spelled)]
+    for listed in None, [{"rank": 0, "token_str": "<s>"}]:
+        yield "corpus/tekken", files({"config": config, "special_tokens": listed, "vocab": vocab})
+
+    ids = {token: id_ for id_, token in enumerate([*SPELLINGS, "ab", "Ġab", "<s>", "</s>", "<mask>"])}
+    for name in "GPT2Tokenizer", "RobertaTokenizer", "Qwen2Tokenizer":
+        yield "corpus/vocab_json", files(ids, "#version: 0.2\na b\nĠ ab\n", {**SETTINGS, "tokenizer_class": name})
+    pieces = "[PAD]\n[UNK]\n[CLS]\n[SEP]\na\n##b\nab\n中\n"
+    yield "corpus/vocab_txt", files(pieces, SETTINGS)
+    yield "corpus/vocab_txt", files(pieces, {"do_lower_case": False}, {"unk_token": "[UNK]"}, {"<y>": 8})
+
+    for number, sample in enumerate(samples):
+        yield "tokenizers", sample._engine.to_bytes()
+        yield "corpus/stored_spec", sample._engine.to_bytes()
+        yield "corpus/paths", bytes([number]) + random_documents.text(rng, random_documents.ADDED).encode()
+        yield "corpus/decode", bytes([number, 2]) + rng.randbytes(40)
+
+
+if __name__ == "__main__":
+    for number, (folder, seed) in enumerate(seeds()):
+        if len(seed) <= MOST_BYTES or folder == "tokenizers":
+            (HERE / folder).mkdir(parents=True, exist_ok=True)
+            (HERE / folder / f"seed-{number:04}").write_bytes(seed)
