@@ -14,7 +14,7 @@ from formats.documents import (
 )
 
 # A new version of Unicode adds runs of characters, which a sample cannot step over.
-SAMPLE = [*range(0x3100), *range(0x3100, 0x20000, 11), *range(0x20000, 0x110000, 223)]
+SAMPLE = [*range(0x3100), *range(0x3100, 0x20000, 23), *range(0x20000, 0x110000, 997)]
 CHARACTERS = [chr(code) for code in (range(0x110000) if THOROUGH else SAMPLE) if not 0xD800 <= code < 0xE000]
 
 

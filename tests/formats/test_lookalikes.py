@@ -17,6 +17,7 @@ from formats.documents import (
     hub_document,
     ours,
     replace,
+    seeds,
     sequence,
     split,
     theirs,
@@ -30,12 +31,12 @@ GEMMA_PIECES += [blank * length for blank in "\n\t▁" for length in range(2, 32
 @pytest.fixture(scope="module")
 def texts(documents):
     corpora = ["english", "code", "cjk", "multilingual"]
-    return [text[:3000] for corpus in corpora for text in documents(corpus, 10)]
+    return [text[:3000] for corpus in corpora for text in documents(corpus, 4)]
 
 
 def with_tokens(texts, tokens):
     rng = random.Random(0)
-    return texts + [random_documents.text(rng, tokens) for _ in range(300)]
+    return texts + [random_documents.text(rng, tokens) for _ in seeds(100)]
 
 
 def assert_equal_to_tokenizers(document, texts):

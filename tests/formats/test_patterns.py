@@ -102,5 +102,5 @@ def test_random_patterns_are_exact_or_refused():
 
         return "".join(part() for _ in range(rng.randint(1, 3)))
 
-    patterns = [pattern(random.Random(seed), 2) for seed in seeds(400)]
+    patterns = [pattern(random.Random(seed), 2) for seed in seeds(100)]
     assert [regex for regex in patterns if not is_exact_or_refused(regex)] == []

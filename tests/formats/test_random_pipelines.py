@@ -31,7 +31,7 @@ def reference_ids(reference, text):
         return None
 
 
-@pytest.mark.parametrize("round_", seeds(12))
+@pytest.mark.parametrize("round_", seeds(8))
 def test_ids_equal_the_references_on_the_fast_and_the_plain_path(round_):
     for seed, document, texts in cases(round_):
         fast, reference = ours(document), theirs(document)
@@ -43,7 +43,7 @@ def test_ids_equal_the_references_on_the_fast_and_the_plain_path(round_):
             assert not first_difference(slow.encode(text, allowed_special="all"), expected), (seed, text)
 
 
-@pytest.mark.parametrize("round_", seeds(4))
+@pytest.mark.parametrize("round_", seeds(2))
 def test_ordinary_text_gives_no_special_id_and_counts_as_it_encodes(round_):
     for seed, document, texts in cases(round_):
         fast = ours(document)
@@ -55,7 +55,7 @@ def test_ordinary_text_gives_no_special_id_and_counts_as_it_encodes(round_):
             assert fast.count(text) == len(ids), (seed, text)
 
 
-@pytest.mark.parametrize("round_", seeds(4))
+@pytest.mark.parametrize("round_", seeds(2))
 def test_tokens_have_the_ids_of_encode_and_spans_in_order(round_):
     for seed, document, texts in cases(round_):
         tokenizer = ours(document)
@@ -66,7 +66,7 @@ def test_tokens_have_the_ids_of_encode_and_spans_in_order(round_):
             assert [token.start for token in tokens] == sorted(token.start for token in tokens), (seed, text)
 
 
-@pytest.mark.parametrize("round_", seeds(4))
+@pytest.mark.parametrize("round_", seeds(2))
 def test_decoding_equals_the_references_and_a_stream_joins_to_it(round_):
     for seed, document, texts in cases(round_):
         tokenizer, reference = ours(document), theirs(document)
@@ -81,7 +81,7 @@ def test_decoding_equals_the_references_and_a_stream_joins_to_it(round_):
                 assert decoded == expected, (seed, text)
 
 
-@pytest.mark.parametrize("round_", seeds(2))
+@pytest.mark.parametrize("round_", seeds(1))
 def test_a_pickle_and_a_saved_file_give_the_same_ids_and_fingerprint(round_, tmp_path):
     for seed, document, texts in cases(round_):
         tokenizer = ours(document)

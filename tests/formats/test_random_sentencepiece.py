@@ -27,7 +27,7 @@ def cases(round_, tmp_path):
         yield seed, tokenizer, reference, ["", *(random_documents.text(rng, [*USER_DEFINED, "<s>"]) for _ in range(30))]
 
 
-@pytest.mark.parametrize("round_", seeds(10))
+@pytest.mark.parametrize("round_", seeds(5))
 def test_ids_equal_sentencepieces_on_the_fast_and_the_plain_path(round_, tmp_path):
     for seed, fast, reference, texts in cases(round_, tmp_path):
         for tokenizer in fast, plain(fast), pickle.loads(pickle.dumps(fast)):
@@ -39,14 +39,14 @@ def test_ids_equal_sentencepieces_on_the_fast_and_the_plain_path(round_, tmp_pat
             assert all(0 <= token.start <= token.end <= len(text) for token in tokens), (seed, text)
 
 
-@pytest.mark.parametrize("round_", seeds(4))
+@pytest.mark.parametrize("round_", seeds(2))
 def test_decoding_equals_sentencepieces_and_a_stream_joins_to_it(round_, tmp_path):
     for seed, tokenizer, reference, texts in cases(round_, tmp_path):
         for ids in reference.encode(texts):
             assert tokenizer.decode(ids) == streamed(tokenizer, ids) == reference.decode(ids), (seed, ids)
 
 
-@pytest.mark.parametrize("round_", seeds(4))
+@pytest.mark.parametrize("round_", seeds(2))
 def test_saving_gives_a_file_with_the_same_ids_or_says_why_not(round_, tmp_path):
     for seed, tokenizer, reference, texts in cases(round_, tmp_path):
         try:

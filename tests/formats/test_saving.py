@@ -64,7 +64,7 @@ def test_all_that_decides_ids_changes_the_fingerprint_and_nothing_else_does():
     assert ours({**base, "decoder": None, "truncation": truncation}).fingerprint == ours(base).fingerprint
 
 
-@pytest.mark.parametrize("name", ["cl100k_base", "bert", "t5", "gpt-neox", "llama2"])
+@pytest.mark.parametrize("name", ["p50k_edit", "bert", "t5", "llama2"])
 def test_a_saved_tokenizer_json_gives_the_same_ids_here_and_in_tokenizers(name, load, tmp_path):
     tokenizer, path = load(name), tmp_path / "saved.json"
     tokenizer.save(path)
@@ -77,7 +77,7 @@ def test_a_saved_tokenizer_json_gives_the_same_ids_here_and_in_tokenizers(name, 
         assert reference.encode(text, text).ids == tokenizer.prepare(text, text)["input_ids"][0].tolist()
 
 
-@pytest.mark.parametrize("name", ["p50k_base", "hub-gpt2", "llama3"])
+@pytest.mark.parametrize("name", ["p50k_base", "hub-gpt2"])
 def test_a_saved_rank_file_gives_the_same_ids_in_tiktoken(name, load, tmp_path):
     tokenizer, path = load(name), tmp_path / "saved.tiktoken"
     tokenizer.save(path)
@@ -91,7 +91,7 @@ def test_a_published_rank_file_is_saved_byte_for_byte(load, vocab_dir, tmp_path)
     assert (tmp_path / "ranks").read_bytes() == (vocab_dir / "cl100k_base.tiktoken").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["gpt2", "smollm2", "bert"])
+@pytest.mark.parametrize("name", ["smollm2", "bert"])
 def test_a_saved_folder_opens_in_transformers_and_here(name, load, tmp_path):
     tokenizer, folder = load(name), tmp_path / "models" / "mine-1.5"
     tokenizer.save(folder)

@@ -81,7 +81,7 @@ def test_loading_a_file_imports_nothing_heavy(tmp_path):
     assert {"huggingface_hub", "numpy", "json"}.isdisjoint(modules)
 
 
-@pytest.mark.parametrize("repository", [GPT2, SMOLLM2, BERT, T5])
+@pytest.mark.parametrize("repository", [SMOLLM2, BERT])
 def test_a_repositorys_start_end_and_padding_tokens_are_those_of_transformers(repository, load):
     tokenizer, reference = load(repository), transformers.AutoTokenizer.from_pretrained(repository)
     roles = tokenizer.bos_id, tokenizer.eos_id, tokenizer.pad_id
@@ -100,6 +100,8 @@ def test_a_repositorys_start_end_and_padding_tokens_are_those_of_transformers(re
         ("mistral-tekken", (1, 2, 11)),
         ("gpt-neox", (0, 0, None)),
         ("xlm-roberta", (0, 2, 1)),
+        ("hub-gpt2", (50256, 50256, None)),
+        ("t5", (None, 1, 0)),
     ],
 )
 def test_a_folder_supplies_the_start_end_and_padding_tokens(name, roles, load):
