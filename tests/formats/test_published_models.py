@@ -123,12 +123,15 @@ def test_offsets_index_the_callers_text_as_the_references_do(model, sample):
         tokens = model.tokenizer.tokens(text, **model.specials)
         assert [token.id for token in tokens] == model.expected_ids(text)
         assert all(0 <= token.start <= token.end <= len(text) for token in tokens)
-        # The two differ on purpose for a marker that stands for no text, and for marks that join a letter.
         words = [(i, token) for i, token in enumerate(tokens) if token.bytes.strip().isalnum() and text.isascii()]
         for _, token in words:
             assert text[token.start : token.end].strip().lower() == token.bytes.decode().strip().lower()
         if model.path.name == "tokenizer.json":
-            offsets = model.expected_offsets(text)
+            # The reference gives the accent of a composed "é" to no token. Here it goes with its letter.
+            composes = model.tokenizer.encode("e\u0301") == model.tokenizer.encode("é") != model.tokenizer.encode("e")
+            offsets = [
+                (a, b + (composes and text[b - 1 : b + 1] == "e\u0301")) for a, b in model.expected_offsets(text)
+            ]
             words = [(i, token) for i, token in enumerate(tokens) if token.bytes.strip()]
             assert not first_difference([token[2:] for _, token in words], [offsets[i] for i, _ in words]), ascii(text)
 
