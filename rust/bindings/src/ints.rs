@@ -9,6 +9,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 use tokenwerk::limits;
 
+const STRIDE: usize = 64;
+
 /// Each entry is null until it is first needed, and then owns one reference for as long as the table lives.
 pub struct Ints(Box<[AtomicPtr<PyObject>]>);
 
@@ -21,23 +23,33 @@ impl Ints {
 
     #[inline]
     pub fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
-        // SAFETY: `PyList_New` gives a new list, or null with an error set. No other code can reach the list until we
-        // return, and each of its `ids.len()` slots is given one reference. Slots left null by an error are allowed.
-        unsafe {
-            let list = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(ids.len() as ffi::Py_ssize_t))?;
-            let slots = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
-            for (index, &id) in ids.iter().enumerate() {
-                let shared = self.0.get(id as usize).map_or(ptr::null_mut(), |entry| entry.load(Ordering::Acquire));
-                let int = if shared.is_null() {
-                    self.first_use(py, id)?
-                } else {
-                    ffi::Py_INCREF(shared);
-                    shared
-                };
-                slots.add(index).write(int);
+        // SAFETY: the call gives a new list, or null with an error set.
+        let list = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyList_New(ids.len() as ffi::Py_ssize_t)) }?;
+        // SAFETY: it is a list, and no other code can reach it until we return.
+        let mut slot = unsafe { (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item };
+        let mut ints = [ptr::null_mut(); STRIDE];
+        for ids in ids.chunks(STRIDE) {
+            // The table and the ints are both too large for the CPU's cache. In separate loops, their misses overlap.
+            for (int, &id) in ints.iter_mut().zip(ids) {
+                *int = self.0.get(id as usize).map_or(ptr::null_mut(), |entry| entry.load(Ordering::Acquire));
+                tokenwerk::prefetch_address(*int);
             }
-            Ok(list.cast_into_unchecked())
+            for (&int, &id) in ints.iter().zip(ids) {
+                // SAFETY: the table keeps its ints alive. Each of the list's `ids.len()` slots is given one reference,
+                // and a list may be dropped with the slots that an error leaves null.
+                unsafe {
+                    if int.is_null() {
+                        slot.write(self.first_use(py, id)?);
+                    } else {
+                        ffi::Py_INCREF(int);
+                        slot.write(int);
+                    }
+                    slot = slot.add(1);
+                }
+            }
         }
+        // SAFETY: it is a list.
+        Ok(unsafe { list.cast_into_unchecked() })
     }
 
     /// Gives a new reference.

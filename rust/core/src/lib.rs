@@ -29,6 +29,8 @@ pub use added::Policy;
 pub use batch::Block;
 pub use encode::{Encoder, Input, Token};
 pub use error::{Error, Result};
+#[doc(hidden)]
+pub use tables::memory::prefetch_address;
 pub use tables::rows::Rows;
 pub use text::Text;
 pub use tokenizer::{Path, Tokenizer};

@@ -63,15 +63,16 @@ impl LongCache {
         place
     }
 
-    /// The IDs at `place`, if they are those of `piece`.
     #[inline(always)]
-    pub fn get(&self, place: u32, piece: &[u8]) -> Option<&[u32]> {
-        let (&lengths, rest) = self.words[place as usize..].split_first()?;
-        if lengths as usize & 0xFFFF != piece.len() {
-            return None;
-        }
-        let (bytes, ids) = rest.split_at(piece.len().div_ceil(4));
-        bytemuck::cast_slice(bytes).starts_with(piece).then(|| &ids[..lengths as usize >> 16])
+    pub fn holds(&self, place: u32, piece: &[u8]) -> bool {
+        let entry = &self.words[place as usize..];
+        entry[0] as usize & 0xFFFF == piece.len() && bytemuck::cast_slice(&entry[1..]).starts_with(piece)
+    }
+
+    #[inline(always)]
+    pub fn ids(&self, place: u32) -> &[u32] {
+        let entry = &self.words[place as usize..];
+        &entry[1 + (entry[0] as usize & 0xFFFF).div_ceil(4)..][..entry[0] as usize >> 16]
     }
 
     pub fn insert(&mut self, hash: u32, piece: &[u8], ids: &[u32]) {

@@ -13,8 +13,8 @@ use crate::tables::pieces::{CAPACITY, Pieces};
 const MAX_BYTES: usize = 15;
 const MAX_IDS: usize = 4;
 const FIRST_BUCKETS: usize = 1 << 10;
-/// Pieces that are hashed and prefetched before the first of them is looked up.
-const STRIDE: usize = 128;
+/// How many pieces ahead of its lookup a bucket is prefetched.
+const AHEAD: usize = 32;
 
 /// A piece, filled up with 0xFF, which UTF-8 never holds. In a bucket, the last byte counts the IDs.
 type Key = [u8; 16];
@@ -47,8 +47,8 @@ pub struct Miss {
 pub struct Found {
     ids: [u32; MAX_IDS * CAPACITY + MAX_IDS],
     misses: [Miss; CAPACITY],
-    keys: [Key; STRIDE],
-    places: [u32; STRIDE],
+    keys: [Key; AHEAD],
+    places: [u32; AHEAD],
 }
 
 impl Default for Found {
@@ -88,25 +88,20 @@ impl ShortCache {
     /// Returns the IDs of the pieces that the cache holds, end to end, and the pieces that it does not hold.
     #[inline(always)]
     pub fn look_up<'f, S: Simd>(&self, simd: S, pieces: &Pieces, found: &'f mut Found) -> (&'f [u32], &'f [Miss]) {
-        let (buckets, seed) = (&*self.buckets, self.seed);
-        let mask = buckets.len().checked_sub(1).expect("a table has a bucket");
-        let (mut ids, mut misses) = (0, 0);
-        for first in (0..pieces.count).step_by(STRIDE) {
-            let len = STRIDE.min(pieces.count - first);
-            let bounds = pieces.bounds[first..=first + len].windows(2);
-            for ((key, place), bounds) in found.keys.iter_mut().zip(&mut found.places).zip(bounds) {
-                let bits = key_of(pieces, bounds[0], bounds[1]);
-                (*key, *place) = (bits.to_le_bytes(), (hash(bits, seed) & mask) as u32);
-                prefetch(buckets, *place as usize);
-            }
-            for (piece, (key, &place)) in (first as u16..).zip(found.keys[..len].iter().zip(&found.places)) {
-                let bucket = &buckets[place as usize & mask];
-                let (way, count) = bucket.find(simd, key);
-                found.ids[ids % (MAX_IDS * CAPACITY)..][..MAX_IDS].copy_from_slice(&bucket.ids[way]);
-                found.misses[misses % CAPACITY] = Miss { piece, at: ids as u16 };
-                (ids, misses) = (ids + count, misses + usize::from(count == 0));
-            }
+        let mut pass = Pass { buckets: &self.buckets, seed: self.seed, pieces, found, ids: 0, misses: 0 };
+        assert!(!pass.buckets.is_empty());
+        let lead = AHEAD.min(pieces.count);
+        for piece in 0..lead {
+            pass.ask(piece);
         }
+        for piece in 0..pieces.count - lead {
+            pass.answer(simd, piece);
+            pass.ask(piece + AHEAD);
+        }
+        for piece in pieces.count - lead..pieces.count {
+            pass.answer(simd, piece);
+        }
+        let Pass { ids, misses, .. } = pass;
         (&found.ids[..ids], &found.misses[..misses])
     }
 
@@ -149,7 +144,38 @@ impl ShortCache {
             }
         }
         // A fuller table would push out pieces that are still in use.
-        self.room = FIRST_BUCKETS.max(self.buckets.len()) / 2;
+        self.room = FIRST_BUCKETS.max(self.buckets.len()) * 3 / 4;
+    }
+}
+
+/// One batch's lookup, with no branch on what it finds.
+struct Pass<'a> {
+    buckets: &'a [Bucket],
+    seed: u128,
+    pieces: &'a Pieces,
+    found: &'a mut Found,
+    ids: usize,
+    misses: usize,
+}
+
+impl Pass<'_> {
+    #[inline(always)]
+    fn ask(&mut self, piece: usize) {
+        let bounds = &self.pieces.bounds[piece % CAPACITY..];
+        let key = key_of(self.pieces, bounds[0], bounds[1]);
+        let place = hash(key, self.seed) & (self.buckets.len() - 1);
+        (self.found.keys[piece % AHEAD], self.found.places[piece % AHEAD]) = (key.to_le_bytes(), place as u32);
+        prefetch(self.buckets, place);
+    }
+
+    #[inline(always)]
+    fn answer<S: Simd>(&mut self, simd: S, piece: usize) {
+        let bucket = &self.buckets[self.found.places[piece % AHEAD] as usize & (self.buckets.len() - 1)];
+        let (way, count) = bucket.find(simd, &self.found.keys[piece % AHEAD]);
+        self.found.ids[self.ids % (MAX_IDS * CAPACITY)..][..MAX_IDS].copy_from_slice(&bucket.ids[way]);
+        self.found.misses[self.misses % CAPACITY] = Miss { piece: piece as u16, at: self.ids as u16 };
+        self.ids += count;
+        self.misses += usize::from(count == 0);
     }
 }
 

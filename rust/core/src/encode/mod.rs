@@ -120,12 +120,14 @@ impl Encoder<'_> {
         let compiled = self.compiled;
         let Scratch { utf8, buffers, batch, longest } = self.loan.scratch(compiled.pipeline.depth())?;
         let (mut batcher, mut start) = (Batcher::new(compiled.call(input, policy), batch, out), 0);
-        while start < input.text.len() {
+        loop {
             let end = compiled.stretch_end(input, policy, start);
             compiled.run(input.slice(start..end), policy, false, (utf8, buffers, longest), &mut batcher)?;
+            if end == input.text.len() {
+                return batcher.flush();
+            }
             start = end;
         }
-        batcher.flush()
     }
 
     /// Appends the tokens of `input`, with their positions.

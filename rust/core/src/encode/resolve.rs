@@ -43,6 +43,19 @@ impl Output for &mut usize {
     }
 }
 
+/// A piece that the short cache missed.
+struct Probe {
+    hash: u32,
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    /// A place in the long cache.
+    Cache(u32),
+    Job(u32),
+}
+
 /// A piece for the model.
 #[derive(Clone, Copy)]
 struct Job {
@@ -55,8 +68,7 @@ pub struct Resolver {
     long: LongCache,
     revision: usize,
     found: Found,
-    /// The hash of each miss, and its place in the long cache.
-    probes: Vec<(u32, u32)>,
+    probes: Vec<Probe>,
     jobs: Vec<Job>,
     /// The latest job with each hash, so that a word that is new but comes often is worked out once. May be stale.
     latest_jobs: [u16; 1024],
@@ -82,27 +94,35 @@ impl Resolver {
         }
 
         probes.clear();
-        probes.extend(misses.iter().map(|miss| (long.hash(pieces.get(miss.piece.into())), 0)));
-        probes.iter_mut().for_each(|(hash, place)| *place = long.place(*hash));
+        probes.extend(
+            misses
+                .iter()
+                .map(|miss| Probe { hash: long.hash(pieces.get(miss.piece.into())), source: Source::Cache(0) }),
+        );
+        probes.iter_mut().for_each(|probe| probe.source = Source::Cache(long.place(probe.hash)));
         jobs.clear();
-        let mut sources = Vec::with_capacity(misses.len());
-        for (miss, &(hash, place)) in misses.iter().zip(&*probes) {
+        for (miss, Probe { hash, source }) in misses.iter().zip(&mut *probes) {
             let piece = pieces.get(miss.piece.into());
-            sources.push(long.get(place, piece).ok_or_else(|| {
-                let latest = &mut latest_jobs[hash as usize % 1024];
-                if !jobs.get(usize::from(*latest)).is_some_and(|job| job.hash == hash && pieces.get(job.piece) == piece)
-                {
-                    *latest = jobs.len() as u16;
-                    jobs.push(Job { piece: miss.piece.into(), hash });
-                }
-                usize::from(*latest)
-            }));
+            if let Source::Cache(place) = *source
+                && long.holds(place, piece)
+            {
+                continue;
+            }
+            let (hash, latest) = (*hash, &mut latest_jobs[*hash as usize % 1024]);
+            if !jobs.get(usize::from(*latest)).is_some_and(|job| job.hash == hash && pieces.get(job.piece) == piece) {
+                *latest = jobs.len() as u16;
+                jobs.push(Job { piece: miss.piece.into(), hash });
+            }
+            *source = Source::Job((*latest).into());
         }
         if !jobs.is_empty() {
             model.encode(jobs.iter().map(|job| pieces.get(job.piece)), work, results)?;
         }
 
-        let missed = sources.iter().map(|source| source.unwrap_or_else(|job| results.get(job)));
+        let missed = probes.iter().map(|probe| match probe.source {
+            Source::Cache(place) => long.ids(place),
+            Source::Job(job) => results.get(job as usize),
+        });
         out.reserve(ids.len() + missed.clone().map(<[u32]>::len).sum::<usize>())?;
         let mut done = 0;
         for (miss, missed) in misses.iter().zip(missed) {

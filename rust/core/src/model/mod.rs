@@ -93,7 +93,11 @@ impl Model {
             spec::Model::Unigram(settings) => (Kind::Unigram(Unigram::new(settings, lexicon)), "", ""),
             spec::Model::WordLevel { .. } => (Kind::WordLevel, "", ""),
         };
+        // Merges cross a dropped character, so a merge list can make a token that the text does not spell.
+        let needs_no_spelling = matches!(&spec.model, spec::Model::Bpe(spec::Bpe { priority: Priority::List(merges), .. })
+            if !banned.is_empty() && merges.iter().any(|&[_, _, joined]| !lexicon.permits(joined)));
         let spellings = specials_in_model(&spec).map(|(_, token)| {
+            let token = if needs_no_spelling { &[] } else { token };
             let token = token.strip_prefix(prefix.as_bytes()).unwrap_or(token);
             token.strip_suffix(suffix.as_bytes()).unwrap_or(token)
         });

@@ -38,6 +38,8 @@ enum Stage {
     Family(Family),
     Delimited(Delimiter, (Behavior, bool)),
     Words(Words),
+    /// Words, then `Mark`, in one rewrite of the whole text. `Marked` follows, and finds the words again.
+    MarkWords(Words, char),
     Marked(Marked),
     FixedLength(usize),
     /// Turns spaces into the marker, and puts one in front if there is none.
@@ -65,6 +67,19 @@ impl Splitter {
         if let Some((family, taken)) = Family::recognise(steps).filter(|_| !plain) {
             self.stages.push(Stage::Family(family));
             return Ok(taken);
+        }
+        if let [
+            PreTokenizer::WhitespaceSplit,
+            PreTokenizer::Metaspace { marker, prepend: Prepend::Always, split: true },
+            ..,
+        ] = *steps
+            && !plain
+        {
+            self.stages.extend([
+                Stage::MarkWords(Words::new(false), marker),
+                Stage::Marked(Marked { marker, joined: Vec::new() }),
+            ]);
+            return Ok(2);
         }
         let chars =
             |set: fn(char) -> bool, behavior| Stage::Delimited(Delimiter::Chars(CharMemo::new(set)), (behavior, false));
@@ -134,7 +149,7 @@ impl Splitter {
         let mut space = space;
         for stage in &self.stages {
             match stage {
-                Stage::Family(_) | Stage::Words(_) => return space.is_whitespace(),
+                Stage::Family(_) | Stage::Words(_) | Stage::MarkWords(..) => return space.is_whitespace(),
                 Stage::Marked(cut) => return cut.marker == space && !cut.joined.iter().any(|c| c.is_alphabetic()),
                 Stage::Mark(marker, _) if space == ' ' => space = marker.chars().next().unwrap_or(space),
                 // Letters and spaces are both outside these sets, so they lie in one stretch that later stages get whole.
@@ -183,6 +198,10 @@ fn run(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut impl Pie
             })?;
             pass_on(later, marked.whole(), buffers, sink)
         }
+        Stage::MarkWords(words, marker) => match part.rewrite(buffer, |rewrite| words.mark(*marker, rewrite))? {
+            marked if marked.whole().len() == 0 => Ok(()),
+            marked => pass_on(later, marked.whole(), buffers, sink),
+        },
         Stage::SpellBytes => {
             let spelled = part.rewrite(buffer, crate::tables::byte_spelling::spell_text)?;
             pass_on(later, spelled.whole(), buffers, sink)

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::delimiters::is_punctuation;
 use crate::Result;
 use crate::tables::char_memo::CharMemo;
+use crate::tables::rewrite::Rewrite;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -43,6 +44,24 @@ impl Words {
         }
         if start < text.len() { emit(start..text.len()) } else { Ok(()) }
     }
+
+    /// Drops whitespace, and puts `marker` before each word that has none.
+    pub fn mark(&self, marker: char, rewrite: &mut Rewrite) -> Result<()> {
+        let (text, mut done) = (rewrite.input, 0);
+        let spelled = marker.to_string();
+        self.split(text, |word| {
+            if done < word.start {
+                rewrite.replace(done..word.start, "");
+            }
+            if !text[word.start..].starts_with(|c| c == marker) {
+                rewrite.replace(word.start..word.start, &spelled);
+            }
+            done = word.end;
+            Ok(())
+        })?;
+        rewrite.replace(done..text.len(), "");
+        Ok(())
+    }
 }
 
 /// Cuts before each `marker`, unless it follows a character in `joined`.
@@ -59,7 +78,8 @@ impl Marked {
         let lead = self.marker.encode_utf8(&mut [0; 4]).as_bytes()[0];
         for at in memchr::memchr_iter(lead, text.as_bytes()) {
             let (before, after) = text.split_at(at);
-            if at > 0 && after.starts_with(self.marker) && !before.ends_with(&self.joined[..]) {
+            let is_cut = |previous| !self.joined.contains(&previous);
+            if after.starts_with(|c| c == self.marker) && before.ends_with(is_cut) {
                 emit(start..at)?;
                 start = at;
             }

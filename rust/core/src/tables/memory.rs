@@ -70,7 +70,13 @@ fn prefer_huge_pages(_start: *const u8, _size: usize) {}
 /// Starts loading `items[index]` into the CPU's cache. The index need not be in bounds.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
-    let _address = items.as_ptr().wrapping_add(index);
+    prefetch_address(items.as_ptr().wrapping_add(index));
+}
+
+/// As `prefetch`, for any address, valid or not.
+#[inline(always)]
+#[allow(clippy::not_unsafe_ptr_arg_deref, reason = "nothing is read")]
+pub fn prefetch_address<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults and has no effect that a program can see. Every x86-64 CPU has it.
     unsafe {

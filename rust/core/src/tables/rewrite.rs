@@ -132,10 +132,22 @@ impl Rewrite<'_> {
         if text.len() > self.most {
             return;
         }
-        if self.copied < old.start {
-            text.push_str(&self.input[self.copied..old.start]);
+        // Edits come a word apart, and a copy of fixed size costs less than a call to `memcpy`.
+        let kept = old.start.saturating_sub(self.copied);
+        match self.input.get(self.copied..).and_then(|rest| rest.get(..32)) {
+            Some(chunk) if kept <= 32 => {
+                let len = text.len() + kept;
+                text.push_str(chunk);
+                text.truncate(len);
+            }
+            _ => text.push_str(&self.input[self.copied..self.copied + kept]),
         }
-        text.push_str(new);
+        match new.len() {
+            0 => {}
+            1 => text.push_str(&new[..1]),
+            3 => text.push_str(&new[..3]),
+            _ => text.push_str(new),
+        }
         self.copied = old.end;
         if self.tracked {
             self.buffer.edits.push(Edit { from: old, to: text.len() - new.len()..text.len() });

@@ -81,7 +81,7 @@ impl Fast {
     ) -> Result<()> {
         merger.input.clear();
         for piece in pieces {
-            memory::reserve(&mut merger.input.items, piece.len() + 1)?;
+            memory::reserve(&mut merger.input.items, piece.len() + 2)?;
             let is_whole = !self.whole_only.is_empty() && self.whole_only.contains_key(piece);
             self.units.push(if is_whole { &[] } else { piece }, &mut merger.input);
         }

@@ -88,10 +88,7 @@ impl<'a> Live<'a> {
                     _ => unreachable.push((token, id)),
                 }
             }
-            if !merges[known..]
-                .iter()
-                .all(|merge| pairs.insert(Probe::new(merge.parts[0], merge.parts[1]), merge.merged))
-            {
+            if !merges[known..].iter().all(|merge| pairs.insert(merge.parts, merge.merged)) {
                 return Ok(None);
             }
         }

@@ -13,8 +13,8 @@ use crate::tables::rows::Rows;
 
 /// Symbols that neighbouring windows share. With fewer, they would seldom have a token in common.
 const OVERLAP: usize = 10;
-/// How many lookups ahead the first pass prefetches.
-const AHEAD: usize = 16;
+/// Pairs that the first pass prefetches at a time.
+const STRIDE: usize = 128;
 
 #[derive(Default)]
 pub struct Merger {
@@ -32,8 +32,8 @@ impl Merger {
     pub fn run(&mut self, level: Level, pairs: &Pairs, merged: &mut Rows<Symbol>) -> Result<()> {
         let len = self.input.items.len();
         memory::reserve(&mut merged.items, len)?;
-        memory::reserve(&mut self.input.items, WIDTH + AHEAD)?;
-        self.input.items.extend([EDGE; WIDTH + AHEAD]);
+        memory::reserve(&mut self.input.items, WIDTH)?;
+        self.input.items.extend([EDGE; WIDTH]);
         if let Some(more) = (len + WIDTH).checked_sub(self.keys.len()) {
             memory::reserve(&mut self.keys, more)?;
             self.keys.resize(len + WIDTH, 0);
@@ -79,16 +79,23 @@ impl Merger {
     }
 }
 
+/// Gives each symbol the key of its pair with the next.
 #[inline(always)]
 fn look_up<S: Simd>(simd: S, pairs: Reader, symbols: &[Symbol], keys: &mut [u32]) {
-    let mut probes = [Probe::default(); AHEAD];
-    for (at, probe) in probes.iter_mut().enumerate() {
-        *probe = Probe::new(symbols[at], symbols[at + 1]);
-        pairs.prefetch(*probe);
-    }
-    for (at, (key, ahead)) in keys.iter_mut().zip(symbols[AHEAD..].windows(2)).enumerate() {
-        let coming = Probe::new(ahead[0], ahead[1]);
-        pairs.prefetch(coming);
-        *key = pairs.key(simd, std::mem::replace(&mut probes[at % AHEAD], coming));
+    let mut hashed = [0; STRIDE];
+    for (index, keys) in keys.chunks_mut(STRIDE).enumerate() {
+        let (symbols, mut count) = (&symbols[index * STRIDE..], 0);
+        for ((key, pair), at) in keys.iter_mut().zip(symbols.windows(2)).zip(0_u8..=u8::MAX) {
+            *key = pairs.low_key(pair[0], pair[1]);
+            hashed[count % STRIDE] = at;
+            count += usize::from(pair[0] | pair[1] >= 256);
+        }
+        let probe = |at: u8| Probe::new(symbols[usize::from(at)], symbols[usize::from(at) + 1]);
+        for &at in &hashed[..count] {
+            pairs.prefetch(probe(at));
+        }
+        for &at in &hashed[..count] {
+            keys[usize::from(at)] = pairs.key(simd, probe(at));
+        }
     }
 }

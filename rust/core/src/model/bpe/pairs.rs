@@ -18,6 +18,7 @@ pub const POSITION_BITS: u32 = 5;
 /// The key of a pair that does not merge.
 pub const NO_KEY: u32 = u32::MAX;
 
+#[inline(always)]
 pub fn symbol_of_byte(byte: u8) -> Symbol {
     Symbol::from(byte) + 1
 }
@@ -57,8 +58,12 @@ impl Probe {
     }
 }
 
+type LowPairs = [[u32; 256]; 256];
+
 pub struct Pairs {
     buckets: Pages<Bucket>,
+    /// The same values for pairs of low symbols, which most text starts from, without the hashing.
+    low: Pages<LowPairs>,
     shift: u32,
     overflow: HashMap<Probe, u32>,
 }
@@ -67,12 +72,17 @@ impl Pairs {
     pub fn with_capacity(pairs: usize) -> Result<Self> {
         // The bucket must give the bits that the tag has no room for.
         let len = (pairs / 4).next_power_of_two().max(1 << (2 * SYMBOL_BITS - u32::BITS));
-        Ok(Self { buckets: Pages::zeroed(len)?, shift: u64::BITS - len.ilog2(), overflow: HashMap::default() })
+        let (buckets, low) = (Pages::zeroed(len)?, Pages::zeroed(1)?);
+        Ok(Self { buckets, low, shift: u64::BITS - len.ilog2(), overflow: HashMap::default() })
     }
 
     /// False if the pair is there already.
-    pub fn insert(&mut self, probe: Probe, merged: Symbol) -> bool {
-        let (bucket, value) = (&mut self.buckets[(probe.0 >> self.shift) as usize], !(merged << POSITION_BITS));
+    pub fn insert(&mut self, [left, right]: [Symbol; 2], merged: Symbol) -> bool {
+        let (probe, value) = (Probe::new(left, right), !(merged << POSITION_BITS));
+        if left | right < 256 {
+            self.low[0][left as usize][right as usize] = value;
+        }
+        let bucket = &mut self.buckets[(probe.0 >> self.shift) as usize];
         let Some(way) = (0..WAYS).find(|&way| bucket.values[way] == 0 || bucket.tags[way] == probe.tag()) else {
             bucket.values[WAYS] = OVERFLOWED;
             return self.overflow.insert(probe, value).is_none();
@@ -83,7 +93,7 @@ impl Pairs {
 
     #[inline(always)]
     pub fn reader(&self) -> Reader<'_> {
-        Reader { buckets: &self.buckets, shift: self.shift, overflow: &self.overflow }
+        Reader { buckets: &self.buckets, low: &self.low[0], shift: self.shift, overflow: &self.overflow }
     }
 }
 
@@ -91,6 +101,7 @@ impl Pairs {
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     buckets: &'a [Bucket],
+    low: &'a LowPairs,
     shift: u32,
     overflow: &'a HashMap<Probe, u32>,
 }
@@ -99,6 +110,12 @@ impl Reader<'_> {
     #[inline(always)]
     pub fn prefetch(self, probe: Probe) {
         prefetch(self.buckets, (probe.0 >> self.shift) as usize);
+    }
+
+    /// As [`Reader::key`], if both symbols are below 256.
+    #[inline(always)]
+    pub fn low_key(self, left: Symbol, right: Symbol) -> u32 {
+        !self.low[left as usize % 256][right as usize % 256]
     }
 
     /// The pair's key, with no position in it, or [`NO_KEY`].

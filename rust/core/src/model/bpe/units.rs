@@ -65,12 +65,13 @@ impl Units {
         }
     }
 
+    #[inline]
     pub fn knows_all(&self, text: &[u8]) -> bool {
         match self {
             Self::Bytes { known, .. } => {
                 known.as_ref().is_none_or(|known| text.iter().all(|&byte| known[usize::from(byte)]))
             }
-            Self::Chars { symbols, .. } => chars(text).all(|c| symbols[c as usize] != EDGE),
+            Self::Chars { symbols, .. } => chars(text).all(|(code, _)| symbols[code] != EDGE),
         }
     }
 
@@ -84,9 +85,9 @@ impl Units {
             Self::Bytes { whole_chars: Some(whole_chars), .. } if !piece.is_ascii() => whole_chars.push(piece, items),
             Self::Bytes { .. } => bytes(items, piece),
             Self::Chars { symbols, fallback } => {
-                for c in chars(piece) {
-                    match symbols[c as usize] {
-                        EDGE if *fallback => bytes(items, c.encode_utf8(&mut [0; 4]).as_bytes()),
+                for (code, spelling) in chars(piece) {
+                    match symbols[code] {
+                        EDGE if *fallback => bytes(items, spelling),
                         EDGE => {
                             items.truncate(start);
                             break;
@@ -101,8 +102,19 @@ impl Units {
     }
 }
 
-/// Pieces and tokens of a model of characters are always UTF-8.
-#[inline]
-fn chars(text: &[u8]) -> impl Iterator<Item = char> {
-    str::from_utf8(text).unwrap_or_default().chars()
+/// Each character's code point and bytes. Pieces and tokens of a model of characters are UTF-8, so nothing is checked.
+#[inline(always)]
+fn chars(mut text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    std::iter::from_fn(move || {
+        let tail = |byte: u8| usize::from(byte & 0x3F);
+        let (code, len) = match *text {
+            [] => return None,
+            [a @ ..0x80, ..] => (a.into(), 1),
+            [a @ ..0xE0, b, ..] => (tail(a) << 6 | tail(b), 2),
+            [a @ ..0xF0, b, c, ..] => (tail(a & 0xF) << 12 | tail(b) << 6 | tail(c), 3),
+            [a, b, c, d, ..] => (tail(a & 7) << 18 | tail(b) << 12 | tail(c) << 6 | tail(d), 4),
+            _ => return None,
+        };
+        Some((code, text.split_off(..len)?))
+    })
 }

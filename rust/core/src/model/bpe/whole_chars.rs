@@ -4,6 +4,8 @@
 //! of them. Starting from the whole character is therefore the same, unless an earlier merge joins a neighbour to the
 //! character or to one of its ends. For each character, we keep the neighbouring bytes with which that could happen.
 
+use std::hint::select_unpredictable;
+
 use foldhash::HashMap;
 
 use super::live::LiveMerge;
@@ -82,6 +84,10 @@ impl WholeChars {
     #[inline]
     pub fn push(&self, piece: &[u8], symbols: &mut Vec<Symbol>) {
         let (mut rest, mut before) = (piece, NO_BYTE);
+        // Written in place, since `push` would store the length and check the capacity each time.
+        let mut count = symbols.len();
+        symbols.resize(count + piece.len() + 2, 0);
+        let out = &mut symbols[..];
         while let [lead, ..] = *rest {
             let tail = |byte: u8| u16::from(byte & 0x3F);
             let (code, len) = match *rest {
@@ -92,12 +98,12 @@ impl WholeChars {
             let entry = self.entries[usize::from(code)];
             let rivals = &self.rivals[(entry >> SYMBOL_BITS) as usize];
             let (unit, later) = rest.split_at(len);
-            if entry == 0 || rivals.has(0, before) || rivals.has(1, later.first().copied().unwrap_or(NO_BYTE)) {
-                unit.iter().for_each(|&byte| symbols.push(symbol_of_byte(byte)));
-            } else {
-                symbols.push(entry % (1 << SYMBOL_BITS));
-            }
-            (rest, before) = (later, unit[len - 1]);
+            let is_whole = (entry != 0) & !rivals.has(0, before) & !rivals.has(1, later.first().copied().unwrap_or(NO_BYTE));
+            before = unit[len - 1];
+            let first = select_unpredictable(is_whole, entry % (1 << SYMBOL_BITS), symbol_of_byte(lead));
+            out[count..count + 3].copy_from_slice(&[first, symbol_of_byte(unit[len / 2]), symbol_of_byte(before)]);
+            (rest, count) = (later, count + select_unpredictable(is_whole, 1, len));
         }
+        symbols.truncate(count);
     }
 }
