@@ -47,11 +47,19 @@ def cores(name, label, texts):
 
 def runs(name):
     rng = random.Random(1)
-    for label, alphabet in {"one letter": "a", "spaces": " ", "a to z": "abcdefghijklmnopqrstuvwxyz", "Han": "的一是不了人我在"}.items():
+    for label, alphabet in {
+        "one letter": "a",
+        "spaces": " ",
+        "a to z": "abcdefghijklmnopqrstuvwxyz",
+        "Han": "的一是不了人我在",
+    }.items():
         long = "".join(rng.choices(alphabet, k=10**7 // len(alphabet[0].encode())))
         texts = (long[: len(long) // 10], long)
         short, tenfold = seconds(name, *(lambda tok, text=text: tok.encode(text) for text in texts))
-        print(f"  {label:16}{short * 1e3:6.0f} ms for 1 MB, {tenfold * 1e3:4.0f} for 10: {tenfold / short:.1f}x", flush=True)
+        print(
+            f"  {label:16}{short * 1e3:6.0f} ms for 1 MB, {tenfold * 1e3:4.0f} for 10: {tenfold / short:.1f}x",
+            flush=True,
+        )
 
 
 def caches(name, texts):
@@ -63,7 +71,9 @@ def caches(name, texts):
         speed = sum(len(text.encode()) for text in texts) / (time.perf_counter() - start) / 1e6
         used = tokenwerk.cache_usage().used
         assert used <= per_thread
-        print(f"  limit {per_thread // MIB:2} MiB: {used / MIB:4.1f} MiB in use, counting at {speed:.0f} MB/s", flush=True)
+        print(
+            f"  limit {per_thread // MIB:2} MiB: {used / MIB:4.1f} MiB in use, counting at {speed:.0f} MB/s", flush=True
+        )
 
 
 def main():

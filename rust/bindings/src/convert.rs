@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyKeyError, PyKeyboardInterrupt, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyStringData};
+use pyo3::types::PyString;
+use pyo3::types::string::PyStringData;
 use tokenwerk::{Error, Result, Text};
 
 /// Below this size, giving up the GIL and getting it back would cost more than the work.

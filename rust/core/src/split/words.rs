@@ -53,7 +53,7 @@ impl Words {
             if done < word.start {
                 rewrite.replace(done..word.start, "");
             }
-            if !text[word.start..].starts_with(|c| c == marker) {
+            if !text[word.start..].starts_with([marker]) {
                 rewrite.replace(word.start..word.start, &spelled);
             }
             done = word.end;
@@ -79,7 +79,7 @@ impl Marked {
         for at in memchr::memchr_iter(lead, text.as_bytes()) {
             let (before, after) = text.split_at(at);
             let is_cut = |previous| !self.joined.contains(&previous);
-            if after.starts_with(|c| c == self.marker) && before.ends_with(is_cut) {
+            if after.starts_with([self.marker]) && before.ends_with(is_cut) {
                 emit(start..at)?;
                 start = at;
             }

@@ -18,12 +18,6 @@ pub struct Buffer {
     edits: Vec<Edit>,
 }
 
-impl Buffer {
-    pub fn capacity(&self) -> usize {
-        self.text.capacity() + self.edits.capacity() * size_of::<Edit>()
-    }
-}
-
 /// One text in the chain from the caller's text to the model's input.
 pub struct Layer<'a> {
     text: &'a str,

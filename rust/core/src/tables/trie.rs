@@ -65,10 +65,6 @@ impl Trie {
         key.iter().try_fold(Self::ROOT, |node, &byte| self.child(node, byte))
     }
 
-    pub fn get(&self, key: &[u8]) -> Option<u32> {
-        Some(self.nodes[self.node(key)? as usize].value).filter(|&value| value != NONE)
-    }
-
     /// Calls `found` with the length and value of each non-empty prefix of `text` that is a key below `node`.
     #[inline(always)]
     pub fn prefixes(&self, mut node: u32, text: &[u8], mut found: impl FnMut(usize, u32)) {

@@ -98,7 +98,8 @@ impl WholeChars {
             let entry = self.entries[usize::from(code)];
             let rivals = &self.rivals[(entry >> SYMBOL_BITS) as usize];
             let (unit, later) = rest.split_at(len);
-            let is_whole = (entry != 0) & !rivals.has(0, before) & !rivals.has(1, later.first().copied().unwrap_or(NO_BYTE));
+            let is_whole =
+                (entry != 0) & !rivals.has(0, before) & !rivals.has(1, later.first().copied().unwrap_or(NO_BYTE));
             before = unit[len - 1];
             let first = select_unpredictable(is_whole, entry % (1 << SYMBOL_BITS), symbol_of_byte(lead));
             out[count..count + 3].copy_from_slice(&[first, symbol_of_byte(unit[len / 2]), symbol_of_byte(before)]);
