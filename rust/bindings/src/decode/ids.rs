@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use pyo3::buffer::{Element, PyUntypedBuffer};
-use pyo3::exceptions::{PyMemoryError, PyTypeError};
+use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -105,7 +105,7 @@ impl OneDigit {
 fn read_array(source: &Bound<'_, PyAny>, ids: &mut Vec<u32>) -> PyResult<bool> {
     fn extend<T: Element + Default>(py: Python<'_>, buffer: &PyUntypedBuffer, ids: &mut Vec<u32>) -> PyResult<bool>
     where
-        u32: TryFrom<T, Error: Into<PyErr>>,
+        u32: TryFrom<T, Error: ToString>,
     {
         let Ok(buffer) = buffer.as_typed::<T>() else { return Ok(false) };
         let mut items = Vec::new();
@@ -114,7 +114,7 @@ fn read_array(source: &Bound<'_, PyAny>, ids: &mut Vec<u32>) -> PyResult<bool> {
         buffer.copy_to_slice(py, &mut items)?;
         reserve(ids, items.len())?;
         for item in items {
-            ids.push(u32::try_from(item).map_err(Into::into)?);
+            ids.push(u32::try_from(item).map_err(|error| PyOverflowError::new_err(error.to_string()))?);
         }
         Ok(true)
     }

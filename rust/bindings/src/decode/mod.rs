@@ -1,13 +1,13 @@
 //! Decoding.
 
 mod ids;
+mod string;
 
-use std::ffi::CString;
 use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::PyBytes;
 use tokenwerk::decode::{Decoder, Skip, Stream};
 
 use crate::convert;
@@ -28,10 +28,9 @@ fn decode<'py>(
     errors: &str,
     skip_special: bool,
     skip_unassigned: bool,
-) -> PyResult<Bound<'py, PyString>> {
+) -> PyResult<Bound<'py, PyAny>> {
     let bytes = joined(engine, ids, Skip { special: skip_special, unassigned: skip_unassigned })?;
-    PyString::from_bytes(ids.py(), &bytes)
-        .or_else(|_| PyString::from_encoded_object(&PyBytes::new(ids.py(), &bytes), None, Some(&CString::new(errors)?)))
+    string::new(ids.py(), &bytes, errors)
 }
 
 #[pyfunction]

@@ -9,6 +9,7 @@ mod plan;
 mod step;
 mod stream;
 mod table;
+mod ucs2;
 
 use foldhash::HashSet;
 
@@ -17,6 +18,7 @@ use plan::{Plan, Source};
 use step::Place;
 pub use stream::Stream;
 use table::Table;
+pub use ucs2::to_ucs2;
 
 use crate::normalize::Normalizer;
 use crate::spec::{Matching, Spec};
