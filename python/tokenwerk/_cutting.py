@@ -78,10 +78,11 @@ class Cutting(BaseTokenizer):
         """
         budget, overlap = _checked("max_tokens", max_tokens), _checked("overlap", overlap)
         spans = _native.chunks(self._engine, text, budget, overlap, add_special_tokens)
-        return [Chunk(text[start:end], start, end, tokens) for start, end, tokens in spans]
+        # Calling `Chunk` would run a Python function, which takes as long as counting a short chunk.
+        return [tuple.__new__(Chunk, (text[start:end], start, end, tokens)) for start, end, tokens in spans]
 
     def counter(self) -> Counter:
-        """A counter for a text that is too large to hold: `feed(block)` takes it in parts, and `finish()` gives totals."""
+        """A counter for a text too large to hold: `feed(block)` takes it in parts, and `finish()` gives the totals."""
         return Counter(self._engine)
 
 

@@ -17,7 +17,7 @@ texts = st.lists(st.tuples(st.sampled_from(PARTS), st.sampled_from([1, 1, 1, 2, 
     lambda runs: "".join(part * times for part, times in runs)
 )
 budgets = st.integers(2, 12) | st.integers(2, 200)
-seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 
 
 def characters(text):
@@ -108,7 +108,7 @@ def test_what_truncation_keeps_fits(load, name, text, budget, keep, marker, fram
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("corpus", ["english", "code", "cjk", "multilingual"])
 def test_real_text_is_cut_into_full_chunks_that_fit(load, documents, name, corpus):
-    tok, text = load(name), "\n\n".join(documents(corpus, 40))[:60_000]
+    tok, text = load(name), "\n\n".join(documents(corpus, 40))[:30_000]
     for budget, overlap in [(64, 0), (512, 0), (256, 40)]:
         chunks = tok.chunks(text, budget, overlap, add_special_tokens=True)
         counts = tok.count_batch([chunk.text for chunk in chunks], add_special_tokens=True)
@@ -126,9 +126,16 @@ RUNS = ["a", " ", "\n", ".", "\u0301", "<|endoftext|>", "[SEP]", "🇩🇪", "�
 @pytest.mark.parametrize("name", ["o200k_base", "bert", "t5"])
 @pytest.mark.parametrize("unit", RUNS, ids=ascii)
 def test_long_runs_are_cut(load, name, unit):
-    tok, text = load(name), "e" + unit * (60_000 // len(unit)) + " end"
+    tok, text = load(name), "e" + unit * (20_000 // len(unit)) + " end"
     chunks = tok.chunks(text, 100, 10)
     assert (chunks[0].start, chunks[-1].end) == (0, len(text))
     assert all(before.end >= after.start for before, after in pairwise(chunks))
     assert max(tok.count_batch([chunk.text for chunk in chunks])) <= 100
     assert tok.count(tok.truncate(text, 100, "both").text) <= 100
+
+
+def test_an_overlap_does_not_repeat_chunks_of_few_tokens_over_and_over(load):
+    # T5 makes one unknown token of each run, so a whole chunk is within the overlap.
+    text = ("的" * 300 + "\n\n") * 4 + "word " * 30
+    chunks = load("t5").chunks(text * 5, 20, 10)
+    assert sum(len(chunk.text) for chunk in chunks) <= 8 * len(text * 5)

@@ -72,6 +72,9 @@ impl<'t> Breaks<'t> {
     /// The level of a position inside the text, if it is between clusters.
     fn level_at(&self, at: usize) -> Level {
         let (before, after) = (char_before(self.text, at).map_or(' ', |(_, c)| c), self.text.char_at(at).0);
+        if before.is_ascii_alphanumeric() && after.is_ascii_graphic() {
+            return Level::Cluster;
+        }
         if is_line_end(before) {
             return if is_line_end(after) { Level::Cluster } else { self.level_of_line_end(at) };
         }
@@ -146,9 +149,11 @@ fn may_end_line(unit: u32) -> bool {
     (unit == 0x0A) | (unit == 0x0D) | (unit | 1 == 0xA9) | (unit | 1 == 0x2029)
 }
 
+/// True for the last unit of each line end, stop and closer, and false for most letters.
 #[inline]
 fn may_end_sentence(unit: u32) -> bool {
-    (unit | 0x20).wrapping_sub(b'a'.into()) >= 26 && unit != 0x20 && !(0x3400..0xA000).contains(&unit)
+    let is_ascii_sign = b"\n\r.!?\"')]".iter().fold(false, |any, &sign| any | (unit == u32::from(sign)));
+    is_ascii_sign | (0x80..0xC0).contains(&unit) | (0x589..0x3041).contains(&unit) | (0xFF00..0xFF62).contains(&unit)
 }
 
 #[inline]
@@ -175,4 +180,19 @@ fn find_unit<const BACKWARDS: bool>(text: Text, within: Range<usize>, test: impl
         Text::Ucs4(units) => find(&units[within], BACKWARDS, test),
     };
     Some(start + offset?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_tests_of_units_miss_no_sign() {
+        for c in ('\0'..=char::MAX).filter(|&c| is_line_end(c) || is_stop(c) || is_closer(c)) {
+            let last_byte = c.to_string().bytes().last().expect("a character has bytes");
+            for unit in [c.into(), last_byte.into()] {
+                assert!(may_end_sentence(unit) && (may_end_line(unit) || !is_line_end(c)), "{c:?}");
+            }
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Budget;
 use super::breaks::{Breaks, Level};
+use super::edge::Edge;
 use super::ruler::Ruler;
 use super::search::{Bracket, Cut};
 use crate::error::invalid;
@@ -16,6 +17,8 @@ const REPEATED_UNITS: usize = 256 << 20;
 const CHECK_UNITS: usize = 1 << 18;
 /// An overlap may start inside a longer word.
 const LONG_WORD: usize = 32;
+/// More units for each token than ordinary text has.
+const SPARSE: usize = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Chunk {
@@ -37,8 +40,8 @@ pub fn chunks(
             "overlap is {overlap}, but it must be less than the {room} tokens that a chunk has for text"
         ));
     }
-    let mut chunker =
-        Chunker { text, room, breaks: Breaks::new(text), ruler: Ruler::new(tokenizer, text, 0, room), split_until: 0 };
+    let (breaks, ruler) = (Breaks::new(text), Ruler::new(tokenizer, text, 0, room));
+    let mut chunker = Chunker { text, room, breaks, ruler, split_word_end: 0, split_cluster_end: 0 };
     let most_units = text.len().saturating_mul(limits::GROWTH).max(REPEATED_UNITS);
     let (mut chunks, mut latest, mut units) = (Vec::new(), Chunk { span: 0..0, tokens: 0 }, 0);
     while latest.span.end < text.len() {
@@ -56,6 +59,13 @@ pub fn chunks(
         chunks.push(Chunk { span: chunk.span.clone(), tokens: chunk.tokens + frame });
         latest = chunk;
     }
+    // Only a run that is one unknown token, however long, can hide from estimates that the whole text fits.
+    if chunks.len() > 1
+        && chunks.iter().any(|chunk| chunk.span.len() > SPARSE * (chunk.tokens - frame))
+        && let Some(tokens) = Edge::new(tokenizer, text, false, room)?.whole_within(room)
+    {
+        return Ok(vec![Chunk { span: 0..text.len(), tokens: tokens + frame }]);
+    }
     Ok(chunks)
 }
 
@@ -64,8 +74,9 @@ struct Chunker<'a> {
     room: usize,
     breaks: Breaks<'a>,
     ruler: Ruler<'a>,
-    /// The end of the latest cluster that did not fit.
-    split_until: usize,
+    /// The ends of the latest word and cluster that did not fit. A long one is read once, not for each of its chunks.
+    split_word_end: usize,
+    split_cluster_end: usize,
 }
 
 /// A chunk whose end is being looked for.
@@ -96,12 +107,17 @@ impl Chunker<'_> {
     /// The earliest word that the overlap can start at, or a sentence if that keeps at least half as much.
     fn overlap_start(&mut self, latest: &Chunk, overlap: usize) -> Result<Cut> {
         let Range { start, end } = latest.span;
-        let mut bracket = Bracket { fits: Cut { at: end, tokens: 0 }, over: Cut { at: start, tokens: latest.tokens } };
+        let none = Cut { at: end, tokens: 0 };
         if overlap == 0 {
-            return Ok(bracket.fits);
+            return Ok(none);
         }
+        // A chunk of few tokens could be repeated almost whole, again and again. Always moving on by a part of it
+        // keeps the work linear.
+        let least_step = (end - start) as f64 * (self.room - overlap) as f64 / (4.0 * self.room as f64);
+        let too_early = start + least_step as usize;
+        let mut bracket = Bracket { fits: none, over: Cut { at: too_early, tokens: latest.tokens } };
         bracket.narrow(&self.breaks, Level::Word, overlap, |at| self.ruler.count(at..end))?;
-        if bracket.fits.at == end && (end - bracket.over.at > LONG_WORD || bracket.over.at == start) {
+        if bracket.fits.at == end && (end - bracket.over.at > LONG_WORD || bracket.over.at == too_early) {
             bracket.narrow(&self.breaks, Level::Cluster, overlap, |at| self.ruler.count(at..end))?;
         }
         let word = bracket.fits;
@@ -117,7 +133,8 @@ impl Chunker<'_> {
     /// Searches by estimates, and again by counts if they have misled.
     fn counted_end(&mut self, opening: Opening) -> Result<Option<Cut>> {
         if let Some(Cut { at, tokens: estimate }) = self.end(opening)? {
-            let tokens = self.ruler.count(opening.start..at)?;
+            let span = opening.start..at;
+            let tokens = if self.ruler.is_exact(&span) { estimate } else { self.ruler.count(span)? };
             if tokens <= self.room && (estimate <= tokens + self.room / 16 + 2 || at == self.text.len()) {
                 return Ok(Some(Cut { at, tokens }));
             }
@@ -128,22 +145,27 @@ impl Chunker<'_> {
     /// The best place to end a chunk. There is none if the overlap leaves no room, or a character does not fit.
     fn end(&mut self, opening: Opening) -> Result<Option<Cut>> {
         let Opening { start, repeated, .. } = opening;
-        let horizon = self.ruler.horizon(start, self.room)?.max(repeated.at + 1);
-        let horizon = self.breaks.first(Level::Char, horizon..self.text.len()).unwrap_or(self.text.len());
-        let mut bracket = Bracket { fits: repeated, over: self.measure(Opening { exact: false, ..opening }, horizon)? };
-        if horizon == self.text.len()
-            && let Some(cut) = self.fitting(start..horizon, self.room)?
-        {
-            return Ok(Some(cut));
+        let mut bracket = Bracket { fits: repeated, over: self.horizon(opening)? };
+        let horizon = bracket.over.at;
+        if horizon == self.text.len() {
+            if bracket.over.tokens <= self.room {
+                return Ok(Some(bracket.over));
+            }
+            if let Some(rest) = self.fitting(start..horizon, self.room)? {
+                return Ok(Some(rest));
+            }
         }
         // Positions say well enough how full a chunk is, and cost nothing.
-        let reach = (horizon - start) as f64 * self.room as f64 / bracket.over.tokens.max(self.room + 1) as f64;
+        let reach = (horizon - start) as f64 * self.room as f64 / bracket.over.tokens as f64;
         let half_full = repeated.at.midpoint(start + reach as usize).max(repeated.at + 1);
 
         use Level::{Char, Cluster, Line, Paragraph, Punctuation, Sentence, Word};
-        let is_in_one_cluster = horizon < self.split_until;
-        for level in [Paragraph, Sentence, Line, Word, Punctuation, Cluster].into_iter().filter(|_| !is_in_one_cluster)
-        {
+        let levels: &[Level] = match horizon {
+            _ if horizon < self.split_cluster_end => &[],
+            _ if horizon < self.split_word_end => &[Punctuation, Cluster],
+            _ => &[Paragraph, Sentence, Line, Word, Punctuation, Cluster],
+        };
+        for &level in levels {
             self.narrow(&mut bracket, level, opening)?;
             let cut = bracket.fits;
             let has_text = cut.at > repeated.at;
@@ -152,14 +174,13 @@ impl Chunker<'_> {
             }
             // A short chunk is better than cutting what the next chunk can hold whole.
             let whole = match level {
-                Paragraph | Line => self.whole_end(level, cut.at, self.room - repeated.tokens)?,
-                Word => self.whole_end(level, cut.at, self.room)?,
-                Cluster => self.whole_cluster_end(cut.at)?,
+                Paragraph | Line => self.passage_end(level, cut.at, self.room - repeated.tokens)?,
+                Word | Cluster => self.unit_end(level, cut.at)?,
                 _ => None,
             };
             match whole {
                 Some(_) if has_text => return Ok(Some(cut)),
-                Some(end) if let Some(cut) = self.fitting(start..end, self.room)? => return Ok(Some(cut)),
+                Some(end) if let Some(cut) = self.counted(start..end, self.room)? => return Ok(Some(cut)),
                 Some(_) if level <= Word => return Ok(None),
                 _ => {}
             }
@@ -168,7 +189,7 @@ impl Chunker<'_> {
         if bracket.fits.at > repeated.at {
             return Ok(Some(bracket.fits));
         }
-        self.fitting(start..repeated.at + self.text.char_at(repeated.at).1, self.room)
+        self.counted(start..repeated.at + self.text.char_at(repeated.at).1, self.room)
     }
 
     fn narrow(&mut self, bracket: &mut Bracket, level: Level, opening: Opening) -> Result<()> {
@@ -176,38 +197,51 @@ impl Chunker<'_> {
         bracket.narrow(breaks, level, self.room, |end| opening.tokens(ruler, end))
     }
 
-    fn measure(&mut self, opening: Opening, at: usize) -> Result<Cut> {
-        Ok(Cut { at, tokens: opening.tokens(&mut self.ruler, at)? })
+    /// An end that is over the budget, or else the end of the text.
+    fn horizon(&mut self, opening: Opening) -> Result<Cut> {
+        let len = self.text.len();
+        let mut wanted = self.ruler.horizon(opening.start, self.room)?.max(opening.repeated.at + 1);
+        loop {
+            let at = self.breaks.first(Level::Char, wanted..len).unwrap_or(len);
+            let tokens = opening.tokens(&mut self.ruler, at)?;
+            if tokens > self.room || at == len {
+                return Ok(Cut { at, tokens });
+            }
+            wanted = at + (at - opening.start);
+        }
     }
 
-    /// The end of the paragraph, line or word at `start`, if that has no more than `room` tokens.
-    fn whole_end(&mut self, level: Level, start: usize, room: usize) -> Result<Option<usize>> {
+    /// The end of the paragraph or line at `start`, if that has no more than `room` tokens.
+    fn passage_end(&mut self, level: Level, start: usize, room: usize) -> Result<Option<usize>> {
         let horizon = self.ruler.horizon(start, room)?;
         let end = self.breaks.first(level, start + 1..horizon).or((horizon == self.text.len()).then_some(horizon));
         let Some(end) = end else { return Ok(None) };
         Ok(self.fitting(start..end, room)?.map(|cut| cut.at))
     }
 
-    /// The same for a cluster. That none is split if it fits is a promise, so no estimate has a say.
-    fn whole_cluster_end(&mut self, start: usize) -> Result<Option<usize>> {
-        if start >= self.split_until {
-            let end = self.breaks.first(Level::Cluster, start + 1..self.text.len()).unwrap_or(self.text.len());
+    /// The end of the word or cluster at `start`, if that fits. Estimates are at their worst inside one, and are not used.
+    fn unit_end(&mut self, level: Level, start: usize) -> Result<Option<usize>> {
+        let split_end = if level == Level::Word { &mut self.split_word_end } else { &mut self.split_cluster_end };
+        if start >= *split_end {
+            let end = self.breaks.first(level, start + 1..self.text.len()).unwrap_or(self.text.len());
             if self.ruler.count(start..end)? <= self.room {
                 return Ok(Some(end));
             }
-            self.split_until = end;
+            *split_end = end;
         }
         Ok(None)
     }
 
-    /// The end and the count of `span`, if that is no more than `room`.
+    /// As `counted`, but trusts an estimate that is clearly over.
     fn fitting(&mut self, span: Range<usize>, room: usize) -> Result<Option<Cut>> {
-        let (at, estimate) = (span.end, self.ruler.estimate(span.clone())?);
-        if estimate.tokens - estimate.doubt > room {
-            return Ok(None);
-        }
-        let tokens = self.ruler.count(span)?;
-        Ok((tokens <= room).then_some(Cut { at, tokens }))
+        let estimate = self.ruler.estimate(span.clone())?;
+        if estimate.tokens - estimate.doubt > room { Ok(None) } else { self.counted(span, room) }
+    }
+
+    /// The end and the count of `span`, if that is no more than `room`.
+    fn counted(&mut self, span: Range<usize>, room: usize) -> Result<Option<Cut>> {
+        let cut = Cut { at: span.end, tokens: self.ruler.count(span)? };
+        Ok((cut.tokens <= room).then_some(cut))
     }
 }
 

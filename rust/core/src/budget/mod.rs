@@ -7,6 +7,7 @@ mod breaks;
 mod chunks;
 mod clusters;
 mod counter;
+mod edge;
 mod prepare;
 mod ruler;
 mod search;

@@ -26,7 +26,7 @@ struct Mark {
 #[derive(Clone, Copy)]
 pub struct Estimate {
     pub tokens: usize,
-    /// How far off it is likely to be at most. Zero means that it is exact.
+    /// How far off it is likely to be at most.
     pub doubt: usize,
 }
 
@@ -64,10 +64,12 @@ impl<'a> Ruler<'a> {
         while self.end().at < span.end && self.end().inexact == inexact {
             self.extend()?;
         }
-        match self.marks[self.marks_up_to(span.end) - 1].inexact == inexact {
-            true => Ok(self.estimate(span)?.tokens),
-            false => self.count_directly(span, false),
-        }
+        if self.is_exact(&span) { Ok(self.estimate(span)?.tokens) } else { self.count_directly(span, false) }
+    }
+
+    /// Whether the estimate that has been made of `span` is its count.
+    pub fn is_exact(&self, span: &Range<usize>) -> bool {
+        self.marks[self.marks_up_to(span.start) - 1].inexact == self.marks[self.marks_up_to(span.end) - 1].inexact
     }
 
     pub fn estimate(&mut self, span: Range<usize>) -> Result<Estimate> {
