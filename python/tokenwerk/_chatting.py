@@ -116,10 +116,13 @@ class Chatting(Cutting):
         Each assistant message is one request's output, and a conversation that ends without one ends in a request
         with no output yet. With `cached`, each request finds the input of the one before in the provider's cache.
         """
+        from .chat.messages import INSTRUCTING
         from .cost import Usage
 
         format, chat = self._read_chat(messages, tools, True, chat_template, variables)
-        replies = [(each.position, each.texts()) for each in chat.messages[1:] if each.role == "assistant"]
+        spoken = [each for each in chat.messages if each.role not in INSTRUCTING]
+        # An assistant who speaks first gives a greeting, which no request has asked for.
+        replies = [(each.position, each.texts()) for each in spoken[1:] if each.role == "assistant"]
         if chat.messages[-1].role != "assistant":
             replies.append((len(chat.messages), []))
         usage: list[Usage] = []

@@ -224,3 +224,19 @@ def test_the_work_on_a_long_history_depends_on_the_window(smol, monkeypatch):
 def test_faulty_arguments_are_named(smol, arguments, error, message):
     with pytest.raises(error, match=message):
         smol.fit_chat(**{"messages": [QUESTION], "window": 100} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("listing", "tools_tokens"),
+    [("{% for t in tools %}{{ t.function.name }} {% endfor %}", 1), ("{{ tools[0].function.name }} ", 0)],
+)
+def test_a_template_that_takes_tools_for_granted_can_be_fitted(load, listing, tools_tokens):
+    tokenizer = load("gpt2")
+    options = {
+        "tools": [{"type": "function", "function": {"name": "find"}}],
+        "chat_template": listing + "|\n{% for m in messages %}{{ m.content }}{% endfor %}",
+    }
+    fitted = tokenizer.fit_chat([QUESTION], 100, **options)
+    assert fitted.tokens == tokenizer.count_chat([QUESTION], **options)
+    assert fitted.parts.tools == tools_tokens
+    assert fitted.parts.tools + fitted.parts.question + fitted.parts.framing == fitted.tokens

@@ -107,6 +107,11 @@ def test_a_conversation_sends_its_history_with_every_turn(cli, load):
     assert "2 calls (o200k_base, estimate)" in cached and re.search(rf"cached input +{first} ", cached)
 
 
+def test_a_lone_greeting_costs_nothing(cli):
+    result = cli("cost", "--chat", *PRICES, "--json", stdin='[{"role": "assistant", "content": "Hello!"}]').json
+    assert (result["calls"], Decimal(result["cost"])) == (0, 0)
+
+
 def test_usage_records_of_both_providers_are_priced(cli):
     records = [
         {"usage": {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 400}}},

@@ -120,6 +120,15 @@ def test_every_turn_of_a_conversation_sends_the_history_again(load, name):
     assert PRICES.cost_of(usage) == PRICES.cost(first + second, answer + 1, first)
 
 
+@pytest.mark.parametrize("roles", [[], ["system"], ["system", "developer"]])
+def test_a_greeting_is_no_request(load, roles):
+    tokenizer = load("o200k_base")
+    opening = [*(say(role, "Be kind.") for role in roles), say("assistant", "Hello!")]
+    asked = [*opening, say("user", "Ready?")]
+    assert tokenizer.conversation_usage(opening) == []
+    assert tokenizer.conversation_usage([*asked, say("assistant", "Yes")]) == [Usage(tokenizer.count_chat(asked), 1)]
+
+
 def test_a_tool_call_is_a_request_of_its_own_that_sends_the_tools(load):
     hosted, tools = load("o200k_base"), [tool()]
     assert hosted.conversation_usage(WITH_CALL, tools) == [

@@ -1,10 +1,11 @@
 """Fits a chat into a context window."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, Literal, NoReturn, Protocol
 
-from .errors import ContextOverflow
+from .errors import ContextOverflow, TemplateError
 from .formats import Format
 from .hosted import HostedFormat
 from .messages import INSTRUCTING, Chat, Message, Reader, as_list
@@ -170,6 +171,15 @@ class Fitting:
         summary = [message._replace(position=count + message.position) for message in Reader().messages(condensed)]
         return messages[:place] + summary + messages[place:]
 
+    def _count_without_tools(self, chat: Chat) -> int:
+        """A template for tools may loop over them unguarded. If it cannot do without any, they count as framing."""
+        if chat.tools:
+            with suppress(TemplateError):
+                return self._format.count(chat._replace(tools=None))
+            with suppress(TemplateError):
+                return self._format.count(chat._replace(tools=[]))
+        return self._format.count(chat)
+
     def _parts(self, messages: list[Message], tokens: int) -> ChatParts:
         """Adds the parts one by one, since a template's output need not be the sum of its messages'."""
 
@@ -179,7 +189,7 @@ class Fitting:
         count = len(self._chat.messages)
         system = [message for message in messages if message.role in INSTRUCTING and message.position < count]
         core = self._chat._replace(messages=[*system, self._question])
-        bare = self._format.count(core._replace(tools=None))
+        bare = self._count_without_tools(core)
         with_tools = self._format.count(core) if core.tools else bare
         with_sources = self._count(core.messages) if self._sources else with_tools
         question = texts([self._question], bare)

@@ -152,5 +152,6 @@ def _turns(tokenizer: Tokenizer, sources: Sequence[Source], answer_tokens: int, 
                 turns = tokenizer.conversation_usage(messages, tools, cached=cached)
                 if answer_tokens and messages[-1]["role"].lower() == "assistant":
                     raise ValueError("the chat ends with an answer, so leave out --output-tokens")
-            yield from turns[:-1]
-            yield turns[-1] + Usage(output_tokens=answer_tokens)
+            if answer_tokens:
+                turns[-1] += Usage(output_tokens=answer_tokens)
+            yield from turns
