@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ._base import Token
 from ._caches import CacheUsage, cache_usage, set_cache_limits
-from ._cutting import Chunk, Truncation
+from ._cutting import Chunk, Counter, Totals, Truncation
 from ._install import install
 from ._sampling import Merge, PieceMerges
 from ._tokenizer import Tokenizer
@@ -19,6 +19,7 @@ __all__ = [
     "ChatParts",
     "Chunk",
     "ContextOverflow",
+    "Counter",
     "Encoding",
     "FittedChat",
     "Measurement",
@@ -30,6 +31,7 @@ __all__ = [
     "TemplateError",
     "Token",
     "Tokenizer",
+    "Totals",
     "TrainingWarning",
     "Truncation",
     "Usage",

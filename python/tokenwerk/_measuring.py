@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 from . import _native
 from ._base import BaseTokenizer
 
 if TYPE_CHECKING:
     from .measuring import Comparison, Measurement
+
+    _Item = TypeVar("_Item")
 
 _BATCH_CHARACTERS = 4 << 20
 _BATCH_TEXTS = 10_000
@@ -21,7 +23,7 @@ class Measuring(BaseTokenizer):
         from .measuring import Tally
 
         tally = Tally(window)
-        for batch in _batches([texts] if isinstance(texts, str) else texts):
+        for batch in batches([texts] if isinstance(texts, str) else texts, _checked_length):
             for text, tokens in zip(batch, self.count_batch(batch), strict=True):
                 size = len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
                 tally.add(tokens, _native.count_words(text), size)
@@ -34,15 +36,20 @@ class Measuring(BaseTokenizer):
         return compare_counts(dict(zip(translations, self.count_batch(list(translations.values())), strict=True)), base)
 
 
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
+def batches(items: Iterable[_Item], characters: Callable[[_Item], int]) -> Iterator[list[_Item]]:
+    """Lists that are large enough to keep all cores busy, and small enough to hold."""
+    batch: list[_Item] = []
     size = 0
-    for text in texts:
-        if not isinstance(text, str):
-            raise TypeError(f"each text must be a str, not {type(text).__name__}")
-        batch.append(text)
-        size += len(text)
+    for item in items:
+        batch.append(item)
+        size += characters(item)
         if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_TEXTS:
             yield batch
             batch, size = [], 0
     yield batch
+
+
+def _checked_length(text: str) -> int:
+    if not isinstance(text, str):
+        raise TypeError(f"each text must be a str, not {type(text).__name__}")
+    return len(text)

@@ -14,6 +14,8 @@ from ._storage import write_output
 if TYPE_CHECKING:
     from ._config import Config
 
+# All that saving to a folder may replace.
+FOLDER_FILES = ("tokenizer.json", "tokenizer_config.json", CHAT_TEMPLATE)
 _FORMAT_BY_ENDING = {".json": "json", ".tiktoken": "ranks"}
 _UNWRITTEN_ENDINGS = (".model", ".txt", ".bpe", ".gguf", ".pkl", ".yaml")
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from . import _native
 from ._config import Config
+from ._figures import whole
 from ._tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -146,10 +147,8 @@ def train(
 
 def _check_counts(least: int, **counts: int | None) -> None:
     for name, count in counts.items():
-        if count is not None and not hasattr(count, "__index__"):
-            raise TypeError(f"{name} must be an int, not {type(count).__name__}")
-        if count is not None and not least <= count <= sys.maxsize:
-            raise ValueError(f"{name} cannot be {count}; it is a count, of at least {least}")
+        if count is not None and whole(name, count, least) > sys.maxsize:
+            raise ValueError(f"{name} cannot be {count}; the most is {sys.maxsize}")
 
 
 def _spell_out_word_class(pattern: str) -> str:

@@ -9,6 +9,8 @@ from ._openai import DEFINITIONS, GPT2_MERGES, SHA256
 
 PUBLISHER = "https://openaipublic.blob.core.windows.net/encodings/"
 PACKAGE_FOLDER = os.path.join(os.path.dirname(__file__), "vocab")
+# The encodings that are offered first where the user names none.
+USUAL = ("o200k_base", "cl100k_base", "gpt2")
 
 
 def _users_copy(file: str) -> str | None:

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 import tokenizers
+import zstandard
 
 import tokenwerk
 from tokenwerk.cli import app
@@ -49,6 +50,36 @@ def test_convert_replaces_a_file_only_when_forced(cli):
     assert json.loads((cli.folder / "mine.json").read_bytes())["model"]["type"] == "BPE"
 
 
+def test_convert_takes_a_lone_path_for_its_target_only_after_o(cli):
+    name = cli.write("mine.json", "precious")
+    for arguments in ["gpt2"], [name, "--force"], ["-t", name, "--force"], []:
+        assert "one tokenizer and one place" in cli.error("convert", *arguments)
+    assert {path.name: path.read_text() for path in cli.folder.iterdir()} == {name: "precious"}
+    assert cli("convert", "-t", "gpt2", "a.tiktoken", "--json").json["path"] == "a.tiktoken"
+    default = {"TOKENWERK_TOKENIZER": "gpt2"}
+    assert cli("convert", "-o", "b.tiktoken", "--json", env=default).json["tokenizer"] == "gpt2"
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"])
+def test_each_file_of_a_saved_folder_needs_force(cli, name):
+    path = cli.write(f"model/{name}", "precious")
+    assert f"{path} exists. Add --force" in cli.error("convert", "gpt2", "model")
+    assert (cli.folder / path).read_text() == "precious"
+
+
+def test_a_file_under_a_tilde_needs_force(cli):
+    cli.write("home/mine.json", "precious")
+    assert "--force" in cli.error("convert", "gpt2", "~/mine.json", env={"HOME": str(cli.folder / "home")})
+    assert (cli.folder / "home/mine.json").read_text() == "precious"
+
+
+def test_an_option_that_none_of_several_tokenizers_takes_is_refused(cli):
+    cli("train", "--merges", 1, "-o", "mine.json", stdin="aa")
+    command = "compare", "-t", "gpt2", "-t", "mine.json", TEXT
+    assert "--pattern is for a rank file" in cli.error(*command, "--pattern", "gpt2")
+    assert "--revision is for a hub repository" in cli.error(*command, "--revision", "main")
+
+
 def test_convert_says_why_a_format_cannot_hold_a_tokenizer(cli):
     assert "rank file" in cli.error("convert", "google-bert/bert-base-uncased", "bert.tiktoken")
     assert not list(cli.folder.iterdir())
@@ -61,12 +92,27 @@ def test_train_learns_the_same_from_every_form_of_input(cli):
         [cli.write("a.txt", text)],
         ["-f", cli.write("a.jsonl.gz", gzip.compress(line.encode())), "--field", "body"],
         [cli.write("old.txt", text.encode("cp1252")), "--encoding", "cp1252"],
+        [cli.write("old.json", json.dumps({"text": text}).encode("utf-16")), "--encoding", "utf-16"],
+        [cli.write("a.jsonl.zst", zstandard.compress(line.encode())), "--field", "body"],
+        [cli.write("records.gzip", gzip.compress(line.encode())), "--field", "body"],
         ["--field", "body"],
     ]
     for number, form in enumerate(forms):
         assert cli("train", *form, "--merges", 3, "-o", f"{number}.json", "--json", stdin=line).json["size"] == 259
     assert len({(cli.folder / f"{number}.json").read_bytes() for number in range(len(forms))}) == 1
     assert "lern" in tokenizers.Tokenizer.from_file(str(cli.folder / "0.json")).get_vocab()
+
+
+@pytest.mark.parametrize(("name", "compress"), [("a.zst", zstandard.compress), ("a.gzip", gzip.compress)])
+def test_train_reads_the_compressed_files_of_a_folder(cli, name, compress):
+    cli.write(f"corpus/{name}", compress(b"\0" + b"ab" * 9))
+    assert cli("train", "corpus", "--merges", 1, "-o", "out.json").err == ""
+    assert "ab" in tokenizers.Tokenizer.from_file(str(cli.folder / "out.json")).get_vocab()
+
+
+def test_train_refuses_a_field_that_it_would_not_read(cli):
+    name = cli.write("data.zst", zstandard.compress(b'{"body": "abab"}'))
+    assert "data.jsonl.zst" in cli.error("train", name, "--field", "body", "--merges", 1, "-o", "out.json")
 
 
 def test_train_passes_on_its_options_and_its_warning(cli):

@@ -170,7 +170,7 @@ def test_progress_rises_to_the_size_of_the_input(tmp_path, capsys):
         ({"eos": "</s>"}, "not a token of 'gpt2'"),
         ({"eos": 50257}, "not a token of 'gpt2'"),
         ({"bos": -1}, "not a token of 'gpt2'"),
-        ({"threads": 0}, "at least 1"),
+        ({"threads": 0}, "threads must be 1 or more"),
         ({"shard_bytes": 0}, "shard_bytes is 0"),
     ],
 )

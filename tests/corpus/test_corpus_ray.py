@@ -95,5 +95,5 @@ def test_a_bad_record_on_a_worker_is_the_same_error_and_the_run_can_be_finished_
 @pytest.mark.parametrize(("module", "name", "extra"), [("ray", "a.txt", "ray"), ("pyarrow", "a.parquet", "arrow")])
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, module, name, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=rf"tokenwerk\[{extra}\]"):
+    with pytest.raises(ImportError, match=f'extra "{extra}", or run: pip install {module}$'):
         pack(save(tmp_path / name, "a"), tmp_path / "out", "gpt2", ray=module == "ray")

@@ -43,3 +43,8 @@ def test_importing_leaves_the_gil_as_it_was():
         print(enabled() == before)
     """
     assert run_python(code) == "True"
+
+
+def test_the_types_of_a_counter_are_public():
+    counter = tokenwerk.get_encoding("gpt2").counter()
+    assert (type(counter), type(counter.finish())) == (tokenwerk.Counter, tokenwerk.Totals)

@@ -154,3 +154,14 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(name, tmp_path, monkeyp
     with pytest.raises(OSError, match="No space"):
         toy_encoding().save(tmp_path / name)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("tokenizer.json", "old")]
+
+
+@pytest.mark.parametrize("name", ["pipe.json", "pipe.tiktoken"])
+def test_saving_to_a_pipe_leaves_it_a_pipe(tmp_path, name):
+    tokenizer, pipe, file = tokenwerk.train(["abab"], merges=1), tmp_path / name, tmp_path / f"not-a-{name}"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        tokenizer.save(pipe)
+        received = reader.read()
+    tokenizer.save(file)
+    assert pipe.is_fifo() and received == file.read_bytes()

@@ -116,7 +116,7 @@ def test_the_name_of_a_file_given_as_a_text_gets_a_hint():
     ("options", "message"),
     [
         ({"vocab_size": None}, "give a vocab_size"),
-        ({"vocab_size": -1}, "vocab_size cannot be -1"),
+        ({"vocab_size": -1}, "vocab_size must be 0 or more, not -1"),
         ({"vocab_size": 255}, "at least 256"),
         ({"vocab_size": 256, "special_tokens": ["<s>"]}, "at least 257"),
         ({"vocab_size": 257, "model": "unigram"}, "at least 258"),
@@ -136,7 +136,7 @@ def test_the_name_of_a_file_given_as_a_text_gets_a_hint():
         ({"special_tokens": [""]}, "must have 1 to"),
         ({"special_tokens": ["a"]}, "rename it"),
         ({"normalization": "nfx"}, "nfkc"),
-        ({"threads": 0}, "threads cannot be 0"),
+        ({"threads": 0}, "threads must be 1 or more, not 0"),
         ({"frame": True}, "needs a bos_token"),
     ],
 )
@@ -168,7 +168,7 @@ def test_an_option_that_the_corpus_makes_impossible_is_refused(options, message)
         ({"texts": [None]}, "item 0 of texts is NoneType"),
         ({"special_tokens": "<s>"}, "list of strings"),
         ({"special_tokens": [1]}, "list of strings"),
-        ({"vocab_size": 3e4}, "vocab_size must be an int"),
+        ({"vocab_size": 3e4}, "vocab_size must be a whole number"),
     ],
 )
 def test_an_argument_of_the_wrong_type_is_named(options, message):

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from .._measuring import batches
 from .._native import count_words
 from .._tokenizer import Tokenizer
 from . import output
-from .source import BLOCK_CHARACTERS, Source
-
-_BATCH_RECORDS = 10_000
+from .source import Source
 
 
 class Size(NamedTuple):
@@ -28,7 +27,7 @@ class Total(NamedTuple):
 
 def sizes(tokenizer: Tokenizer, source: Source, field: str | None = None, plain: bool = False) -> Iterator[Size]:
     if source.has_records(field, plain):
-        for batch in _batches(source.records(field)):
+        for batch in batches(source.records(field), lambda record: len(record[1])):
             counts = tokenizer.count_batch([text for _, text in batch])
             for (line, text), tokens in zip(batch, counts, strict=True):
                 yield Size(line, tokens, count_words(text), len(text.encode(errors="surrogatepass")))
@@ -38,17 +37,6 @@ def sizes(tokenizer: Tokenizer, source: Source, field: str | None = None, plain:
         with source.blamed(None):
             counter.feed(block)
     yield Size(None, *counter.finish())
-
-
-def _batches(records: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
-    batch, characters = [], 0
-    for record in records:
-        batch.append(record)
-        characters += len(record[1])
-        if characters >= 4 * BLOCK_CHARACTERS or len(batch) == _BATCH_RECORDS:
-            yield batch
-            batch, characters = [], 0
-    yield batch
 
 
 def total(source: Source, texts: Iterable[Size]) -> Total:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+from .._native import is_compressed
 from . import output
 from .source import Source
 
@@ -66,7 +67,7 @@ def _walk(folder: str) -> Iterator[str]:
 
 def _is_text(path: str, encoding: str) -> bool:
     """A folder's images and the like are left out by git's rule: a NUL near the start."""
-    if path.lower().endswith(".gz") or "16" in encoding or "32" in encoding:
+    if is_compressed(path) or "16" in encoding or "32" in encoding:
         return True
     with open(path, "rb") as file:
         if b"\0" not in file.read(8000):

@@ -20,13 +20,22 @@ def load_several(sources: Sequence[str], pattern: str | None, revision: str | No
     """By the names that the user gave. Among several, the pattern is for rank files and the revision for the hub."""
     if len(sources) == 1:
         return {sources[0]: load(sources[0], pattern, revision)}
-    loaded = {}
+    repositories = [source for source in sources if "/" in source and not os.path.exists(os.path.expanduser(source))]
+    if revision is not None and not repositories:
+        raise ValueError("--revision is for a hub repository, and no tokenizer here is one. Leave it out.")
+    loaded, is_pattern_used = {}, False
     for source in sources:
-        is_repository = "/" in source and not os.path.exists(source)
+        own_revision = revision if source in repositories else None
         try:
-            loaded[source] = load(source, None, revision if is_repository else None)
-        except ValueError:
-            if pattern is None or not os.path.exists(source):
+            loaded[source] = load(source, pattern, own_revision)
+            is_pattern_used = True
+        except ValueError as refusal:
+            if pattern is None:
                 raise
-            loaded[source] = load(source, pattern)
+            try:
+                loaded[source] = load(source, None, own_revision)
+            except ValueError:
+                raise refusal from None
+    if pattern is not None and not is_pattern_used:
+        raise ValueError("--pattern is for a rank file, and no tokenizer here takes it. Leave it out.")
     return loaded

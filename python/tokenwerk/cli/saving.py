@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from .._saving import FOLDER_FILES
 from .._tokenizer import Tokenizer
 from . import output
 
@@ -13,10 +14,12 @@ Force = Annotated[bool, Option("--force", help="Replace a tokenizer that is alre
 
 def check(path: str, force: bool) -> None:
     """Fails before the work is done, if its result would have nowhere to go."""
-    existing = os.path.join(path, "tokenizer.json") if os.path.isdir(path) else path
-    if os.path.exists(existing) and not force:
-        raise ValueError(f"{existing} exists. Add --force to replace it, or choose another name.")
-    folder = os.path.dirname(os.path.abspath(existing))
+    path = os.path.expanduser(path)
+    files = [os.path.join(path, name) for name in FOLDER_FILES] if os.path.isdir(path) else [path]
+    for file in files:
+        if os.path.exists(file) and not force:
+            raise ValueError(f"{file} exists. Add --force to replace it, or choose another name.")
+    folder = os.path.dirname(os.path.abspath(files[0]))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     if not os.path.isdir(folder) or not os.access(folder, os.W_OK):

@@ -10,6 +10,7 @@ BLOCK_CHARACTERS = 1 << 20
 TEXT_CHARACTERS = 256 << 20
 DEFAULT_FIELD = "text"
 BYTE_ORDER_MARK = "\ufeff"
+_GZIP = (".gz", ".gzip")
 
 
 class _MoreThanOneValue(Exception):
@@ -32,7 +33,8 @@ class Source(NamedTuple):
         return None if self.path == "-" else self.path
 
     def has_suffix(self, *suffixes: str) -> bool:
-        return (self.path or "").lower().removesuffix(".gz").endswith(suffixes)
+        name = (self.path or "").lower()
+        return (name.rpartition(".")[0] if name.endswith(_GZIP) else name).endswith(suffixes)
 
     @property
     def is_json_lines(self) -> bool:
@@ -140,7 +142,7 @@ class Source(NamedTuple):
         with ExitStack() as stack:
             standard = self.path == "-"
             raw: Any = stack.enter_context(open(0 if standard else self.path, "rb", closefd=not standard))
-            if self.path.lower().endswith(".gz"):
+            if self.path.lower().endswith(_GZIP):
                 raw = stack.enter_context(self._unzipped(raw))
             try:
                 yield io.TextIOWrapper(raw, self.encoding, newline="")

@@ -26,7 +26,8 @@ def connected(address: str | None) -> Iterator[None]:
     try:
         import ray
     except ImportError as error:
-        raise ImportError("packing on a cluster needs Ray: pip install 'tokenwerk[ray]'") from error
+        fix = 'Install tokenwerk with its extra "ray", or run: pip install ray'
+        raise ImportError(f"Packing on a cluster needs Ray. {fix}") from error
     if ray.is_initialized():
         if address not in (None, "auto", ray.get_runtime_context().gcs_address):
             raise ValueError(f"this process is connected to Ray already; pass ray=True instead of {address!r}")

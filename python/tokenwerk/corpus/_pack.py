@@ -9,6 +9,7 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 
 from .. import _native
+from .._figures import whole
 from .._tokenizer import Tokenizer
 from . import _cluster, _local
 from ._folder import Folder
@@ -54,8 +55,7 @@ def pack(
         ray: `True` for the cluster that `ray.init()` finds or starts, or a cluster's address.
         progress: `True` for a bar on standard error, or a function that is called with bytes done and in all.
     """
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads is {threads}; pass at least 1, or None for all cores")
+    threads = None if threads is None else whole("threads", threads, least=1)
     tokenizer, folder = as_tokenizer(tokenizer), Folder(Path(out).absolute())
     frame = _token_id(tokenizer, "bos", bos, tokenizer.bos_id), _token_id(tokenizer, "eos", eos, tokenizer.eos_id)
     options = Options(field, separator, *frame, bool(skip_bad), operator.index(shard_bytes))

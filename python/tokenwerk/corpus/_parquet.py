@@ -19,7 +19,8 @@ def _opened(path: str) -> Iterator[Any]:
     try:
         import pyarrow.parquet
     except ImportError as error:
-        raise ImportError("reading Parquet needs pyarrow: pip install 'tokenwerk[arrow]'") from error
+        fix = 'Install tokenwerk with its extra "arrow", or run: pip install pyarrow'
+        raise ImportError(f"Reading Parquet needs pyarrow. {fix}") from error
     try:
         # By default pyarrow holds a whole row group in memory.
         with pyarrow.OSFile(path) as source:

@@ -8,7 +8,6 @@ from .. import _vocabularies
 from .._sources import get_tokenizer
 from .._tokenizer import Tokenizer
 
-_FIRST = ("o200k_base", "cl100k_base", "gpt2")
 _KEPT_LOADED = 6
 
 
@@ -18,7 +17,8 @@ class Shelf:
     def __init__(self, named: Mapping[str, Tokenizer]) -> None:
         self._named = named
         encodings = _vocabularies.on_disk()
-        self._on_disk = {name: name for name in (*_FIRST, *encodings) if name in encodings} | dict(_cached_models())
+        ordered = (*_vocabularies.USUAL, *encodings)
+        self._on_disk = {name: name for name in ordered if name in encodings} | dict(_cached_models())
         self._load: Callable[[str], Tokenizer] = lru_cache(_KEPT_LOADED)(partial(get_tokenizer, offline=True))
         self.names = list(dict.fromkeys([*named, *self._on_disk]))
 

@@ -11,7 +11,6 @@ from ...measuring import Comparison, compare_counts
 from .. import counting, drawing, inputs, loading, options, output
 from ..source import Source
 
-_USUAL = ("o200k_base", "cl100k_base", "gpt2")
 _LABEL_CHARACTERS = 40
 
 
@@ -49,7 +48,8 @@ def compare(
         default = loading.load(None, pattern, revision)
         tokenizers = {default.name: default}
     else:
-        usual = [os.environ.get(loading.VARIABLE), *(name for name in _USUAL if name in _vocabularies.on_disk())]
+        on_disk = _vocabularies.on_disk()
+        usual = [os.environ.get(loading.VARIABLE), *(name for name in _vocabularies.USUAL if name in on_disk)]
         tokenizers = loading.load_several(list(filter(None, usual)), pattern, revision)
     if len(found) == len(tokenizers) == 1:
         raise ValueError("There is nothing to compare. Name two tokenizers with -t, or give several texts or files.")

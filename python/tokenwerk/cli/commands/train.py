@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ... import _training
+from ... import _native, _training
 from ..._saving import _UNWRITTEN_ENDINGS
 from .. import inputs, options, saving
 from ..source import DEFAULT_FIELD, Source
@@ -92,6 +92,12 @@ def train(
         raise ValueError(f"This tokenizer could not be saved as {out}. Name a .json file or a folder.")
     saving.check(out, force)
     sources = inputs.sources(None, [*(files or []), *(paths or [])], encoding)
+    for source in sources:
+        if source.has_suffix(".zst", ".zstd") and not _library_reads(source, field):
+            raise ValueError(
+                f"{source.name}: zstd is read only as UTF-8, and with --field only under a name such as "
+                "data.jsonl.zst. Rename the file, or decompress it."
+            )
     items = _items(sources, field)
     tokenizer = _training.train(
         # A list of files lets the progress bar know its total.
@@ -121,7 +127,7 @@ def train(
 def _library_reads(source: Source, field: str | None) -> bool:
     """The library reads files on all cores, but only as UTF-8, and knows JSON Lines only by the file's name."""
     is_utf8 = source.encoding.lower().replace("-", "") == "utf8"
-    is_known = field is None or source.is_json_lines or source.has_suffix(".zst", ".zstd")
+    is_known = field is None or _native.is_json_lines(source.name)
     return source.file is not None and is_utf8 and is_known
 
 
@@ -129,5 +135,7 @@ def _items(sources: Sequence[Source], field: str | None) -> Iterator[str | Path]
     for source in sources:
         if _library_reads(source, field):
             yield Path(source.name)
+        elif _native.is_json_lines(source.name):
+            yield from (text for _, text in source.records(field))
         else:
             yield from (text for _, text in source.documents(field, plain=False))

@@ -73,7 +73,8 @@ def convert(
       tokenwerk convert tokenizer.json ranks.tiktoken
     """
     named = [path for path in (source, *(paths or []), out) if path is not None]
-    if len(named) not in (1, 2) or (not paths and out is None):
+    # A lone argument could be either end, so only -o may leave the tokenizer to the default.
+    if len(named) != 2 and named != [out]:
         raise ValueError("Name one tokenizer and one place to write, as in: tokenwerk convert gpt2 tokenizer.json")
     saving.check(named[-1], force)
     tokenizer = loading.load(named[0] if len(named) == 2 else None, pattern, revision)
