@@ -1,12 +1,13 @@
 //! Conversions that all bindings share: texts in, errors out, and running without the GIL.
 #![allow(unsafe_code)]
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyKeyError, PyKeyboardInterrupt, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
+use pyo3::types::{PyBytes, PyString};
 use tokenwerk::{Error, Result, Text};
 
 /// Below this size, giving up the GIL and getting it back would cost more than the work.
@@ -54,6 +55,15 @@ impl<'py> Texts<'py> {
     pub fn texts(&self) -> PyResult<Vec<Text<'_>>> {
         self.0.iter().map(text).collect()
     }
+}
+
+/// Unlike `PyBytes::new`, this does not panic when memory runs out.
+pub fn bytes<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with_writer(py, data.len(), |writer| Ok(writer.write_all(data)?))
+}
+
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> PyResult<()> {
+    items.try_reserve(more).map_err(|_| error(Error::OutOfMemory))
 }
 
 /// Runs `work`, without the GIL unless its `size` is tiny.

@@ -13,7 +13,7 @@ use crate::convert::{self, Texts, interruptible, run};
 use crate::ints::Ints;
 use crate::lists;
 
-/// A longer text is shared between the cores, and Ctrl-C can stop it.
+/// A longer text is shared between the cores at its seams, where Ctrl-C can stop it.
 const LONG: usize = 1 << 20;
 const ALL_CORES: usize = usize::MAX;
 
@@ -127,8 +127,12 @@ impl Engine {
             self.tokenizer.encoder().tokens(text, policy, &mut tokens)?;
             self.tokenizer.decoder()
         })?;
-        let bytes = |id| PyBytes::new(py, decoder.token_bytes(id).unwrap_or_default());
-        PyList::new(py, tokens.iter().map(|token| (token.id, bytes(token.id), token.start, token.end)))
+        let list = self.list(py, &[])?;
+        for token in tokens {
+            let bytes = convert::bytes(py, decoder.token_bytes(token.id).unwrap_or_default())?;
+            list.append((token.id, bytes, token.start, token.end))?;
+        }
+        Ok(list)
     }
 
     #[pyo3(signature = (text, shielded, /))]

@@ -67,7 +67,7 @@ impl Builder<'_> {
 }
 
 fn extend(ids: &mut Vec<u32>, more: &[u32]) -> PyResult<()> {
-    ids.try_reserve(more.len()).map_err(|_| convert::error(Error::OutOfMemory))?;
+    convert::reserve(ids, more.len())?;
     ids.extend(more);
     Ok(())
 }

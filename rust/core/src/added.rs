@@ -12,12 +12,17 @@ use crate::tables::classes::is_word;
 use crate::tables::rewrite::Part;
 use crate::{Error, Result, limits};
 
+pub(crate) fn check_size(size: usize) -> Result<()> {
+    match size <= limits::ADDED_BYTES {
+        true => Ok(()),
+        false => Err(invalid!("the added tokens have {size} bytes or more, over the limit of {}", limits::ADDED_BYTES)),
+    }
+}
+
 pub(crate) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<AhoCorasick> {
     let patterns: Vec<_> = patterns.into_iter().collect();
     let size: usize = patterns.iter().map(|pattern| pattern.as_ref().len()).sum();
-    if size > limits::ADDED_BYTES {
-        return Err(invalid!("the added tokens have {size} bytes, over the limit of {}", limits::ADDED_BYTES));
-    }
+    check_size(size)?;
     // The fastest kind takes a kilobyte for each byte of its patterns.
     let kind = (size > 4096).then_some(aho_corasick::AhoCorasickKind::ContiguousNFA);
     let built = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).kind(kind).build(patterns);
@@ -94,11 +99,11 @@ impl Matcher {
         let automaton = automaton(tokens.iter().map(|(_, pattern)| pattern))?;
         let mut indices = HashMap::new();
         for (index, (token, pattern)) in tokens.iter().enumerate() {
-            if pattern.len() > limits::TOKEN_BYTES {
+            if pattern.len() > limits::MATCHED_BYTES {
                 return Err(invalid!(
                     "the token {} is over the limit of {} bytes",
                     excerpt(pattern),
-                    limits::TOKEN_BYTES
+                    limits::MATCHED_BYTES
                 ));
             }
             if let Some(other) = indices.insert(pattern, index) {

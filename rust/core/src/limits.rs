@@ -6,6 +6,10 @@ pub const FILE_BYTES: usize = 256 << 20;
 pub const VOCAB_ENTRIES: usize = 4_000_000;
 /// The size of one token.
 pub const TOKEN_BYTES: usize = 16 << 10;
+/// The size of an added token, or of one of Unigram or WordPiece. Matching can take this many steps at each byte.
+pub const MATCHED_BYTES: usize = 1 << 10;
+/// The size of a subword prefix or suffix of BPE, which goes with each character.
+pub const AFFIX_BYTES: usize = 16;
 /// The size of all added tokens together.
 pub const ADDED_BYTES: usize = 4 << 20;
 /// Normalizers, pre-tokenizers or decoders in one pipeline.

@@ -13,6 +13,7 @@ impl Tokenizer {
         if !self.spec().is_byte_level() && str::from_utf8(piece).is_err() {
             return Err(unsupported!("text that is not UTF-8, for a model of characters,"));
         }
+        crate::model::check_len(piece)?;
         let (model, mut work) = (self.model(), Work::default());
         Ok(model.spans(model.lexicon(), piece, &mut work)?.iter().map(|span| span.id).collect())
     }

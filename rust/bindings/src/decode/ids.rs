@@ -2,12 +2,14 @@
 #![allow(unsafe_code)]
 
 use pyo3::buffer::{Element, PyUntypedBuffer};
-use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyTypeError};
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyInt, PyList, PyTuple};
+
+use crate::convert::reserve;
 
 /// An ID that is negative or needs more than 32 bits is an `OverflowError`.
 pub fn read(source: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
@@ -22,8 +24,11 @@ pub fn read(source: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
     Ok(ids)
 }
 
-fn reserve<T>(items: &mut Vec<T>, more: usize) -> PyResult<()> {
-    items.try_reserve(more).map_err(|_| PyMemoryError::new_err("out of memory"))
+static LAYOUT: PyOnceLock<Option<OneDigit>> = PyOnceLock::new();
+
+/// Called at import, since a `fork` in the middle of a first use would leave the child waiting for it.
+pub fn learn_layout(py: Python) {
+    LAYOUT.get_or_init(py, || OneDigit::probe(py));
 }
 
 /// Reads a list or tuple of plain ints that are all IDs. Anything else is left to the general way.
@@ -31,8 +36,7 @@ fn read_ints(source: &Bound<'_, PyAny>, ids: &mut Vec<u32>) -> PyResult<bool> {
     if !source.is_exact_instance_of::<PyList>() && !source.is_exact_instance_of::<PyTuple>() {
         return Ok(false);
     }
-    static LAYOUT: PyOnceLock<Option<OneDigit>> = PyOnceLock::new();
-    let Some(layout) = *LAYOUT.get_or_init(source.py(), || OneDigit::probe(source.py())) else { return Ok(false) };
+    let Some(&Some(layout)) = LAYOUT.get(source.py()) else { return Ok(false) };
     with_critical_section(source, || {
         // SAFETY: `source` is a list or a tuple.
         let (len, items) = unsafe { (ffi::Py_SIZE(source.as_ptr()), ffi::PySequence_Fast_ITEMS(source.as_ptr())) };

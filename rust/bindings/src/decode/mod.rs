@@ -3,7 +3,6 @@
 mod ids;
 mod string;
 
-use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
@@ -14,6 +13,7 @@ use crate::convert;
 use crate::engine::Engine;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    ids::learn_layout(module.py());
     module.add_function(wrap_pyfunction!(decode, module)?)?;
     module.add_function(wrap_pyfunction!(decode_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(token_bytes, module)?)?;
@@ -42,7 +42,7 @@ fn decode_bytes<'py>(
     skip_unassigned: bool,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let bytes = joined(engine, ids, Skip { special: skip_special, unassigned: skip_unassigned })?;
-    PyBytes::new_with_writer(ids.py(), bytes.len(), |writer| Ok(writer.write_all(&bytes)?))
+    convert::bytes(ids.py(), &bytes)
 }
 
 #[pyfunction]

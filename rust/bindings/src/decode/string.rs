@@ -5,7 +5,7 @@ use std::ffi::CString;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::PyString;
 use tokenwerk::decode::to_ucs2;
 use tokenwerk::simd::Level;
 
@@ -24,6 +24,8 @@ pub fn new<'py>(py: Python<'py>, bytes: &[u8], errors: &str) -> PyResult<Bound<'
             Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_FromKindAndData(kind, units.as_ptr().cast(), len))
         };
     }
-    let lenient = |_| PyString::from_encoded_object(&PyBytes::new(py, bytes), None, Some(&CString::new(errors)?));
+    let lenient = |_| {
+        PyString::from_encoded_object(crate::convert::bytes(py, bytes)?.as_any(), None, Some(&CString::new(errors)?))
+    };
     PyString::from_bytes(py, bytes).or_else(lenient).map(Bound::into_any)
 }

@@ -37,24 +37,19 @@ struct Bucket {
 }
 
 /// A piece that was not found, and the place among the found IDs where its own belong.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Zeroable)]
 pub struct Miss {
     pub piece: u16,
     pub at: u16,
 }
 
 /// What a batch's lookup found.
+#[derive(Zeroable)]
 pub struct Found {
     ids: [u32; MAX_IDS * CAPACITY + MAX_IDS],
     misses: [Miss; CAPACITY],
     keys: [Key; AHEAD],
     places: [u32; AHEAD],
-}
-
-impl Default for Found {
-    fn default() -> Self {
-        Self { ids: [0; _], misses: [Miss::default(); _], keys: [[0; _]; _], places: [0; _] }
-    }
 }
 
 pub struct ShortCache {

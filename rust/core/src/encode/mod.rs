@@ -7,6 +7,7 @@ mod scratch;
 mod seams;
 mod sinks;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -75,9 +76,9 @@ impl Compiled {
     }
 
     #[inline]
-    fn call<'a>(&'a self, input: Input, policy: &'a Policy) -> Call<'a> {
+    fn call<'a>(&'a self, input: Input, policy: &'a Policy, banned: &'a OnceCell<Vec<u32>>) -> Call<'a> {
         let lenient = (policy.allows_any_special() && input.shielded.is_empty()).then_some(policy);
-        Call { model: &self.model, level: self.fast, lenient }
+        Call { model: &self.model, level: self.fast, lenient, banned }
     }
 
     #[inline]
@@ -117,9 +118,9 @@ impl Encoder<'_> {
     }
 
     fn output(&mut self, input: Input, policy: &Policy, out: impl Output) -> Result<()> {
-        let compiled = self.compiled;
+        let (compiled, banned) = (self.compiled, OnceCell::new());
         let Scratch { utf8, buffers, batch, longest } = self.loan.scratch(compiled.pipeline.depth())?;
-        let (mut batcher, mut start) = (Batcher::new(compiled.call(input, policy), batch, out), 0);
+        let (mut batcher, mut start) = (Batcher::new(compiled.call(input, policy, &banned), batch, out), 0);
         loop {
             let end = compiled.stretch_end(input, policy, start);
             compiled.run(input.slice(start..end), policy, false, (utf8, buffers, longest), &mut batcher)?;
@@ -132,16 +133,17 @@ impl Encoder<'_> {
 
     /// Appends the tokens of `input`, with their positions.
     pub fn tokens<'t>(&mut self, input: impl Into<Input<'t>>, policy: &Policy, tokens: &mut Vec<Token>) -> Result<()> {
-        let (compiled, input) = (self.compiled, input.into());
+        let (compiled, input, banned) = (self.compiled, input.into(), OnceCell::new());
         let Scratch { utf8, buffers, batch, longest } = self.loan.scratch(compiled.pipeline.depth())?;
-        let mut positions = Positions::new(input.text);
+        // A token can reach far beyond the next one's start, so each end has a cursor of its own.
+        let (mut starts, mut ends) = (Positions::new(input.text), Positions::new(input.text));
         let found = |id, part: Part| {
             let origin = part.origin();
             memory::reserve(tokens, 1)?;
-            tokens.push(Token { id, start: positions.floor(origin.start), end: positions.ceil(origin.end) });
+            tokens.push(Token { id, start: starts.floor(origin.start), end: ends.ceil(origin.end) });
             Ok(())
         };
-        let mut locator = Locator { call: compiled.call(input, policy), batch, ids: Vec::new(), found };
+        let mut locator = Locator { call: compiled.call(input, policy, &banned), batch, ids: Vec::new(), found };
         compiled.run(input, policy, true, (utf8, buffers, longest), &mut locator)
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::added::{Found, Matcher, Policy};
+use crate::added::{self, Found, Matcher, Policy};
 use crate::model::Model;
 use crate::normalize::Normalizer;
 use crate::spec::{AddedToken, Matching, Spec};
@@ -40,12 +40,17 @@ pub struct Pass<'a> {
 impl Pipeline {
     pub fn new(spec: &Spec, model: &Model, plain: bool) -> Result<Self> {
         let normalizer = Normalizer::new(&spec.normalizers, plain)?;
-        let (mut raw, mut normalized) = (Vec::new(), Vec::new());
+        let (mut raw, mut normalized, mut size) = (Vec::new(), Vec::new(), 0);
         for token in &spec.added {
             match token.matching {
                 Matching::Raw => raw.push((token.clone(), token.content.clone())),
                 Matching::Verbatim => normalized.push((token.clone(), token.content.clone())),
-                Matching::Normalized => normalized.push((token.clone(), normalizer.normalized(&token.content)?)),
+                Matching::Normalized => {
+                    let pattern = normalizer.normalized(&token.content)?;
+                    size += pattern.len();
+                    added::check_size(size)?;
+                    normalized.push((token.clone(), pattern));
+                }
             }
         }
         let mut splitter = Splitter::new(spec, plain)?;

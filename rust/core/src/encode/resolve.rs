@@ -67,7 +67,8 @@ pub struct Resolver {
     short: ShortCache,
     long: LongCache,
     revision: usize,
-    found: Found,
+    /// Too large to pass through a small thread's stack.
+    found: Box<Found>,
     probes: Vec<Probe>,
     jobs: Vec<Job>,
     /// The latest job with each hash, so that a word that is new but comes often is worked out once. May be stale.
@@ -78,7 +79,8 @@ pub struct Resolver {
 
 impl Resolver {
     pub fn new() -> Result<Self> {
-        let (found, probes, jobs, results, work) = Default::default();
+        let (probes, jobs, results, work) = Default::default();
+        let found = bytemuck::try_zeroed_box().map_err(|()| crate::Error::OutOfMemory)?;
         let (revision, short, long) = (cache::revision(), ShortCache::new()?, LongCache::new()?);
         Ok(Self { short, long, revision, found, probes, jobs, latest_jobs: [0; _], results, work })
     }

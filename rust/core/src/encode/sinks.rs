@@ -1,16 +1,17 @@
 //! What becomes of the pipeline's pieces: IDs, IDs with their places, or a call for each.
 
+use std::cell::OnceCell;
+
 use fearless_simd::Level;
 
 use super::pipeline::Sink;
 use super::resolve::{Output, Resolver};
+use crate::Result;
 use crate::added::{Found, Policy};
-use crate::error::invalid;
-use crate::model::{Lexicon, Model, Span};
+use crate::model::{self, Lexicon, Model, Span};
 use crate::split::{Classes, Family, PieceSink};
 use crate::tables::pieces::{CAPACITY, Pieces};
 use crate::tables::rewrite::Part;
-use crate::{Result, limits};
 
 /// The buffers and caches behind a [`Batcher`].
 pub struct Batch {
@@ -38,6 +39,8 @@ pub struct Call<'a> {
     pub level: Option<Level>,
     /// The policy, if it lets the model itself make special tokens.
     pub lenient: Option<&'a Policy>,
+    /// The IDs that this policy still bans, once they are needed.
+    pub banned: &'a OnceCell<Vec<u32>>,
 }
 
 impl Call<'_> {
@@ -53,11 +56,10 @@ impl Call<'_> {
         batch: &mut Resolver,
         mut each: impl FnMut(Span) -> Result<()>,
     ) -> Result<()> {
-        let mut banned = None;
         for piece in pieces {
             let mut lexicon = self.model.lexicon();
             if let Some(policy) = self.lenient.filter(|_| self.model.may_spell_special(piece)) {
-                let banned = banned.get_or_insert_with(|| self.model.banned_unless(|token| policy.allows(token)));
+                let banned = self.banned.get_or_init(|| self.model.banned_unless(|token| policy.allows(token)));
                 lexicon = Lexicon { banned, ..lexicon };
             }
             self.model.spans(lexicon, piece, &mut batch.work)?.iter().copied().try_for_each(&mut each)?;
@@ -96,13 +98,7 @@ impl<'a, O: Output> Batcher<'a, O> {
     /// A piece that is too large for a batch.
     #[cold]
     fn alone(&mut self, piece: &[u8]) -> Result<()> {
-        if piece.len() > limits::UNBROKEN_BYTES {
-            return Err(invalid!(
-                "the text has a run of {} bytes with no break, over the limit of {}; cut it",
-                piece.len(),
-                limits::UNBROKEN_BYTES
-            ));
-        }
+        model::check_len(piece)?;
         let resolver = &mut self.batch.resolver;
         if self.call.fast_level(piece).is_none() {
             return self.call.plain([piece].into_iter(), resolver, |span| self.out.append(&[span.id]));

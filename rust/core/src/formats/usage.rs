@@ -31,9 +31,9 @@ pub enum Side {
 
 /// What each role's token is called in published models, the likeliest first.
 const USUAL_NAMES: [(&str, &[&str]); 7] = [
-    ("bos_token", &["<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>"]),
-    ("eos_token", &["</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"]),
-    ("pad_token", &["<pad>", "[PAD]"]),
+    ("bos_token", &["<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "[BOS]"]),
+    ("eos_token", &["</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>", "[EOS]"]),
+    ("pad_token", &["<pad>", "<|pad|>", "[PAD]"]),
     ("unk_token", &["<unk>", "[UNK]"]),
     ("cls_token", &["[CLS]"]),
     ("sep_token", &["[SEP]"]),

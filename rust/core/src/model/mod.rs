@@ -64,6 +64,15 @@ pub struct Model {
     banned_spellings: Option<AhoCorasick>,
 }
 
+/// Places in a piece must fit a [`Span`].
+pub fn check_len(piece: &[u8]) -> Result<()> {
+    let (len, limit) = (piece.len(), crate::limits::UNBROKEN_BYTES);
+    match len <= limit {
+        true => Ok(()),
+        false => Err(invalid!("the text has a run of {len} bytes with no break, over the limit of {limit}; cut it")),
+    }
+}
+
 fn unknown_or_error(unknown: Option<u32>, text: &[u8]) -> Result<u32> {
     unknown.ok_or_else(|| invalid!("the vocabulary has no token for {}, and no unknown token; add one", excerpt(text)))
 }

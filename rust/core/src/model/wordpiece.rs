@@ -24,6 +24,7 @@ impl WordPiece {
     #[inline]
     pub fn encode(&self, lexicon: Lexicon, word: &[u8], spans: &mut Vec<Span>) -> Result<()> {
         spans.clear();
+        crate::tables::memory::reserve(spans, word.len().min(self.max_chars))?;
         let is_too_long =
             word.len() > self.max_chars && word.iter().filter(|&byte| byte & 0xC0 != 0x80).count() > self.max_chars;
         if is_too_long || self.cover(lexicon, word, spans).is_none() {

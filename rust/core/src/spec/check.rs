@@ -1,7 +1,7 @@
 //! What the engine takes for granted in a [`Spec`], checked once.
 
 use super::{Content, Model, Priority, Slot, Spec};
-use crate::error::{excerpt, invalid};
+use crate::error::{excerpt, invalid, unsupported};
 use crate::{Result, limits};
 
 impl Spec {
@@ -26,7 +26,20 @@ impl Spec {
             true => Ok(()),
             false => Err(invalid!("the model needs one finite score for each token")),
         };
+        if matches!(self.model, Model::Unigram(_) | Model::WordPiece(_))
+            && let Some((_, token)) = self.vocab.iter().find(|(_, token)| token.len() > limits::MATCHED_BYTES)
+        {
+            return Err(invalid!("the token {} is over the limit of {} bytes", excerpt(token), limits::MATCHED_BYTES));
+        }
         match &self.model {
+            Model::Bpe(bpe) if bpe.prefix.len().max(bpe.suffix.len()) > limits::AFFIX_BYTES => {
+                Err(invalid!("the subword prefix or suffix is over the limit of {} bytes", limits::AFFIX_BYTES))
+            }
+            Model::Bpe(bpe)
+                if bpe.prefix.len() + bpe.suffix.len() > 0 && !matches!(bpe.priority, Priority::List(_)) =>
+            {
+                Err(unsupported!("a subword prefix or suffix without a merge list"))
+            }
             Model::Bpe(bpe) => match &bpe.priority {
                 Priority::List(merges) if merges.len() > limits::VOCAB_ENTRIES => {
                     Err(invalid!("the merge list is over the limit of {} entries", limits::VOCAB_ENTRIES))

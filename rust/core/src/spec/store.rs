@@ -69,6 +69,9 @@ pub(super) mod vocab {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vocab, D::Error> {
         let stored = Stored::deserialize(deserializer)?;
+        if stored.ids.len() != stored.lengths.len() {
+            return Err(D::Error::custom("the IDs and the tokens differ in number"));
+        }
         let (mut builder, mut rest) = (VocabBuilder::default(), &stored.bytes[..]);
         for (id, len) in stored.ids.into_iter().zip(stored.lengths) {
             let token = rest.split_off(..usize::from(len)).ok_or_else(|| D::Error::custom("a token is cut short"))?;

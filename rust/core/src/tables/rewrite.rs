@@ -1,9 +1,10 @@
 //! Rewriting text while remembering, on request, where each part of the result came from.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use crate::error::invalid;
-use crate::{Result, limits};
+use crate::{Error, Result, limits};
 
 /// The bytes `from` of a text became the bytes `to` of its rewritten form.
 struct Edit {
@@ -24,14 +25,24 @@ pub struct Layer<'a> {
     edits: &'a [Edit],
     source: Option<Part<'a>>,
     tracked: bool,
-    /// The size of the caller's text.
-    original_len: usize,
+    /// In the caller's own layer: how many bytes all rewriting of all its parts may still add.
+    allowance: Cell<usize>,
 }
 
 impl<'a> Layer<'a> {
     /// The caller's own text. Without `tracked`, [`Part::origin`] means nothing once the text is rewritten.
     pub fn original(text: &'a str, tracked: bool) -> Self {
-        Self { text, edits: &[], source: None, tracked, original_len: text.len() }
+        Self {
+            text,
+            edits: &[],
+            source: None,
+            tracked,
+            allowance: Cell::new((text.len() + 1024).saturating_mul(limits::GROWTH)),
+        }
+    }
+
+    fn allowance(&self) -> &Cell<usize> {
+        self.source.map_or(&self.allowance, |source| source.layer.allowance())
     }
 
     #[inline]
@@ -91,21 +102,23 @@ impl<'a> Part<'a> {
     pub fn rewrite(self, buffer: &'a mut Buffer, change: impl FnOnce(&mut Rewrite) -> Result<()>) -> Result<Layer<'a>> {
         buffer.text.clear();
         buffer.edits.clear();
-        let Layer { tracked, original_len, .. } = *self.layer;
-        let (input, most) = (self.text(), (original_len + 1024).saturating_mul(limits::GROWTH));
-        let mut rewrite = Rewrite { input, buffer, copied: 0, most, tracked };
+        let (input, tracked, allowance) = (self.text(), self.layer.tracked, self.layer.allowance());
+        let most = input.len().saturating_add(allowance.get());
+        let mut rewrite = Rewrite { input, buffer, copied: 0, most, tracked, is_out_of_memory: false };
         change(&mut rewrite)?;
-        let copied = rewrite.copied;
+        let is_changed = rewrite.copied > 0 || !rewrite.buffer.text.is_empty();
+        if is_changed {
+            rewrite.replace(input.len()..input.len(), "");
+        }
+        if rewrite.is_out_of_memory {
+            return Err(Error::OutOfMemory);
+        }
         if buffer.text.len() > most {
             return Err(invalid!("this tokenizer makes the text over {} times longer", limits::GROWTH));
         }
-        let text = if copied == 0 && buffer.text.is_empty() {
-            input
-        } else {
-            buffer.text.push_str(&input[copied..]);
-            &buffer.text
-        };
-        Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, original_len })
+        let text = if is_changed { &buffer.text } else { input };
+        allowance.set(most - text.len().max(input.len()));
+        Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, allowance: Cell::new(0) })
     }
 }
 
@@ -116,18 +129,22 @@ pub struct Rewrite<'a> {
     copied: usize,
     most: usize,
     tracked: bool,
+    is_out_of_memory: bool,
 }
 
 impl Rewrite<'_> {
     /// Puts `new` in the place of `old`, which must not begin before the end of the previous call's.
     #[inline(always)]
     pub fn replace(&mut self, old: Range<usize>, new: &str) {
-        let text = &mut self.buffer.text;
-        if text.len() > self.most {
+        let (Buffer { text, edits }, kept) = (&mut *self.buffer, old.start.saturating_sub(self.copied));
+        if text.len() > self.most || self.is_out_of_memory {
+            return;
+        }
+        if text.try_reserve(kept + 32 + new.len()).is_err() || (self.tracked && edits.try_reserve(1).is_err()) {
+            self.is_out_of_memory = true;
             return;
         }
         // Edits come a word apart, and a copy of fixed size costs less than a call to `memcpy`.
-        let kept = old.start.saturating_sub(self.copied);
         match self.input.get(self.copied..).and_then(|rest| rest.get(..32)) {
             Some(chunk) if kept <= 32 => {
                 let len = text.len() + kept;
@@ -143,8 +160,8 @@ impl Rewrite<'_> {
             _ => text.push_str(new),
         }
         self.copied = old.end;
-        if self.tracked {
-            self.buffer.edits.push(Edit { from: old, to: text.len() - new.len()..text.len() });
+        if self.tracked && !(old.is_empty() && new.is_empty()) {
+            edits.push(Edit { from: old, to: text.len() - new.len()..text.len() });
         }
     }
 

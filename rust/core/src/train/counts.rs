@@ -1,12 +1,13 @@
 //! How often each distinct piece occurs: one table for all threads, and a small tally in front of it for each.
 
 use std::hash::BuildHasher;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::error::invalid;
+use crate::parallel::lock;
 use crate::tables::memory;
 use crate::tables::pieces::Pieces;
 use crate::tables::rows::Rows;
@@ -47,10 +48,6 @@ struct Shard {
 pub struct SharedCounts {
     shards: [Mutex<Shard>; SHARDS],
     hasher: RandomState,
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Default for SharedCounts {

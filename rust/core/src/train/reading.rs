@@ -4,10 +4,11 @@ use std::iter;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use super::counts::{Counts, SharedCounts, lock};
+use super::counts::{Counts, SharedCounts};
 use super::cutter::{Cutter, Scratch};
 use super::options::Options;
 use super::progress::Watch;
+use crate::parallel::lock;
 use crate::records::{self, Block, Layout, Record};
 use crate::tables::classes;
 use crate::{Result, Text, parallel};

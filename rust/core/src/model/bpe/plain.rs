@@ -55,7 +55,7 @@ impl Plain<'_> {
                         |(priority, &[left, right, id]): (u32, &[u32; 3])| ([left, right], Offer { priority, id });
                     Box::new((0..).zip(merges).map(offer).collect())
                 });
-                self.name_units(piece, spans);
+                self.name_units(piece, spans)?;
                 let offer = |left: Span, right: Span| offers.get(&[left.id, right.id]).copied();
                 heap.merge(
                     spans,
@@ -93,7 +93,7 @@ impl Plain<'_> {
     }
 
     /// `tokenizers` deals with unknown characters before it merges, and drops them if it has no token for them.
-    fn name_units(&self, piece: &[u8], spans: &mut Vec<Span>) {
+    fn name_units(&self, piece: &[u8], spans: &mut Vec<Span>) -> Result<()> {
         let Bpe { prefix, suffix, unknown, fuse_unknown, byte_fallback, .. } = self.bpe;
         let (mut token, mut pending) = (Vec::new(), None::<Span>);
         for unit in self.units(piece) {
@@ -105,6 +105,7 @@ impl Plain<'_> {
                 spans.extend(pending.take());
                 spans.push(Span { id, ..unit });
             } else if *byte_fallback && let Some(ids) = self.fallback(&token) {
+                memory::reserve(spans, ids.len() + piece.len() - unit.start as usize)?;
                 spans.extend(ids.into_iter().map(|id| Span { id, ..unit }));
             } else if let Some(id) = *unknown {
                 match &mut pending {
@@ -114,6 +115,7 @@ impl Plain<'_> {
             }
         }
         spans.extend(pending);
+        Ok(())
     }
 
     /// With bytes for an alphabet, the reference falls back on the bytes of a byte's spelling.
