@@ -7,7 +7,7 @@ from environments import ROOT, create, install_checkout, run
 
 python = create(ROOT / ".venv-test")
 with ThreadPoolExecutor() as background:
-    rust_tests = background.submit(run, "cargo", "test", "--quiet", "--workspace")
+    rust_tests = background.submit(run, "cargo", "test", "--quiet", "--workspace", PROPTEST_RNG_SEED="1")
     # This profile checks for overflow, and shares compiled dependencies with the Rust tests.
     install_checkout(python, profile="dev", extras=["arrow", "ray", "view"], groups=["test"])
     rust_tests.result()

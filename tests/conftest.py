@@ -4,6 +4,7 @@ import functools
 import json
 import os
 
+import hypothesis
 import pytest
 
 import tokenwerk
@@ -16,6 +17,12 @@ HUB_MODELS = {
     "t5": "google-t5/t5-small",
     "xlm-roberta": "FacebookAI/xlm-roberta-base",
 }
+
+# The same examples in each run, however slow the machine.
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
+hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
