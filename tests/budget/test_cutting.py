@@ -1,5 +1,6 @@
 """What `truncate` and `chunks` promise, for every kind of model."""
 
+import random
 from itertools import accumulate, pairwise
 
 import pytest
@@ -118,6 +119,17 @@ def test_real_text_is_cut_into_full_chunks_that_fit(load, documents, name, corpu
     for keep in ["start", "end", "both"]:
         kept = tok.truncate(text, 3000, keep)
         assert 2990 < kept.tokens == tok.count(kept.text) <= 3000
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("keep", ["start", "end", "both"])
+def test_truncation_counts_exactly_in_text_without_seams(load, name, keep):
+    tok, pick = load(name), random.Random(1)
+    for _ in range(150):
+        signs = pick.choice(["的一是不了人我在有他", "abc", "1234567890", "ab,"])
+        text, budget = "".join(pick.choices(signs, k=pick.randrange(200, 3000))), pick.randrange(5, 200)
+        kept = tok.truncate(text, budget, keep)
+        assert kept.tokens == tok.count(kept.text) <= budget
 
 
 RUNS = ["a", " ", "\n", ".", "\u0301", "<|endoftext|>", "[SEP]", "🇩🇪", "👩\u200d", "的", "\ud83e", "\u0600", "a "]

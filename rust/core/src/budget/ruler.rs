@@ -60,16 +60,16 @@ impl<'a> Ruler<'a> {
 
     /// The tokens of `span` as a text by itself.
     pub fn count(&mut self, span: Range<usize>) -> Result<usize> {
-        let inexact = self.marks[self.marks_up_to(span.start) - 1].inexact;
+        let inexact = self.inexact_up_to(span.start);
         while self.end().at < span.end && self.end().inexact == inexact {
             self.extend()?;
         }
         if self.is_exact(&span) { Ok(self.estimate(span)?.tokens) } else { self.count_directly(span, false) }
     }
 
-    /// Whether the estimate that has been made of `span` is its count.
+    /// Whether the marks so far show that an estimate of `span` is its count.
     pub fn is_exact(&self, span: &Range<usize>) -> bool {
-        self.marks[self.marks_up_to(span.start) - 1].inexact == self.marks[self.marks_up_to(span.end) - 1].inexact
+        self.end().at >= span.end && self.inexact_up_to(span.start) == self.inexact_up_to(span.end)
     }
 
     pub fn estimate(&mut self, span: Range<usize>) -> Result<Estimate> {
@@ -125,6 +125,10 @@ impl<'a> Ruler<'a> {
 
     fn marks_up_to(&self, at: usize) -> usize {
         self.marks.partition_point(|mark| mark.at <= at)
+    }
+
+    fn inexact_up_to(&self, at: usize) -> usize {
+        self.marks[self.marks_up_to(at) - 1].inexact
     }
 
     fn extend(&mut self) -> Result<()> {
