@@ -138,3 +138,13 @@ def test_harmonys_conversations_give_tiktokens_ids(shared):
     assert len(texts) > 20
     expected = tiktoken.get_encoding("o200k_harmony").encode_batch(texts, allowed_special="all")
     assert tokenwerk.get_encoding("o200k_harmony").encode_batch(texts, allowed_special="all") == expected
+
+
+@pytest.mark.parametrize("head", ["a{1, 2}", "a{ 2}", "a{2 }", "a{1}{2}", "a{,2}b", "a{2}", "(?:a|b)+", r"[a\-]+"])
+def test_a_custom_pattern_with_the_usual_ending_is_read_as_tiktoken_reads_it(head):
+    text = "aa  a{1, 2} a{ 2} a{2 } a{2} ab a- \n"
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    for piece in ["aa", "a{", "ab", "a-", "  "]:
+        ranks[piece.encode()] = len(ranks)
+    arguments = {"pat_str": head + r"|\S|\s+(?!\S)|\s+", "mergeable_ranks": ranks, "special_tokens": {}}
+    assert tokenwerk.Encoding("own", **arguments).encode(text) == tiktoken.Encoding("own", **arguments).encode(text)

@@ -37,8 +37,8 @@ impl Searcher {
         if !plain
             && dialect == Dialect::Portable
             && let Some(head) = source.strip_suffix(WHITESPACE_TAIL)
-            && Expr::parse_tree(head).is_ok_and(|tree| is_regular(&tree.expr))
-            && let Ok(automaton) = meta::Regex::new_many(&[head, r"\s+"])
+            && let Some(head) = for_automaton(head)
+            && let Ok(automaton) = meta::Regex::new_many(&[&head, r"\s+"])
         {
             return Ok(Self::Automaton(automaton));
         }
@@ -92,16 +92,20 @@ impl Searcher {
     }
 }
 
-/// Whether an automaton can run the expression, and all its matches hold a character.
-fn is_regular(expr: &Expr) -> bool {
+/// The pattern in the automaton's syntax, if that can run it and all its matches hold a character.
+///
+/// The two read some text differently: the braces of `a{1, 2}` are a repeat only to the automaton.
+fn for_automaton(source: &str) -> Option<String> {
+    let expr = Expr::parse_tree(source).ok()?.expr;
     let needs_backtracking = |part: &Expr| {
         use Expr::{Alt, Any, Concat, Delegate, Group, Literal, Repeat};
         !matches!(part, Any { .. } | Literal { .. } | Concat(_) | Alt(_) | Group(_) | Repeat { .. } | Delegate { .. })
     };
     if expr.has_descendant_or_self(needs_backtracking) {
-        return false;
+        return None;
     }
-    let mut source = String::new();
-    expr.to_str(&mut source, 0);
-    regex_syntax::parse(&source).is_ok_and(|hir| hir.properties().minimum_len().is_some_and(|len| len > 0))
+    let mut respelled = String::new();
+    expr.to_str(&mut respelled, 0);
+    let shortest = regex_syntax::parse(&respelled).ok()?.properties().minimum_len()?;
+    (shortest > 0).then_some(respelled)
 }
