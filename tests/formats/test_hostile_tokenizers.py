@@ -69,6 +69,15 @@ CASES = {
         r"len(tok.tokens('\n' * 200_000))",
         "200000",
     ),
+    "many added tokens beside many tokens that spell no bytes": (
+        {
+            "pre_tokenizer": {"type": "ByteLevel"},
+            "model": BPE | {"vocab": {f" {number}": number for number in range(200_000)}},
+            "added_tokens": [{"content": f" {number}"} for number in range(150_000, 250_000)],
+        },
+        "tok.token_to_id(' 150000'), tok.token_to_id(' 249999')",
+        "(150000, 249999)",
+    ),
     "more edits than memory holds": (
         {"pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}},
         "tok.count(' ' * 40_000_000)",

@@ -7,7 +7,7 @@ use super::tokenizer_json::Added;
 use super::{Format, Usage, bare, in_file, ranks, sentencepiece, tekken, tokenizer_json};
 use crate::Result;
 use crate::error::{excerpt, invalid};
-use crate::spec::{AddedToken, Matching, Spec, Template};
+use crate::spec::{AddedToken, Matching, Spec, Spellings, Template};
 
 /// The content of the files that lie beside a vocabulary.
 #[derive(Default, Clone, Copy)]
@@ -101,11 +101,12 @@ fn add_tokens(spec: &mut Spec, tokens: Vec<Added>, format: Format) -> Result<()>
     }
     let mut contents: HashSet<_> = spec.added.iter().map(|token| token.content.clone()).collect();
     let mut ids: HashSet<_> = spec.added.iter().map(|token| token.id).collect();
+    let spellings = Spellings::new(&spec.vocab, spec.is_byte_level());
     for token in tokens {
         if token.content.is_empty() || contents.contains(&token.content) {
             continue;
         }
-        let in_model = spec.id_of_spelling(&token.content);
+        let in_model = spellings.id(&token.content);
         let Some(id) = token.id.or(in_model) else { continue };
         let fits = !ids.contains(&id) && in_model.map_or(spec.vocab.token(id).is_none(), |own| own == id);
         let mut token = token.numbered(id);

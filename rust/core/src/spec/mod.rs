@@ -6,6 +6,7 @@
 mod check;
 mod models;
 mod patterns;
+mod spellings;
 mod stages;
 mod store;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use models::{Alphabet, Bpe, Model, Priority, Scoring, Unigram, WordPiece};
 pub use patterns::{Dialect, Pattern, known};
+pub(crate) use spellings::Spellings;
 pub use stages::{Behavior, Blob, Decoder, Form, Normalizer, PreTokenizer, Prepend, SentencePieceNormalizer};
 
 pub use crate::tables::vocab::{Vocab, VocabBuilder};
@@ -66,14 +68,7 @@ impl Spec {
 
     /// The inverse of [`Spec::spelling`].
     pub fn id_of_spelling(&self, spelling: &str) -> Option<u32> {
-        let mut bytes = Vec::new();
-        if self.is_byte_level() && crate::tables::byte_spelling::unspell(spelling, &mut bytes) {
-            return self.vocab.id(&bytes);
-        }
-        match self.is_byte_level() {
-            true => self.vocab.hidden().iter().copied().find(|&id| self.vocab.token(id) == Some(spelling.as_bytes())),
-            false => self.vocab.find(spelling.as_bytes()),
-        }
+        Spellings::new(&self.vocab, self.is_byte_level()).id(spelling)
     }
 
     /// The ID of an added token or, failing that, of a token of the model.

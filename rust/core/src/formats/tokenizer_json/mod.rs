@@ -16,7 +16,7 @@ use super::json::{self, List};
 use super::usage::Side;
 use crate::Result;
 use crate::error::{excerpt, unsupported};
-use crate::spec::{AddedToken, Matching, Spec};
+use crate::spec::{AddedToken, Matching, Spec, Spellings};
 pub(super) use write::write;
 
 #[derive(Deserialize)]
@@ -82,13 +82,14 @@ pub(super) fn read(file: &[u8]) -> Result<(Spec, [Stored; 2])> {
 fn number(tokens: Vec<Added>, model: &Spec) -> Vec<AddedToken> {
     let mut numbered: Vec<AddedToken> = Vec::new();
     let mut positions = HashMap::new();
+    let spellings = Spellings::new(&model.vocab, model.is_byte_level());
     let mut next = model.vocab.len() as u32;
     for token in tokens.into_iter().filter(|token| !token.content.is_empty()) {
         let position = *positions.entry(token.content.clone()).or_insert(numbered.len());
         if let Some(earlier) = numbered.get_mut(position) {
             *earlier = AddedToken { special: earlier.special || token.special, ..token.numbered(earlier.id) };
         } else {
-            let in_model = model.id_of_spelling(&token.content);
+            let in_model = spellings.id(&token.content);
             numbered.push(token.numbered(in_model.unwrap_or(next)));
             next += u32::from(in_model.is_none());
         }

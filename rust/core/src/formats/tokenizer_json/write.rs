@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Added, decoders, normalizers, pre_tokenizers, stage, template};
 use crate::Result;
 use crate::error::{excerpt, invalid};
-use crate::spec::{AddedToken, Matching, Model, Priority, Scoring, Spec};
+use crate::spec::{AddedToken, Matching, Model, Priority, Scoring, Spec, Spellings};
 
 #[derive(Serialize)]
 struct Document {
@@ -137,7 +137,8 @@ fn tokens(spec: &Spec, added: &[&AddedToken]) -> Result<Vec<(u32, String)>> {
         return Err(invalid!("{first} and {second} share the ID {id}, and there an ID has one token"));
     }
     let mut tokens = Vec::from_iter(spec.vocab.ids().iter().filter_map(|&id| Some((id, spec.spelling(id)?))));
-    let outside = added.iter().filter(|token| spec.id_of_spelling(&token.content).is_none());
+    let spellings = Spellings::new(&spec.vocab, spec.is_byte_level());
+    let outside = added.iter().filter(|token| spellings.id(&token.content).is_none());
     if !outside.clone().zip(tokens.len()..).all(|(token, next)| token.id as usize == next) {
         tokens.extend(outside.map(|token| (token.id, token.content.clone())));
         tokens.sort();
