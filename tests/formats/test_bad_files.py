@@ -8,6 +8,7 @@ import random
 import re
 
 import pytest
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from formats.documents import SPELLINGS, bpe, bytes_document, hub_file, sequence, split
 from tokenwerk import get_tokenizer
@@ -160,3 +161,11 @@ def test_a_file_with_random_damage_works_or_gets_a_value_error(original, tmp_pat
         except ValueError:
             refused += 1
     assert 0 < refused < 150
+
+
+def test_an_unknown_piece_that_decodes_to_a_huge_text_is_refused(tmp_path):
+    model = ModelProto()
+    model.pieces.add(piece="<unk>", type=ModelProto.SentencePiece.UNKNOWN)
+    model.pieces.add(piece="a", score=-1)
+    model.normalizer_spec.name, model.trainer_spec.unk_surface = "identity", "?" * 20_000
+    assert_refused(tmp_path / "tokenizer.model", model.SerializeToString(), "over the limit of 16384 bytes")

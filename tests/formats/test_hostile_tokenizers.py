@@ -78,6 +78,24 @@ CASES = {
         "tok.token_to_id(' 150000'), tok.token_to_id(' 249999')",
         "(150000, 249999)",
     ),
+    "a vocabulary that decodes to more than memory holds": (
+        {
+            "model": {"type": "WordLevel", "vocab": {f"{number}{'a' * 16_000}": number for number in range(1100)}},
+            "decoder": {"type": "Replace", "pattern": {"String": "a" * 100}, "content": "b" * 6400},
+        },
+        "len(tok.decode([0]))",
+        "MemoryError",
+    ),
+    "a long text that a stream would search for at each token": (
+        {
+            "decoder": {
+                "type": "Sequence",
+                "decoders": [{"type": "Fuse"}, {"type": "Replace", "pattern": {"String": "a" * 10**6}, "content": ""}],
+            }
+        },
+        "tok.stream_decoder([0] * 10**6).finish()",
+        "over the limit of 1024 bytes",
+    ),
     "more edits than memory holds": (
         {"pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}},
         "tok.count(' ' * 40_000_000)",

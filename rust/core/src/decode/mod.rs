@@ -55,7 +55,7 @@ impl Decoder {
 
         for (id, token) in spec.vocab.iter() {
             match decoder.plan.source(spec, id, token, &special) {
-                Source::Bytes(bytes) => decoder.middle.insert(id, &bytes),
+                Source::Bytes(bytes) => decoder.middle.insert(id, &bytes)?,
                 Source::Spelling(spelling) => decoder.insert(id, &spelling, false)?,
             }
         }
@@ -72,16 +72,16 @@ impl Decoder {
                 decoder.insert(token.id, &content, true)?;
             }
         }
-        special.into_iter().for_each(|id| decoder.middle.mark(id));
+        special.into_iter().try_for_each(|id| decoder.middle.mark(id))?;
         Ok(decoder)
     }
 
     fn insert(&mut self, id: u32, spelling: &str, is_added: bool) -> Result<()> {
-        self.middle.insert(id, &self.plan.render(spelling, is_added, Place::MIDDLE)?);
+        self.middle.insert(id, &self.plan.render(spelling, is_added, Place::MIDDLE)?)?;
         if self.plan.minds_ends() {
-            self.spellings.insert(id, spelling.as_bytes());
+            self.spellings.insert(id, spelling.as_bytes())?;
             if is_added {
-                self.spellings.mark(id);
+                self.spellings.mark(id)?;
             }
         }
         Ok(())

@@ -67,6 +67,11 @@ impl Plan {
                 _ => plan.filters.push(filter(decoder, sees)?),
             }
         }
+        // A stream holds back and searches again all that may begin a match.
+        let limit = limits::MATCHED_BYTES;
+        if plan.filters.iter().any(|filter| matches!(filter, Filter::Replace { old, .. } if old.len() > limit)) {
+            return Err(invalid!("a text that a decoder replaces is over the limit of {limit} bytes"));
+        }
         Ok(plan)
     }
 
@@ -77,6 +82,9 @@ impl Plan {
             Decoder::Metaspace { marker, strip_first } => Step::Metaspace { marker, strip_first },
             Decoder::WordPiece { prefix, cleanup } => Step::WordPiece { prefix, cleanup },
             Decoder::WordSuffix(suffix) => Step::WordSuffix(suffix),
+            Decoder::SentencePiece { unknown_surface, .. } if unknown_surface.len() > limits::TOKEN_BYTES => {
+                return Err(invalid!("the unknown piece's text is over the limit of {} bytes", limits::TOKEN_BYTES));
+            }
             Decoder::SentencePiece { unknown_surface, add_dummy_space, remove_extra_spaces } => {
                 (self.unknown_surface, self.skips_blanks) = (Some(unknown_surface), remove_extra_spaces);
                 Step::SentencePiece { strip_first: add_dummy_space || remove_extra_spaces }

@@ -30,26 +30,28 @@ impl Table {
     }
 
     #[inline]
-    pub fn insert(&mut self, id: u32, bytes: &[u8]) {
+    pub fn insert(&mut self, id: u32, bytes: &[u8]) -> Result<()> {
         if (1..WIDTH).contains(&bytes.len()) {
             let slot = self.slot_mut(id);
             slot[..bytes.len()].copy_from_slice(bytes);
             slot[WIDTH - 1] = bytes.len() as u8;
+            Ok(())
         } else {
-            self.insert_row(id, bytes, false);
+            self.insert_row(id, bytes, false)
         }
     }
 
-    pub fn mark(&mut self, id: u32) {
-        if let Some((bytes, false)) = self.get(id) {
-            let bytes = bytes.to_vec();
-            self.insert_row(id, &bytes, true);
-        }
+    pub fn mark(&mut self, id: u32) -> Result<()> {
+        let Some((bytes, false)) = self.get(id) else { return Ok(()) };
+        let bytes = bytes.to_vec();
+        self.insert_row(id, &bytes, true)
     }
 
-    fn insert_row(&mut self, id: u32, bytes: &[u8], marked: bool) {
+    fn insert_row(&mut self, id: u32, bytes: &[u8], marked: bool) -> Result<()> {
+        memory::reserve(&mut self.rows.items, bytes.len())?;
         self.rows.push(bytes);
         *self.slot_mut(id) = (self.rows.len() as u128 | u128::from(marked) << 32).to_le_bytes();
+        Ok(())
     }
 
     #[inline]
