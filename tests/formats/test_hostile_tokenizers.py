@@ -96,6 +96,17 @@ CASES = {
         "tok.stream_decoder([0] * 10**6).finish()",
         "over the limit of 1024 bytes",
     ),
+    "merge steps of a token that grows a character at a time": (
+        {
+            "model": BPE
+            | {
+                "vocab": {"a": 0} | {"b" + "a" * length: 1 + length for length in range(2000)},
+                "merges": [["b" + "a" * length, "a"] for length in range(1999)],
+            }
+        },
+        "len(tok.merge_steps(('b' + 'a' * 1999) * 500))",
+        "over the limit of 256 times",
+    ),
     "more edits than memory holds": (
         {"pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}},
         "tok.count(' ' * 40_000_000)",

@@ -134,6 +134,7 @@ def test_the_name_of_a_file_given_as_a_text_gets_a_hint():
         ({"pattern": "(a"}, "not a valid regular expression"),
         ({"special_tokens": ["<s>", "<s>"]}, "listed twice"),
         ({"special_tokens": [""]}, "must have 1 to"),
+        ({"special_tokens": ["x" * 1025]}, "must have 1 to 1024 bytes"),
         ({"special_tokens": ["a"]}, "rename it"),
         ({"normalization": "nfx"}, "nfkc"),
         ({"threads": 0}, "threads must be 1 or more, not 0"),

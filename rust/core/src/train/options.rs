@@ -156,8 +156,8 @@ impl Options {
     fn check_special_tokens(&self) -> Result<()> {
         let mut seen = HashSet::default();
         for token in &self.special_tokens {
-            if !(1..=limits::TOKEN_BYTES).contains(&token.len()) {
-                return Err(invalid!("a special token must have 1 to {} bytes", limits::TOKEN_BYTES));
+            if !(1..=limits::MATCHED_BYTES).contains(&token.len()) {
+                return Err(invalid!("a special token must have 1 to {} bytes", limits::MATCHED_BYTES));
             }
             if !seen.insert(token) {
                 return Err(invalid!("the special token {} is listed twice; remove one", excerpt(token)));

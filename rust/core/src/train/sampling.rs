@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::added::Found;
 use crate::decode::Skip;
 use crate::error::invalid;
-use crate::model::{Model, Span, Work};
+use crate::model::{Model, Span, Work, check_len};
 use crate::spec::{self, Unigram};
 use crate::tables::byte_spelling::fallback_byte;
 use crate::tables::memory;
@@ -61,6 +61,7 @@ pub fn encode_sampled(
             Found::Text(part) => part.text().as_bytes(),
             Found::Token(id, _) => return memory::reserve(&mut ids, 1).map(|()| ids.push(id)),
         };
+        check_len(piece)?;
         unchecked += piece.len();
         if unchecked > CHECK_BYTES {
             unchecked = 0;

@@ -12,7 +12,13 @@ use crate::text::Positions;
 use crate::{Policy, Result, Text, Tokenizer};
 
 /// The size of a text in its units. The record takes some hundred times as much memory.
-pub const TEXT_UNITS: usize = 4 << 20;
+const TEXT_UNITS: usize = 4 << 20;
+/// The size of a record: for each unit of the text, and what any text may have. Only a tokenizer that makes the text
+/// much longer, or builds long tokens a byte at a time, comes near.
+const RECORD_GROWTH: usize = 256;
+const RECORD_BYTES: usize = 64 << 20;
+/// What a byte of a piece adds to that size, for its part and its merge.
+const STEP_BYTES: usize = 32;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Merge {
@@ -48,9 +54,10 @@ pub fn merge_steps(
         ));
     }
     let (mut pieces, mut positions, mut work, mut unchecked) = (Vec::new(), Positions::new(text), Work::default(), 0);
+    let mut room = Some(RECORD_BYTES.max(RECORD_GROWTH * text.len()));
     tokenizer.encoder().pieces(text, &Policy::default(), |found| {
         let (part, piece) = match found {
-            Found::Text(part) => (part, record(&bpe, part.text().as_bytes(), &mut work)?),
+            Found::Text(part) => (part, record(&bpe, part.text().as_bytes(), &mut work, &mut room)?),
             Found::Token(id, part) => {
                 (part, PieceMerges { parts: vec![part.text().into()], ids: vec![id], ..PieceMerges::default() })
             }
@@ -67,7 +74,18 @@ pub fn merge_steps(
     Ok(pieces)
 }
 
-fn record(bpe: &Plain, piece: &[u8], Work { heap, spans, .. }: &mut Work) -> Result<PieceMerges> {
+/// `room` is the size that the record may still gain, or `None` once it is too large.
+fn record(bpe: &Plain, piece: &[u8], work: &mut Work, room: &mut Option<usize>) -> Result<PieceMerges> {
+    let Work { heap, spans, .. } = work;
+    let mut spend = |bytes| {
+        *room = room.and_then(|room| room.checked_sub(bytes));
+        room.is_some()
+    };
+    let too_large =
+        || invalid!("the merge steps are over the limit of {RECORD_GROWTH} times the text; pass less of it");
+    if !spend(piece.len().saturating_mul(STEP_BYTES)) {
+        return Err(too_large());
+    }
     bpe.merge(piece, heap, spans, |_, _| false)?;
     // The tokens that one character falls back on are one part.
     spans.dedup_by_key(|span| span.start);
@@ -84,9 +102,12 @@ fn record(bpe: &Plain, piece: &[u8], Work { heap, spans, .. }: &mut Work) -> Res
         Some(Merge { position: *position, left, right, id })
     };
     bpe.merge(piece, heap, spans, |left, right| {
-        merges.extend(note(left, right));
+        if spend((right.end - left.start) as usize) {
+            merges.extend(note(left, right));
+        }
         true
     })?;
+    room.ok_or_else(too_large)?;
     let whole = bpe.lexicon.id(piece).filter(|_| bpe.bpe.whole_piece);
     let ids = whole.map_or_else(|| spans.iter().map(|span| span.id).collect(), |id| vec![id]);
     Ok(PieceMerges { parts, merges, ids, ..PieceMerges::default() })
