@@ -98,7 +98,7 @@ impl Packer {
             work(packer, &mut |bytes| {
                 unreported += bytes;
                 if reported_at.elapsed() >= REPORT_EVERY {
-                    raised = Python::attach(|py| report(py, mem::take(&mut unreported))).err();
+                    raised = Python::try_attach(|py| report(py, mem::take(&mut unreported)).err()).flatten();
                     reported_at = Instant::now();
                 }
                 if raised.is_some() { Err(Error::Interrupted) } else { Ok(()) }

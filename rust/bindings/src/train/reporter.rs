@@ -56,9 +56,14 @@ impl Reporter {
 
     fn note(&mut self, progress: Progress) -> PyResult<()> {
         if self.latest.is_some_and(|latest| latest.stage != progress.stage) {
-            Python::attach(|py| self.flush(py))?;
+            self.flush_detached()?;
         }
         self.latest = Some(progress);
-        if Instant::now() >= self.due { Python::attach(|py| self.flush(py)) } else { Ok(()) }
+        if Instant::now() >= self.due { self.flush_detached() } else { Ok(()) }
+    }
+
+    /// A daemon thread may outlive the interpreter, and then has nobody to report to.
+    fn flush_detached(&mut self) -> PyResult<()> {
+        Python::try_attach(|py| self.flush(py)).unwrap_or(Ok(()))
     }
 }
