@@ -12,6 +12,8 @@ const BLOCKS_IN_SPAN: usize = 8;
 const BLOCK_TOKENS: Range<usize> = 16..4096;
 /// Keeps a block short even after text that has few tokens, since a search counts its block several times.
 const MOST_UNITS_IN_TOKEN: usize = 16;
+/// How many blocks' length to look for a seam after one. A mark that is at none makes its spans be counted again.
+const SEAM_REACH: usize = 4;
 /// How far to look for a space to end a block at, where there is no seam.
 const NEARBY: usize = 24;
 
@@ -38,6 +40,7 @@ pub struct Ruler<'a> {
     marks: Vec<Mark>,
     block_tokens: usize,
     block_units: usize,
+    ends_at_seam: bool,
     /// The latest count of a span that starts a text, and of one that continues it. A search repeats one of them.
     latest: [(Range<usize>, usize); 2],
 }
@@ -54,6 +57,7 @@ impl<'a> Ruler<'a> {
             marks: vec![Mark { at: origin, tokens: 0, inexact: 0 }],
             block_tokens,
             block_units: 3 * block_tokens,
+            ends_at_seam: false,
             latest: Default::default(),
         }
     }
@@ -134,8 +138,9 @@ impl<'a> Ruler<'a> {
     fn extend(&mut self) -> Result<()> {
         let (start, len) = (self.end(), self.text.len());
         let aim = len.min(start.at + self.block_units);
+        let reach = self.block_units * if self.ends_at_seam { SEAM_REACH } else { 1 };
         let seam = match aim < len {
-            true => self.tokenizer.seam(self.text, aim..len.min(aim + self.block_units)),
+            true => self.tokenizer.seam(self.text, aim..len.min(aim + reach)),
             false => Some(len),
         };
         let at = seam.unwrap_or_else(|| {
@@ -148,6 +153,7 @@ impl<'a> Ruler<'a> {
             tokens: start.tokens + tokens,
             inexact: start.inexact + usize::from(seam.is_none()),
         });
+        self.ends_at_seam = seam.is_some();
         let fitting = (at - start.at) * self.block_tokens / tokens.max(1);
         self.block_units = self.block_units.midpoint(fitting).clamp(8, self.block_tokens * MOST_UNITS_IN_TOKEN);
         Ok(())
