@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::clusters::Clusters;
-use super::{char_before, chars_before};
+use super::{char_around, char_before, chars_before};
 use crate::Text;
 
 /// A break of one level is also a break of each level below it.
@@ -26,6 +26,8 @@ pub enum Level {
 const NEARBY: usize = 32;
 /// A longer line was not wrapped, so if it ends a sentence it is a paragraph.
 const WRAPPED_LINE: usize = 120;
+/// How many units are tested at once.
+const BLOCK: usize = 16;
 
 pub struct Breaks<'t> {
     text: Text<'t>,
@@ -49,29 +51,29 @@ impl<'t> Breaks<'t> {
     fn find<const BACKWARDS: bool>(&self, level: Level, within: Range<usize>) -> Option<usize> {
         // These are the units just before each position. Most of them rule out a high level at once.
         let mut units = within.start.max(1) - 1..within.end.min(self.text.len()).saturating_sub(1);
-        while !units.is_empty() {
-            let unit = match level {
-                Level::Paragraph => find_unit::<BACKWARDS>(self.text, units.clone(), may_end_line),
-                Level::Sentence | Level::Line => find_unit::<BACKWARDS>(self.text, units.clone(), may_end_sentence),
-                _ => Some(if BACKWARDS { units.end - 1 } else { units.start }),
-            }?;
-            if self.is_break(level, unit + 1) {
-                return Some(unit + 1);
+        let is_before_break = |&unit: &usize| self.is_break(level, unit + 1);
+        let unit = match level {
+            _ if units.is_empty() => None,
+            Level::Paragraph => find_unit::<BACKWARDS>(self.text, units, may_end_line, is_before_break),
+            Level::Sentence | Level::Line => {
+                find_unit::<BACKWARDS>(self.text, units, may_end_sentence, is_before_break)
             }
-            units = if BACKWARDS { units.start..unit } else { unit + 1..units.end };
-        }
-        None
+            _ if BACKWARDS => units.rfind(is_before_break),
+            _ => units.find(is_before_break),
+        };
+        Some(unit? + 1)
     }
 
     fn is_break(&self, level: Level, at: usize) -> bool {
-        self.text.char_start(at) == at
-            && (level <= Level::Cluster || self.level_at(at) >= level)
+        let (start, after) = char_around(self.text, at);
+        start == at
+            && (level <= Level::Cluster || self.level_at(at, after) >= level)
             && (level == Level::Char || self.clusters.is_boundary(at))
     }
 
     /// The level of a position inside the text, if it is between clusters.
-    fn level_at(&self, at: usize) -> Level {
-        let (before, after) = (char_before(self.text, at).map_or(' ', |(_, c)| c), self.text.char_at(at).0);
+    fn level_at(&self, at: usize, after: char) -> Level {
+        let before = char_before(self.text, at).map_or(' ', |(_, c)| c);
         if before.is_ascii_alphanumeric() && after.is_ascii_graphic() {
             return Level::Cluster;
         }
@@ -116,8 +118,8 @@ impl<'t> Breaks<'t> {
     }
 
     fn goes_on_in_lower_case(&self, at: usize) -> bool {
-        let starts = (at..self.text.len().min(at + NEARBY)).filter(|&index| self.text.char_start(index) == index);
-        starts.map(|start| self.text.char_at(start).0).find(|c| !c.is_whitespace()).is_some_and(char::is_lowercase)
+        let ahead = at..self.text.len().min(at + NEARBY);
+        ahead.map(|index| char_around(self.text, index).1).find(|c| !c.is_whitespace()).is_some_and(char::is_lowercase)
     }
 }
 
@@ -156,30 +158,47 @@ fn may_end_sentence(unit: u32) -> bool {
     is_ascii_sign | (0x80..0xC0).contains(&unit) | (0x589..0x3041).contains(&unit) | (0xFF00..0xFF62).contains(&unit)
 }
 
+/// The first or last unit in `within` that passes a `quick` test of its value, and then a `full` one of its position.
 #[inline]
-fn find_unit<const BACKWARDS: bool>(text: Text, within: Range<usize>, test: impl Fn(u32) -> bool) -> Option<usize> {
-    #[inline]
-    fn find<U: Copy + Into<u32>>(units: &[U], backwards: bool, test: impl Fn(u32) -> bool) -> Option<usize> {
-        // A block is tested without branches, which makes vector code of it.
-        const BLOCK: usize = 32;
-        let test = |&unit: &U| test(unit.into());
-        let is_clear = |block: &&[U; BLOCK]| !block.iter().fold(false, |any, unit| any | test(unit));
-        if backwards {
-            let clear = BLOCK * units.as_rchunks().1.iter().rev().take_while(is_clear).count();
-            units[..units.len() - clear].iter().rposition(test)
-        } else {
-            let clear = BLOCK * units.as_chunks().0.iter().take_while(is_clear).count();
-            Some(clear + units[clear..].iter().position(test)?)
+fn find_unit<const BACKWARDS: bool>(
+    text: Text,
+    within: Range<usize>,
+    quick: impl Fn(u32) -> bool,
+    full: impl Fn(&usize) -> bool,
+) -> Option<usize> {
+    let starts = (0..within.len().div_ceil(BLOCK)).map(|block| within.start + block * BLOCK);
+    let in_block = |start: usize| {
+        let block = start..within.end.min(start + BLOCK);
+        let mut passed = match text {
+            Text::Utf8(text) => test_block(&text.as_bytes()[block], &quick),
+            Text::Latin1(units) => test_block(&units[block], &quick),
+            Text::Ucs2(units) => test_block(&units[block], &quick),
+            Text::Ucs4(units) => test_block(&units[block], &quick),
+        };
+        while passed != 0 {
+            let bit = if BACKWARDS { passed.ilog2() } else { passed.trailing_zeros() };
+            let unit = start + bit as usize / 8;
+            if full(&unit) {
+                return Some(unit);
+            }
+            passed ^= 1 << bit;
         }
-    }
-    let start = within.start;
-    let offset = match text {
-        Text::Utf8(text) => find(&text.as_bytes()[within], BACKWARDS, test),
-        Text::Latin1(units) => find(&units[within], BACKWARDS, test),
-        Text::Ucs2(units) => find(&units[within], BACKWARDS, test),
-        Text::Ucs4(units) => find(&units[within], BACKWARDS, test),
+        None
     };
-    Some(start + offset?)
+    if BACKWARDS { starts.rev().find_map(in_block) } else { starts.into_iter().find_map(in_block) }
+}
+
+/// A byte for each of up to [`BLOCK`] units, which is 1 if it passes. Having no branches makes vector code of this.
+#[inline(always)]
+fn test_block<U: Copy + Into<u32>>(units: &[U], test: impl Fn(u32) -> bool) -> u128 {
+    let mut passed = [0; BLOCK];
+    let mut fill =
+        |units: &[U]| passed.iter_mut().zip(units).for_each(|(byte, &unit)| *byte = test(unit.into()).into());
+    match units.first_chunk::<BLOCK>() {
+        Some(whole) => fill(whole),
+        None => fill(units),
+    }
+    u128::from_le_bytes(passed)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use unicode_segmentation::GraphemeCursor;
 
-use super::{char_before, chars_before};
+use super::{char_around, char_before, chars_before};
 use crate::Text;
 
 pub struct Clusters<'t> {
@@ -21,7 +21,7 @@ impl<'t> Clusters<'t> {
     /// `at` is the start of a character.
     pub fn is_boundary(&self, at: usize) -> bool {
         let Some((_, before)) = char_before(self.text, at) else { return true };
-        let after = self.text.char_at(at).0;
+        let after = char_around(self.text, at).1;
         if before.is_ascii() && after.is_ascii() {
             return (before, after) != ('\r', '\n');
         }

@@ -58,15 +58,26 @@ impl Budget {
     }
 }
 
+/// The character that holds the unit `index`, and its start. The search for breaks asks often, and mostly of ASCII.
+#[inline(always)]
+fn char_around(text: Text, index: usize) -> (usize, char) {
+    match text.unit(index) {
+        ascii @ ..0x80 => (index, char::from(ascii as u8)),
+        _ => {
+            let start = text.char_start(index);
+            (start, text.char_at(start).0)
+        }
+    }
+}
+
 /// The character that ends at `end`, and its start.
-#[inline]
+#[inline(always)]
 fn char_before(text: Text, end: usize) -> Option<(usize, char)> {
-    let start = text.char_start(end.checked_sub(1)?);
-    Some((start, text.char_at(start).0))
+    Some(char_around(text, end.checked_sub(1)?))
 }
 
 /// The characters before `end`, backwards, each with its start.
 #[inline]
-fn chars_before(text: Text, end: usize) -> impl Iterator<Item = (usize, char)> {
-    std::iter::successors(char_before(text, end), move |&(start, _)| char_before(text, start))
+fn chars_before(text: Text, mut end: usize) -> impl Iterator<Item = (usize, char)> {
+    std::iter::from_fn(move || char_before(text, end).inspect(|&(start, _)| end = start))
 }

@@ -31,17 +31,24 @@ impl Bracket {
     ) -> Result<()> {
         let distance = |cut: Cut| (cut.tokens as f64 - budget as f64 - 0.5).abs();
         let (mut spare, mut excess, mut fitted) = (distance(self.fits), distance(self.over), None);
-        while self.fits.at.abs_diff(self.over.at) > 1 {
-            let (low, high) = (self.fits.at.min(self.over.at) + 1, self.fits.at.max(self.over.at));
+        let forwards = self.fits.at < self.over.at;
+        // The positions between the cuts that have not been searched.
+        let (mut low, mut high) = (self.fits.at.min(self.over.at) + 1, self.fits.at.max(self.over.at));
+        while low < high {
             let step = (self.over.at as f64 - self.fits.at as f64) * spare / (spare + excess);
             let guess = self.fits.at.saturating_add_signed(step as isize).clamp(low, high - 1);
-            let found = match self.fits.at < self.over.at {
-                true => breaks.last(level, low..guess + 1).or_else(|| breaks.first(level, guess + 1..high)),
-                false => breaks.first(level, guess..high).or_else(|| breaks.last(level, low..guess)),
+            let (before, after) = (|end| breaks.last(level, low..end), |start| breaks.first(level, start..high));
+            // A break, and the span around it that has no other.
+            let found = match forwards {
+                true if let Some(at) = before(guess + 1) => Some((at, at..guess + 1)),
+                true => after(guess + 1).map(|at| (at, low..at + 1)),
+                false if let Some(at) = after(guess) => Some((at, guess..at + 1)),
+                false => before(guess).map(|at| (at, at..high)),
             };
-            let Some(at) = found else { break };
+            let Some((at, searched)) = found else { break };
             let cut = Cut { at, tokens: count(at)? };
             let fits = cut.tokens <= budget;
+            (low, high) = if fits == forwards { (searched.end, high) } else { (low, searched.start) };
             let fade = if fitted.replace(fits) == Some(fits) { 0.5 } else { 1.0 };
             if fits {
                 (self.fits, spare, excess) = (cut, distance(cut), excess * fade);
