@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 
@@ -96,6 +97,7 @@ CASES = {
             "big | list",
             "[[big]] | sort(attribute='0,' * 9999 ~ '0')",
             "([big] * 9999) | map('upper') | list",
+            "range(9999) | groupby('x', default=big)",
         ]
     },
     **{
@@ -107,6 +109,7 @@ CASES = {
             "a is eq(b)",
             "{a: 1}",
             "{}[a]",
+            "{}[a:]",
             "{}.get(a)",
             "dict([(a, 1)])",
             "a | tojson",
@@ -118,6 +121,10 @@ CASES = {
             "raise_exception(a)",
         ]
     },
+    LAUGHS + "{{ namespace(items={1: a, 2: b}.items) | dictsort(by='value') }}": "anything but a dict",
+    LAUGHS + "{{ '{0.mapping[1]}'.format({1: a}.keys()) }}": "unsafe",
+    "{% macro NAME() %}{% endmacro %}{{ [NAME] * 99999 }}".replace("NAME", "m" * 50_000): TEXT,
+    "{{ (" + "1.0, " * 9000 + "2) in [(1,) * 9001] * 99999 }}": TEXT,
     "{{ '%*s' % (9999999999, 'a') }}": "width",
     "{{ '{:{}}'.format(1, 9999999999) }}": "width",
     "{{ '%9999999999s' is odd }}": "cannot be tested",
@@ -130,6 +137,8 @@ CASES = {
     "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}": "nested too deeply",
     "{{ 1" + " + 1" * 5000 + " }}": "nested too deeply",
     "{% for i in x %}" * 30 + "{% endfor %}" * 30: "cannot be compiled",
+    MANY + "{% if x %}{% endif %}" * 5000: "variables times its branches",
+    "{% set x | replace(y, z) %}{% endset %}": "cannot be compiled",
     "{{ 1 }}" * 25_000: "20000 nodes",
     "{{ 1 }}" + " " * 200_000: "200000 characters",
 }
@@ -162,7 +171,6 @@ def outcomes():
 
 @pytest.mark.parametrize("template", CASES, ids=[f"{n} {template[-50:]}" for n, template in enumerate(CASES)])
 def test_a_template_past_a_limit_is_refused_by_that_limit(outcomes, template):
-
     assert re.search(CASES[template], outcomes[template])
 
 
@@ -178,6 +186,9 @@ def test_a_template_past_a_limit_is_refused_by_that_limit(outcomes, template):
         "{{ namespace(__html__=range) | safe }}",
         "{% set n = namespace() %}{% set n.__html__ = range %}",
         "{{ messages[0].content.encode().decode() }}",
+        "{{ messages[0].keys().mapping.content }}",
+        "{{ [-999999999999] | map('<steps>') | list }}",
+        "{% block copies_all_variables scoped %}{% endblock %}",
         "{% include 'other.jinja' %}",
         "{% autoescape true %}{% endautoescape %}",
     ],
@@ -185,6 +196,26 @@ def test_a_template_past_a_limit_is_refused_by_that_limit(outcomes, template):
 def test_a_template_reaches_nothing_but_the_chat(smol, template):
     with pytest.raises(TemplateError, match=r"unsafe|underscore|not available"):
         smol.count_chat([say("user", "Hi")], chat_template="{{ messages[0].content }}" + template)
+
+
+def test_the_origins_of_short_strings_count_as_memory(smol):
+    template = (
+        "{% set mixed = (messages | join(attribute='content'))[::2][0] %}{% set n = namespace(x=1) %}"
+        "{% for i in range(5000) %}{% set n.x = [n.x, (mixed ~ 'ab')[::2]] %}{% endfor %}"
+    )
+    with pytest.raises(TemplateError, match=MEMORY):
+        smol.count_chat([say("user", "a")] * 1000, chat_template=template)
+
+
+def test_a_loop_over_characters_makes_no_object_for_each(smol):
+    template = "{% for c in messages[0].content if true %}{{ c }}{{ loop.length }}{% break %}{% endfor %}"
+    assert smol.render_chat([say("user", "a")], chat_template=template) == "a1"
+    tracemalloc.start()
+    try:
+        assert smol.render_chat([say("user", "a" * 50_000)], chat_template=template) == "a50000"
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_limits_grow_with_the_chat(smol):

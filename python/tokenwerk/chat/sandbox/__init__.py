@@ -2,6 +2,6 @@
 
 from .meter import LimitError, Meter
 from .program import Program
-from .traced import OWN, Origin, runs, traced
+from .traced import OWN, Origin, runs, stretches, traced
 
-__all__ = ["OWN", "LimitError", "Meter", "Origin", "Program", "runs", "traced"]
+__all__ = ["OWN", "LimitError", "Meter", "Origin", "Program", "runs", "stretches", "traced"]

@@ -1,5 +1,6 @@
 """Jinja's sandbox with transformers' settings, in which every operator and call is checked."""
 
+from collections.abc import MappingView
 from inspect import unwrap
 from types import FunctionType
 from typing import Any
@@ -43,6 +44,16 @@ class Sandbox(ImmutableSandboxedEnvironment):
         extensions = [_Generation, loopcontrols]
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, optimized=False)
         self.filters, self.tests, self.globals = FILTERS | HOOKS, TESTS, dict(FUNCTIONS)
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        # The `mapping` of a dict's keys leads to its values, which are not weighed with the keys.
+        return not (attr == "mapping" and isinstance(obj, MappingView)) and super().is_safe_attribute(obj, attr, value)
+
+    def call_filter(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        # `map` takes any string as a filter's name, even one that a template's source cannot spell.
+        if name in HOOKS:
+            raise TypeError(f"the filter {name} is not available to templates")
+        return super().call_filter(name, *args, **kwargs)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if operator == "+" and type(left) in _PLAIN_TEXT and type(right) in _PLAIN_TEXT:

@@ -4,7 +4,7 @@ Left out are lipsum, pprint, random, striptags, urlize, wordwrap and xmlattr, wh
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from datetime import datetime
 from typing import Any
 
@@ -72,14 +72,19 @@ def _arranging(name: str) -> _Function:
 
     def arrange(context: Context, items: Any, /, *args: Any, **kwargs: Any) -> Any:
         active, options = meter(), [*args, *kwargs.values()]
-        Weight(*options)
+        options_size = Weight(*options).size
+        if name == "dictsort" and not isinstance(items, dict):
+            raise TypeError("dictsort is not available for anything but a dict")  # It would call a namespace's `items`.
         if isinstance(items, str):
             active.afford(items=len(items))
         if name in ("batch", "slice"):
             active.afford(items=sum(option for option in options if isinstance(option, int) and option > 0))
         if name in ("dictsort", "groupby", "max", "min", "sort", "sum", "unique"):
             keys = 1 + sum(option.count(",") for option in options if isinstance(option, str))
-            active.afford(Weight(items).size * keys)
+            weight = Weight(items)
+            active.afford(weight.size * keys)
+            if name == "groupby":  # Its default may be copied for each item.
+                active.afford((len(items) if isinstance(items, Sized) else weight.items) * options_size)
         if name in ("sum", "unique"):
             items = active.each(items)  # Either can take the square of the number of items.
         result = _bound(context, name)(items, *args, **kwargs)

@@ -13,8 +13,19 @@ from .rewrite import Rewriter
 # One of the longest published templates, Gemma 4's, has about 20,000 characters and 1,500 nodes.
 MAX_SOURCE = 200_000
 MAX_NODES = 20_000
+# Compiling copies the table of variables for each branch, loop and macro, and no meter runs meanwhile.
+MAX_VARIABLES_BY_BRANCHES = 200_000
 
 _SANDBOX = Sandbox()
+
+
+def _check_size(parts: list[nodes.Node]) -> None:
+    if len(parts) > MAX_NODES:
+        raise LimitError(f"is over the limit of {MAX_NODES} nodes")
+    variables = {part.name for part in parts if isinstance(part, nodes.Name | nodes.NSRef | nodes.Macro)}
+    branches = sum(isinstance(part, nodes.If | nodes.For | nodes.Macro | nodes.CallBlock) for part in parts)
+    if len(variables) * branches > MAX_VARIABLES_BY_BRANCHES:
+        raise LimitError(f"is over the limit of {MAX_VARIABLES_BY_BRANCHES} for its variables times its branches")
 
 
 class Program:
@@ -26,8 +37,7 @@ class Program:
         try:
             tree = _SANDBOX.parse(source)
             parts = list(tree.find_all(nodes.Node))
-            if len(parts) > MAX_NODES:
-                raise LimitError(f"is over the limit of {MAX_NODES} nodes")
+            _check_size(parts)
             self.literals = {part.data for part in parts if isinstance(part, nodes.TemplateData)} | {
                 part.value for part in parts if isinstance(part, nodes.Const) and isinstance(part.value, str)
             }
@@ -39,8 +49,8 @@ class Program:
             raise TemplateError(f"the chat template has an error in line {error.lineno}: {error.message}") from None
         except (RecursionError, MemoryError):
             raise LimitError("is nested too deeply") from None
-        except (SyntaxError, TypeError, ValueError) as error:
-            raise TemplateError(f"the chat template cannot be compiled: {error}") from None
+        except Exception as error:  # Jinja's compiler also fails with its own assertions.
+            raise TemplateError(f"the chat template cannot be compiled: {error!s:.500}") from None
 
     def render(self, variables: Mapping[str, object], meter: Meter) -> str:
         """The output, whose `runs` say which characters came from which of the traced variables."""

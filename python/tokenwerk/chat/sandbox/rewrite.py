@@ -12,9 +12,10 @@ from .operations import as_text, concatenate
 from .weighing import Weight
 
 MAX_UNPACKED = 100
+_SMALL_CONSTANT = 256
 
 _Value = TypeVar("_Value")
-_UNSUPPORTED = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport, nodes.EvalContextModifier)
+_UNSUPPORTED = (nodes.Block, nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport, nodes.EvalContextModifier)
 
 
 def _step(context: object, value: _Value) -> _Value:
@@ -54,10 +55,11 @@ def _through(hook: str, node: nodes.Expr) -> nodes.Expr:
     return nodes.Filter(node, hook, [], [], None, None, lineno=node.lineno)
 
 
-def _is_constant(node: nodes.Node) -> bool:
-    if isinstance(node, nodes.List | nodes.Tuple):
-        return all(isinstance(item, nodes.Const) for item in node.items)
-    return isinstance(node, nodes.Const)
+def _is_small_constant(node: nodes.Node) -> bool:
+    """Only a small one goes unweighed, since `in` may compare all of it with each item of a long list."""
+    items = node.items if isinstance(node, nodes.Tuple) else [node]
+    values = [item.value for item in items if isinstance(item, nodes.Const)]
+    return len(values) == len(items) and len(repr(values)) <= _SMALL_CONSTANT
 
 
 class Rewriter(NodeTransformer):
@@ -74,7 +76,7 @@ class Rewriter(NodeTransformer):
 
     def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
         if isinstance(node, _UNSUPPORTED):
-            raise TypeError("extends, include, import and autoescape are not available to chat templates")
+            raise TypeError("block, extends, include, import and autoescape are not available to chat templates")
         if isinstance(node, nodes.For | nodes.Macro | nodes.CallBlock):
             self._visit_repeated(node)
         else:
@@ -88,11 +90,17 @@ class Rewriter(NodeTransformer):
                 return _through("<concatenate>", nodes.List(node.nodes, lineno=node.lineno))
             case nodes.Compare():
                 _check_comparison(node)
-            case nodes.Pair() if not _is_constant(node.key):
+            case nodes.Pair() if not _is_small_constant(node.key):
                 node.key = _through("<weighed>", node.key)
+            case nodes.Slice():
+                # From Python 3.12 on, a dict hashes a slice, and so its bounds.
+                node.start, node.stop, node.step = (
+                    bound if bound is None or _is_small_constant(bound) else _through("<weighed>", bound)
+                    for bound in (node.start, node.stop, node.step)
+                )
             case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load") | nodes.Getitem(arg=nodes.Slice()):
                 # A tuple of constants is one object, made when the template is compiled.
-                return node if isinstance(node, nodes.Tuple) and _is_constant(node) else _through("<keep>", node)
+                return node if isinstance(node, nodes.Tuple) and _is_small_constant(node) else _through("<keep>", node)
             case nodes.Call() | nodes.Filter() | nodes.Test():
                 node.dyn_args = node.dyn_args and _through("<unpacked>", node.dyn_args)
                 node.dyn_kwargs = node.dyn_kwargs and _through("<unpacked>", node.dyn_kwargs)
@@ -103,7 +111,7 @@ class Rewriter(NodeTransformer):
 
 def _check_comparison(node: nodes.Compare) -> None:
     first, *more = node.ops
-    if not more and (_is_constant(node.expr) or _is_constant(first.expr)):
+    if not more and (_is_small_constant(node.expr) or _is_small_constant(first.expr)):
         # The constant bounds the work, except that `in` scans its right side once.
         if first.op in ("in", "notin"):
             first.expr = _through("<step>", first.expr)

@@ -8,10 +8,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
 from markupsafe import Markup
+
+from .meter import meter
 
 # The sources that some text may have come from, where None is the template.
 Origin = frozenset[Hashable]
@@ -43,10 +46,11 @@ class Traced(str):
         return traced(text, blend(origin for _, origin in covered))
 
     def __iter__(self) -> Iterator[str]:
-        characters = super().__iter__()
+        # Equal characters are one object, since `loop.length` lists them all where no meter sees it.
+        characters, shared = super().__iter__(), cache(traced)
         for length, origin in runs(self):
             for _ in range(length):
-                yield traced(next(characters), origin)
+                yield shared(next(characters), origin)
 
 
 class _TracedMarkup(Traced, Markup):  # type: ignore[misc]
@@ -76,7 +80,12 @@ def traced(text: str, origin: Origin) -> str:
 
 
 def blend(origins: Iterable[Origin]) -> Origin:
-    return frozenset().union(*set(origins))
+    distinct = set(origins)
+    if len(distinct) == 1:
+        return distinct.pop()
+    # It may name every message of the chat, however short the string that carries it.
+    blended: Origin = frozenset().union(*distinct)
+    return meter().keep(blended, len(blended) // 4)
 
 
 def joined(texts: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from .traced import OWN, Origin, Traced, runs
 
 MAX_DEPTH = 100
 _ITEM_SIZE = 16
-_FLAT = (type(None), float, Undefined, Macro, BuiltinFunctionType)
+_FLAT = (type(None), float, Undefined, BuiltinFunctionType)
 
 
 class Once(Iterator[Any]):
@@ -72,6 +72,8 @@ def _contents(value: object) -> Iterable[object]:
         return value
     if isinstance(value, Once):
         return value._items
+    if isinstance(value, Macro):
+        return [value.name, value.arguments]
     if isinstance(value, Namespace):
         return [value._Namespace__attrs]
     raise TypeError(f"a {type(value).__name__} cannot be printed, compared or passed to a filter")
