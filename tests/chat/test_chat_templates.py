@@ -133,6 +133,14 @@ def test_a_template_that_knows_the_developer_role_sees_it(smol):
 def test_a_template_that_needs_parts_gets_them(smol):
     template = "{% for m in messages %}{% for part in m.content %}{{ part.text }}{% endfor %}{% endfor %}"
     assert smol.render_chat([say("user", "Hello")], chat_template=template) == "Hello"
+    quoted = str([{"type": "text", "text": "Hello"}])
+    assert smol.render_chat([say("user", quoted)], chat_template=template) == quoted
+
+
+def test_a_template_that_would_print_parts_as_a_list_is_refused(smol):
+    template = "{% for m in messages %}{% if m.content is not string %}{{ m.content }}{% endif %}{% endfor %}"
+    with pytest.raises(TemplateError, match="drop or garble"):
+        smol.render_chat([say("user", "Hello")], chat_template=template)
 
 
 def test_messages_can_be_objects_such_as_an_sdk_returns(smol):

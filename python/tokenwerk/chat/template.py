@@ -7,7 +7,7 @@ from functools import lru_cache
 from .. import _native
 from .errors import TemplateError
 from .messages import Chat
-from .sandbox import LimitError, Meter, Program, runs
+from .sandbox import LimitError, Meter, Program, runs, stretches
 from .shield import Shield
 from .variables import Source, Spelling, spellings, variables
 
@@ -117,5 +117,5 @@ def _is_quoted(arguments: str, text: str, start: int) -> bool:
 
 
 def _prints_parts(text: str) -> bool:
-    """A template that expects a string may print a list of parts as Python would."""
-    return "[{'type': 'text', 'text': " in text
+    """A template that expects a string may print a list of parts as Python would. A message may quote that."""
+    return any(None in origin and "[{'type': 'text', 'text': " in piece for piece, origin in stretches(text))
