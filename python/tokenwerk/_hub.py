@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import Any
 
-from huggingface_hub import errors, snapshot_download
-from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
+from huggingface_hub import constants, errors, model_info, snapshot_download
+from huggingface_hub.utils import filter_repo_objects, tqdm  # type: ignore[attr-defined]
 
+from ._deadline import Deadline
 from ._model_files import CHAT_TEMPLATE, MORE_CHAT_TEMPLATES, SETTINGS, VOCABULARIES
+from ._storage import FILE_BYTES
+
+MAX_FILES = 64
+
+# The base of the errors of whichever HTTP client this version of the hub's library uses. It is not an `OSError`.
+_ClientError: type[Exception] = errors.HTTPError  # type: ignore[attr-defined]
 
 
 class _NoBar(tqdm):
@@ -18,29 +26,69 @@ class _NoBar(tqdm):
 
 def snapshot(repository: str, revision: str | None, offline: bool) -> str:
     """The folder that holds the files. Without a network it is the cached one."""
+    try:
+        return _from_cache(repository, revision) if offline else _from_hub(repository, revision)
+    except errors.GatedRepoError as error:
+        message = f"{repository} is gated: accept its terms on the hub, then set HF_TOKEN or run `hf auth login`"
+        raise PermissionError(message) from error
+    except errors.RevisionNotFoundError as error:
+        raise ValueError(f"The hub repository {repository} has no revision {revision!r}") from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        message = f"{repository!r} is not a file, a folder or a public hub repository. If it is private, set HF_TOKEN."
+        raise ValueError(message) from error
+    except errors.LocalEntryNotFoundError as error:
+        cause = "tokenwerk is offline" if offline else "the hub did not serve it"
+        raise FileNotFoundError(
+            f"{repository!r} is not a file or folder, nor in the hub's cache, and {cause}. "
+            "Check the name, load it once with a network, or pass a folder with its files."
+        ) from error
+    except _ClientError as error:
+        if isinstance(error, OSError):
+            raise
+        raise ConnectionError(f"downloading {repository} failed ({type(error).__name__}); try it again") from error
 
-    def fetch(*names: str) -> str:
+
+def _from_cache(repository: str, revision: str | None) -> str:
+    return _folder(
+        lambda names: snapshot_download(repository, revision=revision, allow_patterns=names, local_files_only=True)
+    )
+
+
+def _from_hub(repository: str, revision: str | None) -> str:
+    deadline = Deadline(repository)
+    try:
+        # `snapshot_download` would wait for ever on a silent hub, and take files of any size.
+        info = deadline.run(
+            lambda: model_info(
+                repository, revision=revision, files_metadata=True, timeout=constants.HF_HUB_ETAG_TIMEOUT
+            )
+        )
+    except errors.RevisionNotFoundError:
+        raise
+    except (OSError, _ClientError) as failure:
         try:
-            return snapshot_download(
-                repository, revision=revision, allow_patterns=list(names), local_files_only=offline, tqdm_class=_NoBar
-            )
-        except errors.GatedRepoError as error:
-            message = f"{repository} is gated: accept its terms on the hub, then set HF_TOKEN or run `hf auth login`"
-            raise PermissionError(message) from error
-        except errors.RevisionNotFoundError as error:
-            raise ValueError(f"The hub repository {repository} has no revision {revision!r}") from error
-        except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-            message = (
-                f"{repository!r} is not a file, a folder or a public hub repository. If it is private, set HF_TOKEN."
-            )
-            raise ValueError(message) from error
-        except errors.LocalEntryNotFoundError as error:
-            cause = "tokenwerk is offline" if offline else "the hub did not serve it"
-            raise FileNotFoundError(
-                f"{repository!r} is not a file or folder, nor in the hub's cache, and {cause}. "
-                "Check the name, load it once with a network, or pass a folder with its files."
-            ) from error
+            return _from_cache(repository, revision)
+        except errors.LocalEntryNotFoundError as missing:
+            if isinstance(failure, errors.RepositoryNotFoundError | TimeoutError):
+                raise failure from None
+            raise missing from failure
+    sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
 
+    def fetch(names: list[str]) -> str:
+        wanted = [sizes[name] for name in filter_repo_objects(sizes, allow_patterns=names)]
+        if len(wanted) > MAX_FILES or sum(wanted) > FILE_BYTES:
+            raise ValueError(
+                f"The tokenizer files of {repository} are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
+            )
+        return deadline.run(
+            lambda: snapshot_download(repository, revision=revision, allow_patterns=names, tqdm_class=_NoBar)
+        )
+
+    return _folder(fetch)
+
+
+def _folder(fetch: Callable[[list[str]], str]) -> str:
+    """Other vocabularies are asked for only where there is no tokenizer.json."""
     first, *others = VOCABULARIES
-    folder = fetch(first, *SETTINGS, CHAT_TEMPLATE, f"{MORE_CHAT_TEMPLATES}/*.jinja")
-    return folder if os.path.exists(os.path.join(folder, first)) else fetch(*others, "merges.txt")
+    folder = fetch([first, *SETTINGS, CHAT_TEMPLATE, f"{MORE_CHAT_TEMPLATES}/*.jinja"])
+    return folder if os.path.exists(os.path.join(folder, first)) else fetch([*others, "merges.txt"])

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import os
 import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._deadline import Deadline
 
 FILE_BYTES = 256 << 20
 # Seconds to wait for a connection, and then for each part of the answer.
@@ -74,16 +78,27 @@ def download(url: str) -> bytes:
     """Fails as tiktoken does, with the exceptions of `requests`, which are all `OSError`s."""
     import requests
 
+    from ._deadline import Deadline
+
     if offline():
         raise requests.ConnectionError(f"TOKENWERK_OFFLINE forbids downloading {url}")
+    deadline = Deadline(url, requests.Timeout)
+    return deadline.run(lambda: _get(url, deadline))
+
+
+def _get(url: str, deadline: Deadline) -> bytes:
+    import requests
+
     pauses, start = iter(PAUSES), time.monotonic()
     while True:
+        deadline.check()
         response = None
         try:
             with requests.get(url, timeout=TIMEOUTS, stream=True) as response:
                 response.raise_for_status()
                 data = bytearray()
-                for part in response.iter_content(1 << 16):
+                for part in response.iter_content(1 << 14):
+                    deadline.check()
                     data += part
                     if len(data) > FILE_BYTES:
                         raise _too_large(url)

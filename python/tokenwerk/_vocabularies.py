@@ -37,7 +37,9 @@ def _download(encoding_name: str, file: str) -> bytes:
         data = _storage.download(url)
     except requests.RequestException as error:
         fault = type(error).__name__ if error.response is None else f"status {error.response.status_code}"
-        reason = str(error) if _storage.offline() else f"downloading {url} failed ({fault})"
+        # The client raises only subclasses of Timeout. The class itself is the deadline, whose message names it.
+        is_own = _storage.offline() or type(error) is requests.Timeout
+        reason = str(error) if is_own else f"downloading {url} failed ({fault})"
         raise type(error)(
             f"The vocabulary of {encoding_name} is not on this machine, and {reason}. You can:\n"
             f"  - run `tokenwerk fetch {encoding_name} --to DIR` on a machine with a network, copy DIR here, "

@@ -35,7 +35,10 @@ def read_file(blobpath: str | os.PathLike[str]) -> bytes:
         return _storage.read_local(source)
     if source.startswith(("http://", "https://")):
         return _storage.download(source)
-    return bytes(_blobfile(source).read_bytes(source))
+    from ._deadline import Deadline
+
+    blobfile = _blobfile(source)
+    return bytes(Deadline(source).run(lambda: blobfile.read_bytes(source)))
 
 
 def read_file_cached(blobpath: str | os.PathLike[str], expected_hash: str | None = None) -> bytes:

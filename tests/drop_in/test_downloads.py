@@ -29,6 +29,8 @@ class Publisher(BaseHTTPRequestHandler):
             return self.send_error(fault)
         if fault == "silent":
             return self.server.closing.wait()
+        if fault in ("slow head", "slow body"):
+            return self.trickle(b"HTTP/1.0 200 OK\r\n" + (b"Server: " if fault == "slow head" else b"\r\n"))
         data = b"<html>Sign in to this network</html>" if fault == "other" else self.server.data
         self.send_response(200)
         self.send_header("Content-Length", str(len(data)))
@@ -36,6 +38,11 @@ class Publisher(BaseHTTPRequestHandler):
         self.wfile.write(data[:1000] if fault in ("cut", "stalled") else data)
         if fault == "stalled":
             self.server.closing.wait()
+
+    def trickle(self, start):
+        self.wfile.write(start)
+        while not self.server.closing.wait(0.05):
+            self.wfile.write(b"a")
 
     def log_message(self, *_):
         pass
@@ -134,6 +141,24 @@ def test_a_host_that_stays_silent_is_not_waited_for_again(server, monkeypatch):
     monkeypatch.setattr(_storage, "PATIENCE", 0.25)
     server.faults = ["silent"]
     with pytest.raises(requests.Timeout):
+        load_afresh()
+
+
+@pytest.mark.parametrize("fault", ["slow head", "slow body"])
+def test_a_trickle_ends_at_the_deadline(server, fault, monkeypatch):
+    monkeypatch.setenv("TOKENWERK_DOWNLOAD_SECONDS", "0.5")
+    server.faults = [fault]
+    with pytest.raises(requests.Timeout, match=r"limit of 0\.5 seconds; raise it with TOKENWERK_DOWNLOAD_SECONDS"):
+        load_afresh()
+    assert not server.cached.exists()
+    monkeypatch.setenv("TOKENWERK_DOWNLOAD_SECONDS", "inf")
+    assert load_afresh() == HELLO
+
+
+@pytest.mark.parametrize("seconds", ["0", "-1", "nan", "5 min"])
+def test_a_deadline_that_is_no_time_is_refused(seconds, monkeypatch):
+    monkeypatch.setenv("TOKENWERK_DOWNLOAD_SECONDS", seconds)
+    with pytest.raises(ValueError, match="must be a number of seconds"):
         load_afresh()
 
 

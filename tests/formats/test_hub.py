@@ -1,0 +1,130 @@
+"""A hub that is slow, broken or hostile. A server on loopback stands in for it."""
+
+import hashlib
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+from huggingface_hub import constants, hf_api
+
+from formats.documents import bytes_document
+from tokenwerk import get_tokenizer
+
+NAME, COMMIT = "someone/model", "c" * 40
+DATA = json.dumps(bytes_document()).encode()
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Lists `server.sizes`, and serves each file as DATA. `server.faults` may name one for "listing" or "file"."""
+
+    def do_GET(self):
+        path, sizes = urlsplit(self.path).path, self.server.sizes
+        self.server.paths.append(path)
+        if "/tree/" in path:
+            body = json.dumps([{"type": "file", "path": name, "size": sizes[name], "oid": "0"} for name in sizes])
+        else:
+            files = [{"rfilename": name, "size": size} for name, size in sizes.items()]
+            body = json.dumps({"id": NAME, "sha": COMMIT, "siblings": files})
+        kind, body = ("file", DATA) if "/resolve/" in path else ("listing", body.encode())
+        fault = self.server.faults.get(kind) if self.command == "GET" else None
+        if fault == "silent":
+            return self.server.closing.wait()
+        self.send_response(404 if fault == "unknown" else 200)
+        self.send_header("X-Error-Code", "RepoNotFound" if fault == "unknown" else "")
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("ETag", hashlib.sha1(body).hexdigest())
+        self.send_header("Content-Length", str(len(body)))
+        if fault == "garbled":
+            self.send_header("Content-Encoding", "gzip")
+        self.end_headers()
+        with suppress(ConnectionError):
+            while fault == "trickle" and body and not self.server.closing.wait(0.1):
+                body = body[self.wfile.write(body[:1]) :]
+            self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def hub(tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.sizes, server.faults, server.paths = {"tokenizer.json": len(DATA)}, {}, []
+        server.closing = threading.Event()
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(hf_api.api, "endpoint", url)
+        settings = {
+            "ENDPOINT": url,
+            "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path),
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+            "HF_HUB_DISABLE_TELEMETRY": True,
+            "HF_HUB_OFFLINE": False,
+        }
+        for name, value in settings.items():
+            monkeypatch.setattr(constants, name, value)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.closing.set()
+        # A download that was given up on must end while the settings still lead here.
+        for thread in threading.enumerate():
+            if thread.name == "tokenwerk download":
+                thread.join(60)
+        server.shutdown()
+
+
+@pytest.mark.parametrize("fault", ["silent", "trickle", "unknown"])
+def test_a_hub_that_fails_is_given_up_on_for_the_cache(hub, fault, monkeypatch):
+    ids = get_tokenizer(NAME).encode("hi")
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.5)
+    monkeypatch.setenv("TOKENWERK_DOWNLOAD_SECONDS", "1")
+    hub.faults["listing"] = fault
+    assert get_tokenizer(NAME).encode("hi") == ids
+
+
+@pytest.mark.parametrize("kind", ["listing", "file"])
+def test_a_trickle_ends_at_the_deadline(hub, kind, monkeypatch):
+    monkeypatch.setenv("TOKENWERK_DOWNLOAD_SECONDS", "1")
+    hub.faults[kind] = "trickle"
+    with pytest.raises(TimeoutError, match="limit of 1 seconds"):
+        get_tokenizer(NAME)
+
+
+@pytest.mark.parametrize(
+    ("faults", "error", "message"),
+    [
+        ({"listing": "unknown"}, ValueError, "public hub repository"),
+        ({"listing": "garbled"}, FileNotFoundError, "the hub did not serve it"),
+        ({"file": "garbled"}, ConnectionError, f"downloading {NAME} failed"),
+    ],
+)
+def test_a_fault_is_one_of_pythons_own_errors(hub, faults, error, message):
+    hub.faults = faults
+    with pytest.raises(error, match=message):
+        get_tokenizer(NAME)
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {"tokenizer.json": 50 << 30},
+        {"a.tiktoken": 200 << 20, "b.tiktoken": 200 << 20},
+        {f"additional_chat_templates/{number}.jinja": 1 for number in range(65)},
+    ],
+)
+def test_files_over_the_limit_are_not_fetched(hub, sizes):
+    hub.sizes = sizes
+    with pytest.raises(ValueError, match="over the limit"):
+        get_tokenizer(NAME)
+    assert not any("/resolve/" in path for path in hub.paths)
+
+
+def test_the_size_of_other_files_does_not_matter(hub):
+    hub.sizes["model.safetensors"] = 50 << 30
+    assert get_tokenizer(NAME).decode(get_tokenizer(NAME).encode("hi")) == "hi"
