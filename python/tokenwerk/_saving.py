@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 # All that saving to a folder may replace.
 FOLDER_FILES = ("tokenizer.json", "tokenizer_config.json", CHAT_TEMPLATE)
 _FORMAT_BY_ENDING = {".json": "json", ".tiktoken": "ranks"}
-_UNWRITTEN_ENDINGS = (".model", ".txt", ".bpe", ".gguf", ".pkl", ".yaml")
+UNWRITTEN_ENDINGS = (".model", ".txt", ".bpe", ".gguf", ".pkl", ".yaml")
 
 
 def save(engine: _native.Engine, config: Config, path: str | os.PathLike[str], format: str | None) -> None:
     target = os.path.realpath(os.path.expanduser(path))
     ending = "" if os.path.isdir(target) else os.path.splitext(path)[1].lower()
-    names_a_file = ending in _UNWRITTEN_ENDINGS or (os.path.exists(target) and not os.path.isdir(target))
+    names_a_file = ending in UNWRITTEN_ENDINGS or (os.path.exists(target) and not os.path.isdir(target))
     if format is None and names_a_file and ending not in _FORMAT_BY_ENDING:
         raise ValueError(
             f"{os.fspath(path)} does not say what to write: name it *.json for a tokenizer.json, *.tiktoken for a rank "

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 from unittest.mock import Mock
 
 import pytest
@@ -101,6 +103,28 @@ def test_train_learns_the_same_from_every_form_of_input(cli):
         assert cli("train", *form, "--merges", 3, "-o", f"{number}.json", "--json", stdin=line).json["size"] == 259
     assert len({(cli.folder / f"{number}.json").read_bytes() for number in range(len(forms))}) == 1
     assert "lern" in tokenizers.Tokenizer.from_file(str(cli.folder / "0.json")).get_vocab()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/stdin")
+@pytest.mark.parametrize("model", ["bpe", "sentencepiece-bpe"])
+def test_train_streams_standard_input(cli, model):
+    text = "\ufeff" + "lernen lernt gelernt größer\r\n" * 20_000
+    options = "--model", model, "--merges", "9", "-o"
+    cli("train", cli.write("a.txt", text), *options, "file.json")
+    # No text may be held whole.
+    code = "import tokenwerk.cli.source as source; source.TEXT_CHARACTERS = 0; from tokenwerk.cli import main; main()"
+    with open(cli.folder / "a.txt") as file:
+        for out, given in ("piped.json", {"input": text.encode()}), ("redirected.json", {"stdin": file}):
+            subprocess.run([sys.executable, "-c", code, "train", *options, out], cwd=cli.folder, check=True, **given)
+            assert (cli.folder / out).read_bytes() == (cli.folder / "file.json").read_bytes()
+
+
+def test_train_reads_standard_input_from_where_it_stands(cli):
+    with open(cli.folder / cli.write("a.txt", "aaaaaaaaxyxy"), "rb", buffering=0) as file:
+        file.seek(8)
+        with cli.start("train", "--merges", 1, "-o", "out.json", stdin=file) as process:
+            assert process.wait() == 0
+    assert "xy" in tokenizers.Tokenizer.from_file(str(cli.folder / "out.json")).get_vocab()
 
 
 @pytest.mark.parametrize(("name", "compress"), [("a.zst", zstandard.compress), ("a.gzip", gzip.compress)])

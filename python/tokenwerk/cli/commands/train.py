@@ -1,6 +1,8 @@
 """`train`."""
 
 import os
+import stat
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,12 +10,13 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ... import _native, _training
-from ..._saving import _UNWRITTEN_ENDINGS
+from ..._saving import UNWRITTEN_ENDINGS
 from .. import inputs, options, saving
 from ..source import DEFAULT_FIELD, Source
 
 _TUNING = "Tuning"
 _SPECIAL = "Special tokens"
+_STANDARD_INPUT = "/dev/stdin"
 
 
 def train(
@@ -88,7 +91,7 @@ def train(
     if vocab_size is None and merges is None:
         raise ValueError("Say how large the vocabulary is to be, with --vocab-size or --merges.")
     ending = os.path.splitext(out)[1].lower()
-    if ending in _UNWRITTEN_ENDINGS or (ending == ".tiktoken" and (model != "bpe" or normalization or lowercase)):
+    if ending in UNWRITTEN_ENDINGS or (ending == ".tiktoken" and (model != "bpe" or normalization or lowercase)):
         raise ValueError(f"This tokenizer could not be saved as {out}. Name a .json file or a folder.")
     saving.check(out, force)
     sources = inputs.sources(None, [*(files or []), *(paths or [])], encoding)
@@ -128,13 +131,24 @@ def _library_reads(source: Source, field: str | None) -> bool:
     """The library reads files on all cores, but only as UTF-8, and knows JSON Lines only by the file's name."""
     is_utf8 = source.encoding.lower().replace("-", "") == "utf8"
     is_known = field is None or _native.is_json_lines(source.name)
-    return source.file is not None and is_utf8 and is_known
+    return is_utf8 and is_known and (source.file is not None or _can_reopen_standard_input())
+
+
+def _can_reopen_standard_input() -> bool:
+    """Whether opening it by name gives the same bytes. Windows has no such name, and a socket cannot be opened."""
+    if not os.access(_STANDARD_INPUT, os.R_OK):
+        return False
+    mode = os.fstat(0).st_mode
+    if stat.S_ISREG(mode):
+        return os.lseek(0, 0, os.SEEK_CUR) == 0
+    # On Linux, a pipe that has a name on disk would wait for a new writer.
+    return stat.S_ISFIFO(mode) and not (sys.platform == "linux" and os.path.exists(os.path.realpath(_STANDARD_INPUT)))
 
 
 def _items(sources: Sequence[Source], field: str | None) -> Iterator[str | Path]:
     for source in sources:
         if _library_reads(source, field):
-            yield Path(source.name)
+            yield Path(source.file or _STANDARD_INPUT)
         elif _native.is_json_lines(source.name):
             yield from (text for _, text in source.records(field))
         else:
