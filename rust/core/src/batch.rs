@@ -10,6 +10,8 @@ use crate::{Input, Policy, Result, Rows, Text, Tokenizer, parallel};
 const PARALLEL_UNITS: usize = 1 << 17;
 /// What one more text costs, as units of text.
 const UNITS_PER_TEXT: usize = 32;
+/// Enough jobs to keep a thread busy while another enlarges the cache.
+const LEAD: usize = 32;
 
 /// The IDs of some stretch of a batch.
 #[derive(Default)]
@@ -63,7 +65,7 @@ impl Tokenizer {
         let threads = threads.min(1 + size / PARALLEL_UNITS);
         // More threads than cores would only mean more caches to warm.
         let threads = if threads > 1 { threads.min(parallel::cores()) } else { 1 };
-        parallel::in_order(self.jobs(texts, policy), threads, || self.encoder(), work, consume)
+        parallel::in_order_with_lead(LEAD, self.jobs(texts, policy), threads, || self.encoder(), work, consume)
     }
 
     /// Hands the IDs of `texts` to `consume`, in order and on the calling thread.

@@ -23,6 +23,18 @@ pub fn in_order<Job, State, Done: Send>(
     threads: usize,
     state: impl Fn() -> State + Sync,
     work: impl Fn(&mut State, Job) -> Result<Done> + Sync,
+    consume: impl FnMut(Done) -> Result<()>,
+) -> Result<()> {
+    in_order_with_lead(LEAD, jobs, threads, state, work, consume)
+}
+
+/// As [`in_order`]. Small jobs need a longer `lead`, or one thread's pause would soon stop the others.
+pub fn in_order_with_lead<Job, State, Done: Send>(
+    lead: usize,
+    jobs: impl Iterator<Item = Job> + Send,
+    threads: usize,
+    state: impl Fn() -> State + Sync,
+    work: impl Fn(&mut State, Job) -> Result<Done> + Sync,
     mut consume: impl FnMut(Done) -> Result<()>,
 ) -> Result<()> {
     let threads = threads.min(jobs.size_hint().1.unwrap_or(usize::MAX));
@@ -30,7 +42,7 @@ pub fn in_order<Job, State, Done: Send>(
         let mut state = state();
         return jobs.into_iter().try_for_each(|job| consume(work(&mut state, job)?));
     }
-    let (jobs, queue) = (Mutex::new(jobs.fuse().enumerate()), Queue::new(LEAD * threads));
+    let (jobs, queue) = (Mutex::new(jobs.fuse().enumerate()), Queue::new(lead * threads));
     let run_one = |state: &mut State| {
         let next = lock(&jobs).next();
         queue.finish(next.map(|(index, job)| (index, work(state, job))));

@@ -60,7 +60,7 @@ impl<'a> Text<'a> {
     }
 
     /// The character that starts at `index`, and how many units it takes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn char_at(self, index: usize) -> (char, usize) {
         match self {
             Self::Utf8(text) => text[index..].chars().next().map_or(('\0', 1), |c| (c, c.len_utf8())),

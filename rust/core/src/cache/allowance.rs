@@ -33,6 +33,7 @@ pub fn usage() -> usize {
 }
 
 /// Changes whenever the limits are set.
+#[inline]
 pub fn revision() -> usize {
     REVISION.load(std::sync::atomic::Ordering::Acquire)
 }

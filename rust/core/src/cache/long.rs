@@ -69,10 +69,11 @@ impl LongCache {
         entry[0] as usize & 0xFFFF == piece.len() && bytemuck::cast_slice(&entry[1..]).starts_with(piece)
     }
 
+    /// The words from the entry's IDs on, and how many of them are its IDs.
     #[inline(always)]
-    pub fn ids(&self, place: u32) -> &[u32] {
+    pub fn ids(&self, place: u32) -> (&[u32], usize) {
         let entry = &self.words[place as usize..];
-        &entry[1 + (entry[0] as usize & 0xFFFF).div_ceil(4)..][..entry[0] as usize >> 16]
+        (&entry[1 + (entry[0] as usize & 0xFFFF).div_ceil(4)..], entry[0] as usize >> 16)
     }
 
     pub fn insert(&mut self, hash: u32, piece: &[u8], ids: &[u32]) {

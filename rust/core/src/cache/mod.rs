@@ -3,8 +3,9 @@
 mod allowance;
 mod long;
 mod short;
+mod table;
 
 pub(crate) use allowance::revision;
 pub use allowance::{Limits, limits, set_limits, usage};
 pub(crate) use long::LongCache;
-pub(crate) use short::{Found, ShortCache};
+pub(crate) use short::{Found, Shared, ShortCache};

@@ -21,6 +21,7 @@ use sinks::{Batcher, Call, Each, Locator};
 
 use crate::Result;
 use crate::added::{Found, Policy};
+use crate::cache;
 use crate::model::Model;
 use crate::spec::Spec;
 use crate::tables::memory;
@@ -46,14 +47,15 @@ pub(crate) struct Compiled {
     fast: Option<Level>,
     level: Level,
     pool: Pool,
+    cache: cache::Shared,
 }
 
 impl Compiled {
     pub fn new(spec: &Arc<Spec>, fast: Option<Level>) -> Result<Self> {
-        let model = Model::new(Arc::clone(spec), fast)?;
-        let pipeline = Pipeline::new(spec, &model, fast.is_none())?;
+        let mut model = Model::new(Arc::clone(spec), fast)?;
+        let pipeline = Pipeline::new(spec, &mut model, fast.is_none())?;
         let (seams, level) = (Seams::new(&pipeline), fast.unwrap_or_else(Level::new));
-        Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default() })
+        Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default(), cache: cache::Shared::default() })
     }
 
     #[inline]
@@ -119,7 +121,8 @@ impl Encoder<'_> {
 
     fn output(&mut self, input: Input, policy: &Policy, out: impl Output) -> Result<()> {
         let (compiled, banned) = (self.compiled, OnceCell::new());
-        let Scratch { utf8, buffers, batch, longest } = self.loan.scratch(compiled.pipeline.depth())?;
+        let Scratch { utf8, buffers, batch, longest } =
+            self.loan.scratch(compiled.pipeline.depth(), &compiled.cache)?;
         let (mut batcher, mut start) = (Batcher::new(compiled.call(input, policy, &banned), batch, out), 0);
         loop {
             let end = compiled.stretch_end(input, policy, start);
@@ -134,7 +137,8 @@ impl Encoder<'_> {
     /// Appends the tokens of `input`, with their positions.
     pub fn tokens<'t>(&mut self, input: impl Into<Input<'t>>, policy: &Policy, tokens: &mut Vec<Token>) -> Result<()> {
         let (compiled, input, banned) = (self.compiled, input.into(), OnceCell::new());
-        let Scratch { utf8, buffers, batch, longest } = self.loan.scratch(compiled.pipeline.depth())?;
+        let Scratch { utf8, buffers, batch, longest } =
+            self.loan.scratch(compiled.pipeline.depth(), &compiled.cache)?;
         // A token can reach far beyond the next one's start, so each end has a cursor of its own.
         let (mut starts, mut ends) = (Positions::new(input.text), Positions::new(input.text));
         let found = |id, part: Part| {
@@ -154,7 +158,8 @@ impl Encoder<'_> {
         policy: &Policy,
         each: impl FnMut(Found) -> Result<()>,
     ) -> Result<()> {
-        let Scratch { utf8, buffers, longest, .. } = self.loan.scratch(self.compiled.pipeline.depth())?;
+        let Scratch { utf8, buffers, longest, .. } =
+            self.loan.scratch(self.compiled.pipeline.depth(), &self.compiled.cache)?;
         self.compiled.run(input.into(), policy, true, (utf8, buffers, longest), &mut Each(each))
     }
 }

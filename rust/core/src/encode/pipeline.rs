@@ -4,14 +4,11 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::added::{self, Found, Matcher, Policy};
-use crate::model::Model;
+use crate::model::{Model, SPACE_MARKER};
 use crate::normalize::Normalizer;
-use crate::spec::{AddedToken, Matching, Spec};
+use crate::spec::{self, AddedToken, Matching, Pattern, PreTokenizer, Spec};
 use crate::split::{Marked, PieceSink, Splitter};
 use crate::tables::rewrite::{Buffer, Layer, Part};
-
-/// SentencePiece's stand-in for a space.
-const SPACE_MARKER: char = '▁';
 
 /// Takes pieces and added tokens, in order.
 pub trait Sink: PieceSink {
@@ -38,8 +35,9 @@ pub struct Pass<'a> {
 }
 
 impl Pipeline {
-    pub fn new(spec: &Spec, model: &Model, plain: bool) -> Result<Self> {
-        let normalizer = Normalizer::new(&spec.normalizers, plain)?;
+    pub fn new(spec: &Spec, model: &mut Model, plain: bool) -> Result<Self> {
+        let before_marking = before_marking(spec).filter(|_| !plain);
+        let normalizer = Normalizer::new(before_marking.unwrap_or(&spec.normalizers), plain)?;
         let (mut raw, mut normalized, mut size) = (Vec::new(), Vec::new(), 0);
         for token in &spec.added {
             match token.matching {
@@ -53,7 +51,12 @@ impl Pipeline {
                 }
             }
         }
-        let mut splitter = Splitter::new(spec, plain)?;
+        let mut splitter =
+            if before_marking.is_some() { Splitter::marking(SPACE_MARKER) } else { Splitter::new(spec, plain)? };
+        let cuts_words = model.cuts().is_some_and(|cuts| cuts.are_everywhere());
+        if splitter.can_leave_spaces(SPACE_MARKER, cuts_words) && model.take_spaces_for_markers() {
+            splitter.leave_spaces();
+        }
         // SentencePiece's BPE takes whole texts. Cut into words, they can be cached.
         if let Some(joined) = model.joined_to(SPACE_MARKER) {
             splitter.cut_before(Marked { marker: SPACE_MARKER, joined });
@@ -89,6 +92,19 @@ impl Pipeline {
         let tracked = tracked || !shielded.is_empty() || self.splitter.needs_origins();
         cut(&self.raw, Layer::original(text, tracked).whole(), policy, admits, &mut take_raw)
     }
+}
+
+/// The other normalizers, if the last one turns spaces into markers and no later stage would notice a delay in that.
+fn before_marking(spec: &Spec) -> Option<&[spec::Normalizer]> {
+    let is_space = |pattern: &Pattern| matches!(pattern, Pattern::Literal(text) if text == " ");
+    let [others @ .., spec::Normalizer::Replace { pattern, content }] = &spec.normalizers[..] else { return None };
+    // Gemma splits at the spaces that it has just replaced.
+    let is_idle = |step: &_| matches!(step, PreTokenizer::Split { pattern, invert: false, .. } if is_space(pattern));
+    (is_space(pattern)
+        && content.parse() == Ok(SPACE_MARKER)
+        && spec.pre_tokenizers.iter().all(is_idle)
+        && spec.added.iter().all(|token| matches!(token.matching, Matching::Raw)))
+    .then_some(others)
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 
 use crate::Result;
-use crate::cache::{self, Found, LongCache, ShortCache};
+use crate::cache::{self, Found, LongCache, Shared, ShortCache};
 use crate::model::{Model, Work};
 use crate::tables::memory;
 use crate::tables::pieces::Pieces;
@@ -15,31 +15,40 @@ pub trait Output {
         Ok(())
     }
 
-    fn put(&mut self, ids: &[u32]);
+    /// Adds the first `len` IDs of `source`, for which room must have been reserved.
+    fn put(&mut self, source: &[u32], len: usize);
 
     fn append(&mut self, ids: &[u32]) -> Result<()> {
         self.reserve(ids.len())?;
-        self.put(ids);
+        self.put(ids, ids.len());
         Ok(())
     }
 }
 
+/// A copy of this fixed size costs less than a call to `memcpy`.
+const SHORT_COPY: usize = 16;
+
 impl Output for &mut Vec<u32> {
     #[inline]
     fn reserve(&mut self, more: usize) -> Result<()> {
-        memory::reserve(self, more)
+        memory::reserve(self, more + SHORT_COPY)
     }
 
     #[inline(always)]
-    fn put(&mut self, ids: &[u32]) {
-        self.extend_from_slice(ids);
+    fn put(&mut self, source: &[u32], len: usize) {
+        let end = self.len() + len;
+        match source.first_chunk::<SHORT_COPY>() {
+            Some(chunk) if len <= SHORT_COPY => self.extend_from_slice(chunk),
+            _ => self.extend_from_slice(&source[..len]),
+        }
+        self.truncate(end);
     }
 }
 
 impl Output for &mut usize {
     #[inline(always)]
-    fn put(&mut self, ids: &[u32]) {
-        **self += ids.len();
+    fn put(&mut self, _: &[u32], len: usize) {
+        **self += len;
     }
 }
 
@@ -78,21 +87,23 @@ pub struct Resolver {
 }
 
 impl Resolver {
-    pub fn new() -> Result<Self> {
+    pub fn new(shared: &Shared) -> Result<Self> {
         let (probes, jobs, results, work) = Default::default();
         let found = bytemuck::try_zeroed_box().map_err(|()| crate::Error::OutOfMemory)?;
-        let (revision, short, long) = (cache::revision(), ShortCache::new()?, LongCache::new()?);
+        let (revision, short, long) = (cache::revision(), ShortCache::new(shared)?, LongCache::new()?);
         Ok(Self { short, long, revision, found, probes, jobs, latest_jobs: [0; _], results, work })
     }
 
     pub fn resolve(&mut self, level: Level, model: &Model, pieces: &Pieces, out: &mut impl Output) -> Result<()> {
         if self.revision != cache::revision() {
-            *self = Self::new()?;
+            (self.revision, self.long) = (cache::revision(), LongCache::new()?);
         }
+        self.short.refresh()?;
         let Self { short, long, found, probes, jobs, latest_jobs, results, work, .. } = self;
-        let (ids, misses) = dispatch!(level, simd => short.look_up(simd, pieces, found));
+        let (hit_ids, misses) = dispatch!(level, _ => short.look_up(pieces, found));
+        let (ids, misses) = (&found.ids, &found.misses[..misses]);
         if misses.is_empty() {
-            return out.append(ids);
+            return out.append(&ids[..hit_ids]);
         }
 
         probes.clear();
@@ -123,19 +134,29 @@ impl Resolver {
 
         let missed = probes.iter().map(|probe| match probe.source {
             Source::Cache(place) => long.ids(place),
-            Source::Job(job) => results.get(job as usize),
+            Source::Job(job) => {
+                let span = results.span(job as usize);
+                (&results.items[span.start..], span.len())
+            }
         });
-        out.reserve(ids.len() + missed.clone().map(<[u32]>::len).sum::<usize>())?;
+        out.reserve(hit_ids + missed.clone().map(|(_, len)| len).sum::<usize>())?;
         let mut done = 0;
-        for (miss, missed) in misses.iter().zip(missed) {
-            out.put(&ids[done..miss.at.into()]);
-            out.put(missed);
+        for (miss, (source, len)) in misses.iter().zip(missed) {
+            out.put(&ids[done..], usize::from(miss.at) - done);
+            out.put(source, len);
             done = miss.at.into();
         }
-        out.put(&ids[done..]);
+        out.put(&ids[done..], hit_ids - done);
 
+        // A piece that found no room in the short cache may find some after that has grown.
+        for (miss, probe) in misses.iter().zip(&*probes) {
+            if let Source::Cache(place) = probe.source {
+                let (source, len) = long.ids(place);
+                short.insert(pieces, miss.piece.into(), &source[..len], false);
+            }
+        }
         for (job, ids) in jobs.iter().zip(results.iter()) {
-            if !short.insert(pieces, job.piece, ids) {
+            if !short.insert(pieces, job.piece, ids, true) {
                 long.insert(job.hash, pieces.get(job.piece), ids);
             }
         }

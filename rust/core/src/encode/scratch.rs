@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::sinks::Batch;
 use crate::Result;
+use crate::cache::Shared;
 use crate::tables::rewrite::Buffer;
 
 /// After a longer stretch of text than this, the buffers that grew with it are freed.
@@ -56,10 +57,10 @@ impl Loan<'_> {
 
     /// The scratch, with buffers for `depth` stages.
     #[inline]
-    pub fn scratch(&mut self, depth: usize) -> Result<&mut Scratch> {
+    pub fn scratch(&mut self, depth: usize, cache: &Shared) -> Result<&mut Scratch> {
         match self.slot() {
             Some(scratch) => Ok(scratch),
-            empty => Ok(empty.insert(Scratch::new(depth)?)),
+            empty => Ok(empty.insert(Scratch::new(depth, cache)?)),
         }
     }
 }
@@ -67,9 +68,9 @@ impl Loan<'_> {
 impl Scratch {
     #[cold]
     #[inline(never)]
-    fn new(depth: usize) -> Result<Box<Self>> {
+    fn new(depth: usize, cache: &Shared) -> Result<Box<Self>> {
         let buffers = (0..depth).map(|_| Buffer::default()).collect();
-        Ok(Box::new(Self { utf8: Vec::new(), buffers, batch: Batch::new()?, longest: 0 }))
+        Ok(Box::new(Self { utf8: Vec::new(), buffers, batch: Batch::new(cache)?, longest: 0 }))
     }
 
     #[cold]

@@ -44,7 +44,10 @@ impl Seams {
         let end = if self.0.iter().any(Option::is_some) { within.end.min(text.len()) } else { 0 };
         (within.start.max(1)..end).filter(move |&at| {
             let Some(index) = SPACES.iter().position(|&space| u32::from(space) == text.unit(at)) else { return false };
-            let letter = text.char_at(text.char_start(at - 1)).0;
+            let letter = match text.unit(at - 1) {
+                ascii @ ..0x80 => char::from(ascii as u8),
+                _ => text.char_at(text.char_start(at - 1)).0,
+            };
             classes::is_letter(classes::table()[letter as usize])
                 && self.0[index].as_ref().is_some_and(|ruled_out| !ruled_out.contains(&letter))
                 && pipeline.normalizer.parts_at(letter, SPACES[index]).is_some()

@@ -8,6 +8,7 @@ use super::pipeline::Sink;
 use super::resolve::{Output, Resolver};
 use crate::Result;
 use crate::added::{Found, Policy};
+use crate::cache::Shared;
 use crate::model::{self, Lexicon, Model, Span};
 use crate::split::{Classes, Family, PieceSink};
 use crate::tables::pieces::{CAPACITY, Pieces};
@@ -21,8 +22,8 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn new() -> Result<Self> {
-        Ok(Self { pieces: Pieces::default(), classes: Classes::default(), resolver: Resolver::new()? })
+    pub fn new(cache: &Shared) -> Result<Self> {
+        Ok(Self { pieces: Pieces::default(), classes: Classes::default(), resolver: Resolver::new(cache)? })
     }
 
     /// Frees the buffers that grow with the longest piece.
@@ -57,7 +58,8 @@ impl Call<'_> {
         mut each: impl FnMut(Span) -> Result<()>,
     ) -> Result<()> {
         for piece in pieces {
-            let mut lexicon = self.model.lexicon();
+            let (mut lexicon, mut buffer) = (self.model.lexicon(), Vec::new());
+            let piece = self.model.marked(piece, &mut buffer)?;
             if let Some(policy) = self.lenient.filter(|_| self.model.may_spell_special(piece)) {
                 let banned = self.banned.get_or_init(|| self.model.banned_unless(|token| policy.allows(token)));
                 lexicon = Lexicon { banned, ..lexicon };
@@ -86,7 +88,12 @@ impl<'a, O: Output> Batcher<'a, O> {
         let Batch { pieces, resolver, .. } = self.batch;
         match self.call.fast_level(&pieces.bytes[..pieces.used()]) {
             _ if pieces.count == 0 => {}
-            Some(level) => resolver.resolve(level, self.call.model, pieces, &mut self.out)?,
+            Some(level) => {
+                if let Some(cuts) = self.call.model.cuts() {
+                    cuts.apply(pieces);
+                }
+                resolver.resolve(level, self.call.model, pieces, &mut self.out)?
+            }
             None => self.call.plain((0..pieces.count).map(|index| pieces.get(index)), resolver, |span| {
                 self.out.append(&[span.id])
             })?,
@@ -95,7 +102,28 @@ impl<'a, O: Output> Batcher<'a, O> {
         Ok(())
     }
 
-    /// A piece that is too large for a batch.
+    /// A piece that is too large for a batch, which is empty. It goes in parts, if the model can cut it.
+    fn oversized(&mut self, mut piece: &[u8]) -> Result<()> {
+        let Some(cuts) = self.call.model.cuts().filter(|_| self.call.fast_level(piece).is_some()) else {
+            return self.alone(piece);
+        };
+        while piece.len() > CAPACITY {
+            let mut places = (1..=CAPACITY).rev().chain(CAPACITY + 1..piece.len());
+            let end = places.find(|&at| cuts.allow(piece, at)).unwrap_or(piece.len());
+            if end > CAPACITY {
+                self.alone(&piece[..end])?;
+            } else {
+                self.batch.pieces.push(piece, end);
+                self.flush()?;
+            }
+            piece = &piece[end..];
+        }
+        if !piece.is_empty() {
+            self.batch.pieces.push(piece, piece.len());
+        }
+        Ok(())
+    }
+
     #[cold]
     fn alone(&mut self, piece: &[u8]) -> Result<()> {
         model::check_len(piece)?;
@@ -109,12 +137,14 @@ impl<'a, O: Output> Batcher<'a, O> {
 }
 
 impl<O: Output> PieceSink for Batcher<'_, O> {
+    const TAKES_SPACES: bool = true;
+
     #[inline(always)]
     fn piece(&mut self, piece: Part) -> Result<()> {
         if piece.len() > self.batch.pieces.room() {
             self.flush()?;
             if piece.len() > CAPACITY {
-                return self.alone(piece.text().as_bytes());
+                return self.oversized(piece.text().as_bytes());
             }
         }
         self.batch.pieces.push(piece.bytes_onward(), piece.len());

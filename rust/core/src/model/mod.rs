@@ -9,6 +9,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
+use bpe::MARKER_BYTES;
+pub use bpe::SPACE_MARKER;
 use fearless_simd::Level;
 pub use lexicon::Lexicon;
 use unigram::Unigram;
@@ -45,6 +47,7 @@ impl Span {
 pub struct Work {
     pub heap: bpe::Heap,
     pub spans: Vec<Span>,
+    marked: Rows<u8>,
     merger: bpe::Merger,
     lattice: Vec<unigram::Best>,
 }
@@ -62,6 +65,8 @@ pub struct Model {
     /// Special tokens that the model's own vocabulary holds, and that text must not become unless they are allowed.
     banned: Vec<u32>,
     banned_spellings: Option<AhoCorasick>,
+    /// A space in a piece stands for [`SPACE_MARKER`].
+    spaces_are_markers: bool,
 }
 
 /// Places in a piece must fit a [`Span`].
@@ -71,6 +76,15 @@ pub fn check_len(piece: &[u8]) -> Result<()> {
         true => Ok(()),
         false => Err(invalid!("the text has a run of {len} bytes with no break, over the limit of {limit}; cut it")),
     }
+}
+
+/// Appends `piece`, with a [`SPACE_MARKER`] for each space.
+fn mark_spaces(piece: &[u8], marked: &mut Vec<u8>) -> Result<()> {
+    memory::reserve(marked, MARKER_BYTES.len() * piece.len())?;
+    for &byte in piece {
+        if byte == b' ' { marked.extend_from_slice(MARKER_BYTES) } else { marked.push(byte) }
+    }
+    Ok(())
 }
 
 fn unknown_or_error(unknown: Option<u32>, text: &[u8]) -> Result<u32> {
@@ -111,7 +125,7 @@ impl Model {
             token.strip_suffix(suffix.as_bytes()).unwrap_or(token)
         });
         let banned_spellings = (!banned.is_empty()).then(|| crate::added::automaton(spellings)).transpose()?;
-        Ok(Self { spec, kind, banned, banned_spellings })
+        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false })
     }
 
     /// The tokens that ordinary text can become.
@@ -149,6 +163,25 @@ impl Model {
         fast.joined_to(marker, bpe, self.lexicon())
     }
 
+    #[inline]
+    pub fn cuts(&self) -> Option<&bpe::Cuts> {
+        if let Kind::Bpe(_, Some(fast)) = &self.kind { fast.cuts.as_ref() } else { None }
+    }
+
+    /// From now on, takes each space for a [`SPACE_MARKER`], if it can. Text then need not be rewritten, and more
+    /// pieces are short enough for the cache's keys. The pipeline must leave no space that is meant as one.
+    pub fn take_spaces_for_markers(&mut self) -> bool {
+        // The search for special tokens' spellings would miss one with a marker in it.
+        let has_marker = |token| memchr::memmem::find(token, MARKER_BYTES).is_some();
+        self.spaces_are_markers = !specials_in_model(&self.spec).any(|(_, token)| has_marker(token));
+        self.spaces_are_markers
+    }
+
+    /// `piece` as the vocabulary spells it.
+    pub fn marked<'p>(&self, piece: &'p [u8], buffer: &'p mut Vec<u8>) -> Result<&'p [u8]> {
+        if self.spaces_are_markers { mark_spaces(piece, buffer).map(|()| &buffer[..]) } else { Ok(piece) }
+    }
+
     /// The plain path: the tokens of one piece, with their places.
     pub fn spans<'w>(&self, lexicon: Lexicon, piece: &[u8], work: &'w mut Work) -> Result<&'w [Span]> {
         let Work { heap, spans, lattice, .. } = work;
@@ -170,6 +203,26 @@ impl Model {
 
     /// Replaces `ids` by a row for each piece of ordinary text.
     pub fn encode<'p>(
+        &self,
+        pieces: impl Iterator<Item = &'p [u8]> + Clone,
+        work: &mut Work,
+        ids: &mut Rows<u32>,
+    ) -> Result<()> {
+        if !self.spaces_are_markers {
+            return self.encode_marked(pieces, work, ids);
+        }
+        let mut marked = std::mem::take(&mut work.marked);
+        marked.clear();
+        for piece in pieces {
+            mark_spaces(piece, &mut marked.items)?;
+            marked.end_row();
+        }
+        self.encode_marked(marked.iter(), work, ids)?;
+        work.marked = marked;
+        Ok(())
+    }
+
+    fn encode_marked<'p>(
         &self,
         pieces: impl Iterator<Item = &'p [u8]> + Clone,
         work: &mut Work,

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use unicode_segmentation::{GraphemeCursor, UnicodeSegmentation};
 
 use super::charsmap::CharsMap;
+use super::inert::Inert;
 use crate::Result;
 use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::Rewrite;
@@ -27,6 +28,7 @@ const INERT: Traits = Traits { is_key: false, joins_previous: false, joins_next:
 pub struct GraphemeMap {
     map: Arc<CharsMap>,
     traits: CharMemo<Traits>,
+    inert: Inert,
     plain: bool,
 }
 
@@ -36,12 +38,13 @@ impl GraphemeMap {
         let shared = Arc::clone(&map);
         // Hangul and flags have rules of their own, but two such characters are never short.
         let are_joined = |pair: [char; 2]| String::from_iter(pair).graphemes(true).nth(1).is_none();
-        let traits = CharMemo::new(move |c| Traits {
+        let traits = move |c: char| Traits {
             is_key: shared.prefixes(c.encode_utf8(&mut [0; 4])).next().is_some(),
             joins_previous: are_joined(['a', c]),
             joins_next: are_joined([c, 'a']) || c == '\r',
-        });
-        Ok(Self { map, traits, plain })
+        };
+        let (traits, inert) = (CharMemo::new(traits.clone()), Inert::new(move |c| traits(c) == INERT));
+        Ok(Self { map, traits, inert, plain })
     }
 
     /// The one character that `c` becomes, if it takes no neighbour with it.
@@ -61,12 +64,10 @@ impl GraphemeMap {
             let clusters = text.grapheme_indices(true).skip_while(|&(at, _)| at < done);
             return clusters.for_each(|(at, cluster)| self.cluster(rewrite, at, cluster));
         }
-        for (at, c) in text.char_indices() {
+        let mut end = 0;
+        while let Some((at, c)) = self.inert.next_active(text, end.max(done)) {
             let traits = *self.traits.get(c);
-            if traits == INERT || at < done {
-                continue;
-            }
-            let end = at + c.len_utf8();
+            end = at + c.len_utf8();
             let joins_next = traits.joins_next || text[end..].starts_with(|next| self.traits.get(next).joins_previous);
             let previous = (traits.joins_previous && at > done).then(|| text.floor_char_boundary(at - 1));
             let cluster =

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::inert::Inert;
 use super::rules::{Bond, Rule};
 use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::Rewrite;
@@ -22,8 +23,7 @@ impl Effect {
 pub struct Local {
     rule: Rule,
     effects: CharMemo<Effect>,
-    inert: CharMemo<bool>,
-    ascii_is_inert: bool,
+    inert: Inert,
     plain: bool,
 }
 
@@ -35,9 +35,9 @@ impl Local {
             rule.apply(spelled, &mut result);
             Effect { bond: rule.bond(c), changed: (result != spelled).then(|| result.into()) }
         };
-        let inert = CharMemo::new(move |c| effect(c).is_inert());
-        let ascii_is_inert = ('\0'..='\x7F').all(|c| *inert.get(c));
-        Self { rule, effects: CharMemo::new(effect), inert, ascii_is_inert, plain }
+        // ASCII capitals wait for one pass at the end.
+        let inert = Inert::new(move |c| effect(c).is_inert() || (rule.lowercases() && c.is_ascii_uppercase()));
+        Self { rule, effects: CharMemo::new(effect), inert, plain }
     }
 
     /// The one character that `c` becomes, if nothing before it can change that.
@@ -53,7 +53,7 @@ impl Local {
         while self.plain && position < text.len() {
             position = self.cluster(rewrite, position, position, &mut result);
         }
-        while let Some((at, c)) = self.next_active(text, position) {
+        while let Some((at, c)) = self.inert.next_active(text, position) {
             let (effect, next) = (self.effects.get(c), at + c.len_utf8());
             let is_bound = |c| self.effects.get(c).bond != Bond::Free;
             let is_last = !text[next..].starts_with(is_bound);
@@ -66,6 +66,9 @@ impl Local {
                 (Bond::Reorders, None) if is_last => next,
                 _ => self.cluster(rewrite, position, at, &mut result),
             };
+        }
+        if self.rule.lowercases() && !self.plain {
+            rewrite.lowercase_ascii();
         }
     }
 
@@ -104,25 +107,6 @@ impl Local {
             }
         }
     }
-
-    #[inline(always)]
-    fn next_active(&self, text: &str, mut position: usize) -> Option<(usize, char)> {
-        loop {
-            while self.ascii_is_inert
-                && text.as_bytes()[position..].first_chunk::<16>().is_some_and(|run| run.is_ascii())
-            {
-                position += 16;
-            }
-            let mut chars = text[position..].chars();
-            for _ in 0..16 {
-                let c = chars.next()?;
-                if !self.inert.get(c) {
-                    return Some((text.len() - chars.as_str().len() - c.len_utf8(), c));
-                }
-            }
-            position = text.len() - chars.as_str().len();
-        }
-    }
 }
 
 #[cfg(test)]
@@ -135,13 +119,13 @@ mod tests {
 
     const BERT: Rule = Rule::Bert { clean_text: true, space_han: true, strip_accents: true, lowercase: true };
     /// Letters, marks of several classes, jamo, vowel signs that compose, and characters that BERT removes.
-    const HARD: &str = "[aE \0é¨ǅ中ｶﾞ한\u{301}\u{323}\u{344}\u{34F}\u{9C7}\u{9BE}\u{F73}\u{1112}\u{1161}\u{11AB}\u{200D}\
-        \u{1D15F}\u{1D165}\u{1D16D}]{0,12}";
+    const HARD: &str = "([ -~]{5,20}|[aE\x7F\x1F\n \0é¨ǅ中ｶﾞ한\u{301}\u{323}\u{344}\u{34F}\u{9C7}\u{9BE}\u{F73}\u{1112}\u{1161}\u{11AB}\u{200D}\
+        \u{1D15F}\u{1D165}\u{1D16D}]{1,4}){0,4}";
 
     proptest! {
         #[test]
         fn working_by_clusters_equals_the_rule_on_the_whole_text(text in HARD, plain: bool) {
-            for rule in [Nfc, Nfd, Nfkc, Nfkd].map(Rule::Unicode).into_iter().chain([Rule::StripAccents, BERT]) {
+            for rule in [Nfc, Nfd, Nfkc, Nfkd].map(Rule::Unicode).into_iter().chain([Rule::StripAccents, Rule::Lowercase, Rule::Nmt, BERT]) {
                 let (original, mut buffer, mut expected) = (Layer::original(&text, true), Buffer::default(), String::new());
                 rule.apply(&text, &mut expected);
                 let rewritten = original.whole().rewrite(&mut buffer, |rewrite| {

@@ -2,6 +2,7 @@
 
 mod charsmap;
 mod graphemes;
+mod inert;
 mod local;
 mod rules;
 mod sentencepiece;

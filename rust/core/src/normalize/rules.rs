@@ -55,6 +55,11 @@ impl Rule {
         }
     }
 
+    /// Whether the rule's last act is to lowercase.
+    pub fn lowercases(self) -> bool {
+        matches!(self, Self::Lowercase | Self::Bert { lowercase: true, .. })
+    }
+
     pub fn bond(self, c: char) -> Bond {
         let is_mark = |c| canonical_combining_class(c) != 0;
         match self {

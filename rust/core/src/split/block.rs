@@ -8,9 +8,8 @@ use fearless_simd::{i8x64, prelude::*, u8x64};
 
 use super::family::Family;
 use super::scalar::contraction;
+use crate::tables::bits::bits;
 use crate::tables::classes::*;
-
-pub const BLOCK: usize = 64;
 
 pub struct Block<'a, S: Simd> {
     bytes: u8x64<S>,
@@ -212,13 +211,4 @@ fn run_before(mask: u64, position: u32) -> u64 {
 fn fill(seeds: u64, through: u64) -> u64 {
     let seeds = seeds & through;
     (through & !through.wrapping_add(seeds)) | seeds
-}
-
-#[inline(always)]
-pub fn bits(mut mask: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let position = (mask != 0).then(|| mask.trailing_zeros());
-        mask &= mask.wrapping_sub(1);
-        position
-    })
 }

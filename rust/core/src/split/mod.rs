@@ -26,6 +26,9 @@ use crate::tables::rewrite::{Buffer, Part};
 
 /// Takes pieces, in order. None is empty.
 pub trait PieceSink {
+    /// Whether the pieces go to the model alone, which may take spaces for markers. See [`Splitter::leave_spaces`].
+    const TAKES_SPACES: bool = false;
+
     fn piece(&mut self, piece: Part) -> Result<()>;
 
     /// All the pieces that `family` makes of `part`.
@@ -45,6 +48,8 @@ enum Stage {
     /// Turns spaces into the marker, and puts one in front if there is none.
     Mark(String, Prepend),
     SpellBytes,
+    /// The stages that follow are the last, and only mark and cut words. A sink that takes spaces needs less of them.
+    LeaveSpaces,
 }
 
 pub struct Splitter {
@@ -122,6 +127,26 @@ impl Splitter {
         Ok(1)
     }
 
+    /// A splitter that only turns spaces into `marker`.
+    pub fn marking(marker: char) -> Self {
+        Self { stages: vec![Stage::Mark(marker.into(), Prepend::Never)] }
+    }
+
+    /// Whether the last stages turn spaces into `marker`, and either they or the model cut the text into words.
+    pub fn can_leave_spaces(&self, marker: char, model_cuts_words: bool) -> bool {
+        match &self.stages[..] {
+            [.., Stage::MarkWords(_, last), Stage::Marked(_)] => *last == marker,
+            [.., Stage::Mark(last, _)] => model_cuts_words && last.parse() == Ok(marker),
+            _ => false,
+        }
+    }
+
+    /// Lets those stages hand on spaces as they are, for a model that takes them for markers.
+    pub fn leave_spaces(&mut self) {
+        let marking = self.stages.iter().rposition(|stage| matches!(stage, Stage::Mark(..) | Stage::MarkWords(..)));
+        self.stages.insert(marking.expect("`can_leave_spaces` said so"), Stage::LeaveSpaces);
+    }
+
     /// Adds a last cut that the model has proved harmless.
     pub fn cut_before(&mut self, cut: Marked) {
         if !matches!(self.stages.last(), Some(Stage::Marked(last)) if last.marker == cut.marker) {
@@ -143,11 +168,12 @@ impl Splitter {
     /// pieces on each side are those of that side alone.
     pub fn parts_at(&self, space: char) -> bool {
         // The right side would have a first piece of its own.
-        if self.stages.iter().skip(1).any(|stage| matches!(stage, Stage::Mark(_, Prepend::First))) {
+        let stages = self.stages.iter().filter(|stage| !matches!(stage, Stage::LeaveSpaces));
+        if stages.clone().skip(1).any(|stage| matches!(stage, Stage::Mark(_, Prepend::First))) {
             return false;
         }
         let mut space = space;
-        for stage in &self.stages {
+        for stage in stages {
             match stage {
                 Stage::Family(_) | Stage::Words(_) | Stage::MarkWords(..) => return space.is_whitespace(),
                 Stage::Marked(cut) => return cut.marker == space && !cut.joined.iter().any(|c| c.is_alphabetic()),
@@ -171,7 +197,7 @@ fn pass_on(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut impl
     if stages.is_empty() { sink.piece(part) } else { run(stages, part, buffers, sink) }
 }
 
-fn run(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut impl PieceSink) -> Result<()> {
+fn run<S: PieceSink>(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut S) -> Result<()> {
     let ([stage, later @ ..], [buffer, buffers @ ..]) = (stages, buffers) else { return sink.piece(part) };
     let text = part.text();
     let mut emit = |range| pass_on(later, part.slice(range), buffers, sink);
@@ -186,9 +212,8 @@ fn run(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut impl Pie
             ends.into_iter().try_fold(0, |start, end| emit(start..end).map(|()| end)).map(drop)
         }
         Stage::Mark(marker, prepend) => {
-            let wanted = *prepend == Prepend::Always || (*prepend == Prepend::First && part.origin().start == 0);
             let marked = part.rewrite(buffer, |rewrite| {
-                if wanted && !text.starts_with(' ') && !text.starts_with(marker) {
+                if needs_prefix(part, marker, *prepend) {
                     rewrite.replace(0..0, marker);
                 }
                 if marker != " " {
@@ -202,11 +227,38 @@ fn run(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink: &mut impl Pie
             marked if marked.whole().len() == 0 => Ok(()),
             marked => pass_on(later, marked.whole(), buffers, sink),
         },
+        Stage::LeaveSpaces => match later {
+            [Stage::Mark(marker, prepend), ..] if S::TAKES_SPACES => {
+                let prefix = if needs_prefix(part, marker, *prepend) { " " } else { "" };
+                let prefixed = part.rewrite(buffer, |rewrite| {
+                    rewrite.replace(0..0, prefix);
+                    Ok(())
+                })?;
+                sink.piece(prefixed.whole())
+            }
+            // A marker in the text itself would start another word.
+            [Stage::MarkWords(words, marker), ..] if S::TAKES_SPACES && !holds(text, *marker) => {
+                words.split(text, |word| match text.as_bytes()[..word.start].last() {
+                    Some(b' ') => sink.piece(part.slice(word.start - 1..word.end)),
+                    _ => run(later, part.slice(word), buffers, sink),
+                })
+            }
+            _ => run(later, part, buffers, sink),
+        },
         Stage::SpellBytes => {
             let spelled = part.rewrite(buffer, crate::tables::byte_spelling::spell_text)?;
             pass_on(later, spelled.whole(), buffers, sink)
         }
     }
+}
+
+fn needs_prefix(part: Part, marker: &str, prepend: Prepend) -> bool {
+    let is_wanted = prepend == Prepend::Always || (prepend == Prepend::First && part.origin().start == 0);
+    is_wanted && !part.text().starts_with(' ') && !part.text().starts_with(marker)
+}
+
+fn holds(text: &str, c: char) -> bool {
+    memchr::memmem::find(text.as_bytes(), c.encode_utf8(&mut [0; 4]).as_bytes()).is_some()
 }
 
 fn each_piece(family: Family, text: &str, mut emit: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {

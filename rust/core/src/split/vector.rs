@@ -2,8 +2,9 @@
 
 use fearless_simd::{Level, dispatch, i8x32, prelude::*, u8x64};
 
-use super::block::{BLOCK, Block, bits};
+use super::block::Block;
 use super::family::Family;
+use crate::tables::bits::{BLOCK, bits, write_positions};
 use crate::tables::classes::{self, *};
 use crate::tables::pieces::{CAPACITY, Pieces, SLACK};
 
@@ -37,7 +38,7 @@ impl Family {
             let (bytes, classes) = (&pieces.bytes[at..at + BLOCK], &classes[position..position + BLOCK]);
             let starts = Block::new(simd, bytes, classes, &text.as_bytes()[position..]).starts(self);
             if starts != 0 {
-                write_positions(starts, at as u16, &mut pieces.bounds[count + 1..count + 1 + BLOCK]);
+                write_positions(starts, at as u16, &mut pieces.bounds[count + 1..]);
                 count += starts.count_ones() as usize;
                 position += starts.ilog2() as usize;
             } else {
@@ -51,20 +52,6 @@ impl Family {
         }
         pieces.count = count;
         position
-    }
-}
-
-/// Writes the position of each set bit. It writes in fixed groups and so past the last one, which saves a branch a bit.
-#[inline(always)]
-fn write_positions(mut mask: u64, base: u16, out: &mut [u16]) {
-    for group in out.as_chunks_mut::<16>().0 {
-        for slot in group {
-            *slot = base + mask.trailing_zeros() as u16;
-            mask &= mask.wrapping_sub(1);
-        }
-        if mask == 0 {
-            break;
-        }
     }
 }
 

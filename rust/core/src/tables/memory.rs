@@ -1,11 +1,11 @@
 //! Memory for large tables that are read at random: huge pages and prefetching.
 #![allow(unsafe_code)]
 
-use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 
-use bytemuck::Pod;
-use memmap2::MmapMut;
+use bytemuck::Zeroable;
+use memmap2::{MmapMut, MmapRaw};
 
 use crate::{Error, Result};
 
@@ -13,35 +13,44 @@ const HUGE_PAGE: usize = 2 << 20;
 
 /// A zeroed array straight from the operating system, on huge pages where it is large enough to fill one.
 pub struct Pages<T> {
-    map: MmapMut,
-    used: Range<usize>,
-    item: PhantomData<T>,
+    /// Owns the memory, which is reached only through `items`.
+    _map: MmapRaw,
+    items: NonNull<[T]>,
 }
 
-impl<T: Pod> Pages<T> {
+// SAFETY: the items are owned as a `Box<[T]>` would own them.
+unsafe impl<T: Send> Send for Pages<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Pages<T> {}
+
+impl<T: Zeroable> Pages<T> {
     pub fn zeroed(len: usize) -> Result<Self> {
-        let size = len * size_of::<T>();
-        let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { 1 };
-        let map = MmapMut::map_anon(size + alignment).map_err(|_| Error::OutOfMemory)?;
-        let start = map.as_ptr().align_offset(alignment);
-        prefer_huge_pages(map[start..].as_ptr(), size);
-        Ok(Self { map, used: start..start + size, item: PhantomData })
+        let size = len.checked_mul(size_of::<T>()).ok_or(Error::OutOfMemory)?;
+        let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { align_of::<T>() };
+        let map = MmapMut::map_anon(size.saturating_add(alignment)).map_err(|_| Error::OutOfMemory)?;
+        let map = MmapRaw::from(map);
+        let start = map.as_mut_ptr().wrapping_add(map.as_ptr().align_offset(alignment));
+        prefer_huge_pages(start, size);
+        let start = NonNull::new(start.cast()).ok_or(Error::OutOfMemory)?;
+        Ok(Self { _map: map, items: NonNull::slice_from_raw_parts(start, len) })
     }
 }
 
-impl<T: Pod> Deref for Pages<T> {
+impl<T> Deref for Pages<T> {
     type Target = [T];
 
     #[inline]
     fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(&self.map[self.used.clone()])
+        // SAFETY: the items are aligned, lie within the mapping, and began as zeros, which is valid for their type.
+        unsafe { self.items.as_ref() }
     }
 }
 
-impl<T: Pod> DerefMut for Pages<T> {
+impl<T> DerefMut for Pages<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.map[self.used.clone()])
+        // SAFETY: as above, and the borrow of `self` is exclusive.
+        unsafe { self.items.as_mut() }
     }
 }
 

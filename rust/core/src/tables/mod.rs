@@ -1,5 +1,6 @@
 //! Data structures that know nothing of tokenizers' pipelines.
 
+pub(crate) mod bits;
 pub(crate) mod byte_spelling;
 pub(crate) mod char_memo;
 pub(crate) mod classes;

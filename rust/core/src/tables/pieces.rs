@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::bits::{BLOCK, write_positions};
+
 /// Bytes in a batch: enough to hold many cache misses to work on together, and few enough to stay in the L1 cache.
 pub const CAPACITY: usize = 8192;
 /// Vector code may read or write this far past the end.
@@ -52,5 +54,21 @@ impl Pieces {
         }
         self.count += 1;
         self.bounds[self.count] = (start + len) as u16;
+    }
+
+    /// Cuts the pieces after each byte whose bit is set. Bits past the last piece do not count.
+    #[inline(always)]
+    pub fn add_ends(&mut self, ends: &mut [u64; CAPACITY / BLOCK]) {
+        let last = self.used() - 1;
+        for &end in &self.bounds[1..=self.count] {
+            let byte = usize::from(end - 1) % CAPACITY;
+            ends[byte / BLOCK] |= 1 << (byte % BLOCK);
+        }
+        ends[last / BLOCK] &= !0 >> (BLOCK - 1 - last % BLOCK);
+        self.count = 0;
+        for (block, &mask) in ends[..=last / BLOCK].iter().enumerate() {
+            write_positions(mask, (block * BLOCK + 1) as u16, &mut self.bounds[self.count + 1..]);
+            self.count += mask.count_ones() as usize;
+        }
     }
 }

@@ -146,6 +146,7 @@ impl Rewrite<'_> {
         }
         // Edits come a word apart, and a copy of fixed size costs less than a call to `memcpy`.
         match self.input.get(self.copied..).and_then(|rest| rest.get(..32)) {
+            _ if kept == 0 => {}
             Some(chunk) if kept <= 32 => {
                 let len = text.len() + kept;
                 text.push_str(chunk);
@@ -156,13 +157,21 @@ impl Rewrite<'_> {
         match new.len() {
             0 => {}
             1 => text.push_str(&new[..1]),
+            2 => text.push_str(&new[..2]),
             3 => text.push_str(&new[..3]),
+            5 => text.push_str(&new[..5]),
             _ => text.push_str(new),
         }
         self.copied = old.end;
         if self.tracked && !(old.is_empty() && new.is_empty()) {
             edits.push(Edit { from: old, to: text.len() - new.len()..text.len() });
         }
+    }
+
+    /// Finishes the text, and lowercases the ASCII in the result. That moves nothing, so it needs no edits.
+    pub fn lowercase_ascii(&mut self) {
+        self.replace(self.input.len()..self.input.len(), "");
+        self.buffer.text.make_ascii_lowercase();
     }
 
     /// Finishes the text, and takes every `suffix` off the end of the result.

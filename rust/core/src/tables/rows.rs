@@ -40,7 +40,7 @@ impl<T: Copy> Rows<T> {
         &self.items[self.span(row)]
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> + Clone {
         self.bounds.windows(2).map(|pair| &self.items[pair[0]..pair[1]])
     }
 

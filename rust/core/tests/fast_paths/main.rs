@@ -1,7 +1,8 @@
 //! Seeded property tests: every shortcut gives what the plain path gives.
 
+mod caches;
 mod merges;
-mod seams;
+mod pipelines;
 mod texts;
 
 use fastrand::Rng;

@@ -8,19 +8,23 @@ use tokenwerk::spec::{Alphabet, Bpe, Model, Normalizer, Pattern, Priority, Spec,
 
 use crate::{all_paths, pick, text_of};
 
-const ALPHABETS: [&[&str]; 5] = [
+const ALPHABETS: [&[&str]; 7] = [
     &["a", "b"],
     &["a", "b", "c", " "],
     &["é", "è", "Ã", "a", " "],
     &["一", "丁", "不", "中", "é", " "],
     &["丸", "常", "🦊", "\0", "▁", " "],
+    // With this many, most neighbours have no token in common, and pieces are cut between them.
+    &["一", "丁", "七", "不", "丐", "伀", "刀", "怀", "耀", "あ", "ぁ", "가", "ก", "、"],
+    &["a", "b", "c", "d", "e", "f", ".", "\n", "0", "’", "中", "丁", "é", " ", "▁"],
 ];
 
 /// The `units`, and then tokens made of two earlier ones, mostly of two that meet in text. Gives their parts too.
 fn grow(rng: &mut Rng, mut tokens: Vec<Vec<u8>>, sample: &str) -> (Vec<Vec<u8>>, Vec<[u32; 3]>) {
     let mut merges = Vec::new();
     let mut useful: Vec<_> = (0..tokens.len()).filter(|&id| holds(sample, &tokens[id])).collect();
-    for _ in 0..rng.usize(..3000) {
+    let tries = pick(rng, &[200, 3000, 3000]);
+    for _ in 0..rng.usize(..tries) {
         let (Some(&left), Some(&right)) = (rng.choice(&useful), rng.choice(&useful)) else { break };
         let joined = [&tokens[left][..], &tokens[right]].concat();
         if joined.len() < 90 && holds(sample, &joined) {
@@ -70,12 +74,12 @@ fn bytes(rng: &mut Rng) -> Vec<Vec<u8>> {
 
 /// Runs `case` for many seeds, most of which must have had a fast path to test.
 fn for_seeds(case: impl Fn(u64, &mut Rng, &[&str], &str) -> bool) {
-    let with_fast_path = (0..100).filter(|&seed| {
+    let with_fast_path = (0..140).filter(|&seed| {
         let (rng, alphabet) = (&mut Rng::with_seed(seed), ALPHABETS[seed as usize % ALPHABETS.len()]);
         let sample = text_of(rng, alphabet, 300) + &alphabet.concat();
         case(seed, rng, alphabet, &sample)
     });
-    assert!(with_fast_path.count() > 50);
+    assert!(with_fast_path.count() > 70);
 }
 
 #[test]
@@ -130,12 +134,25 @@ fn on_characters_cut_before_markers_it_equals_the_plain_merge() {
         let bpe = Bpe {
             unknown: (by_score || rng.bool()).then_some(unknown),
             fuse_unknown: rng.bool(),
-            byte_fallback: rng.bool(),
+            byte_fallback: rng.u8(..3) > 0,
+            whole_piece: rng.u8(..5) == 0,
             ..Bpe::new(Alphabet::Chars, if by_score { Priority::Score(scores) } else { Priority::List(merges) })
         };
         let normalizers = vec![Normalizer::Replace { pattern: Pattern::Literal(" ".into()), content: "▁".into() }];
         check(seed, rng, &Spec { normalizers, ..Spec::new(vocab.build().unwrap(), Model::Bpe(bpe)) }, alphabet)
     });
+}
+
+#[test]
+fn a_token_that_merging_cannot_reach_comes_only_from_a_whole_piece() {
+    let bytes = (0..=255).map(|byte| vec![byte]);
+    let vocab = Vocab::numbered(bytes.chain(["一丁", "不"].map(Vec::from))).unwrap();
+    let (plain, fast) = all_paths(&Spec::from_ranks(vocab, r"\S+|\s", Vec::new()));
+    let encode = |tokenizer: &tokenwerk::Tokenizer, text| tokenizer.encode(text, &Policy::default()).unwrap();
+    assert_eq!(encode(&fast[0], "一丁 不"), [256, 32, 257]);
+    for text in ["中一丁", "一丁中", "中不中", "不不", "中中 一丁"] {
+        assert_eq!(encode(&fast[0], text), encode(&plain, text), "{text}");
+    }
 }
 
 #[test]

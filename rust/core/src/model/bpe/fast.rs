@@ -3,6 +3,7 @@
 use fearless_simd::Level;
 use foldhash::HashMap;
 
+use super::cuts::Cuts;
 use super::live::Live;
 use super::merger::Merger;
 use super::order::Order;
@@ -22,6 +23,7 @@ pub struct Fast {
     ids: Vec<u32>,
     /// Tokens that only a whole piece can become. Merging gives all the others by itself.
     whole_only: HashMap<Box<[u8]>, u32>,
+    pub cuts: Option<Cuts>,
 }
 
 fn analyse<'a>(level: Level, bpe: &Bpe, lexicon: Lexicon<'a>) -> Result<Option<(Units, Live<'a>)>> {
@@ -54,8 +56,14 @@ impl Fast {
         if let Units::Bytes { whole_chars, .. } = &mut units {
             *whole_chars = WholeChars::new(&live.merges);
         }
+        // Merges would cross a unit that is dropped, and unknown ones may be fused.
+        let cuts = match units {
+            Units::Bytes { known: None, .. } => Some(Cuts::new(level, &live, bpe.whole_piece, false)),
+            Units::Chars { fallback: true, .. } => Some(Cuts::new(level, &live, bpe.whole_piece, true)),
+            _ => None,
+        };
         let whole_only = live.unreachable.into_iter().filter(|_| bpe.whole_piece).map(|(token, id)| (token.into(), id));
-        Ok(Some(Self { level, units, pairs: live.pairs, ids: live.ids, whole_only: whole_only.collect() }))
+        Ok(Some(Self { level, units, pairs: live.pairs, ids: live.ids, whole_only: whole_only.collect(), cuts }))
     }
 
     /// The characters that some token has before `marker`, if no merge can cross between it and any other.

@@ -1,5 +1,6 @@
 //! Byte-pair encoding: a plain merge that is always right, and a fast one that is proved for the vocabulary at load.
 
+mod cuts;
 mod fast;
 mod heap;
 mod lanes;
@@ -12,6 +13,7 @@ mod stitch;
 mod units;
 mod whole_chars;
 
+pub use cuts::{Cuts, MARKER_BYTES, SPACE_MARKER};
 pub use fast::{Fast, live_merges};
 pub use heap::Heap;
 pub use merger::Merger;

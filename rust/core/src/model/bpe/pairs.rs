@@ -71,7 +71,7 @@ pub struct Pairs {
 impl Pairs {
     pub fn with_capacity(pairs: usize) -> Result<Self> {
         // The bucket must give the bits that the tag has no room for.
-        let len = (pairs / 4).next_power_of_two().max(1 << (2 * SYMBOL_BITS - u32::BITS));
+        let len = (pairs * 2 / 7).next_power_of_two().max(1 << (2 * SYMBOL_BITS - u32::BITS));
         let (buckets, low) = (Pages::zeroed(len)?, Pages::zeroed(1)?);
         Ok(Self { buckets, low, shift: u64::BITS - len.ilog2(), overflow: HashMap::default() })
     }
@@ -115,7 +115,9 @@ impl Reader<'_> {
     /// As [`Reader::key`], if both symbols are below 256.
     #[inline(always)]
     pub fn low_key(self, left: Symbol, right: Symbol) -> u32 {
-        !self.low[left as usize % 256][right as usize % 256]
+        // Other pairs all read one entry, which keeps the rest of the table out of the CPU's cache.
+        let index = std::hint::select_unpredictable(left | right < 256, left << 8 | right, 0);
+        !self.low.as_flattened()[index as usize % (1 << 16)]
     }
 
     /// The pair's key, with no position in it, or [`NO_KEY`].

@@ -1,8 +1,8 @@
-//! Seams, on random pipelines with random added tokens.
+//! Random pipelines with random added tokens: their shortcuts, and their seams.
 
 use fastrand::Rng;
 use tokenwerk::spec::*;
-use tokenwerk::{Input, Policy, Text, Tokenizer};
+use tokenwerk::{Input, Path, Policy, Text, Tokenizer};
 
 use crate::{all_paths, pick, text_of};
 
@@ -37,28 +37,55 @@ fn random_spec(rng: &mut Rng) -> Spec {
         PreTokenizer::Punctuation(pick(rng, &[Behavior::Isolated, Behavior::Contiguous, Behavior::MergedWithNext])),
     ];
 
-    // Nearly any two neighbours merge, so a wrong cut shows.
+    // Most neighbours merge, so a wrong cut shows.
     let mut tokens: Vec<_> = "?abBeéя中 \n\t1.'s▁\u{301}ĠĊ".chars().map(String::from).collect();
     let (units, spares_marker, mut merges) = (tokens.len(), rng.bool(), Vec::new());
+    let spared = pick(rng, &[0, 0, 128]);
     for (left, right) in (1..units).flat_map(|left| (1..units).map(move |right| (left, right))) {
-        if !spares_marker || tokens[right] != "▁" {
+        if (!spares_marker || tokens[right] != "▁") && rng.u8(..) >= spared {
             merges.push([left, right, tokens.len()].map(|id| id as u32));
             tokens.push(tokens[left].clone() + &tokens[right]);
         }
     }
     rng.shuffle(&mut merges);
-    let bpe = Bpe { unknown: Some(0), ..Bpe::new(Alphabet::Chars, Priority::List(merges)) };
-    let mut spec = Spec::new(Vocab::numbered(tokens).unwrap(), Model::Bpe(bpe));
+    let bpe = Bpe { unknown: Some(0), byte_fallback: rng.bool(), ..Bpe::new(Alphabet::Chars, Priority::List(merges)) };
+    let bytes = (0..=255).map(|byte| format!("<0x{byte:02X}>"));
+    let mut spec = Spec::new(Vocab::numbered(tokens.into_iter().chain(bytes)).unwrap(), Model::Bpe(bpe));
     spec.normalizers = (0..rng.usize(..3)).map(|_| rng.choice(&normalizers).unwrap().clone()).collect();
     spec.pre_tokenizers = (0..rng.usize(..3)).map(|_| rng.choice(&pre_tokenizers).unwrap().clone()).collect();
+    if rng.u8(..8) == 0 {
+        let words = PreTokenizer::Metaspace { marker: '▁', prepend: Prepend::Always, split: true };
+        spec.pre_tokenizers.extend([PreTokenizer::WhitespaceSplit, words]);
+    }
+    // Some special tokens are the model's own, so that it must not make them unless they are allowed.
+    let content = pick(rng, &["<x>", "ab", "a b", " a", "  ", "\n", "b\n", "▁a", "\t"]);
+    let id = spec.vocab.id(content.as_bytes()).filter(|_| rng.bool()).unwrap_or(1000);
     spec.added.extend(rng.bool().then(|| AddedToken {
         matching: pick(rng, &[Matching::Raw, Matching::Normalized, Matching::Verbatim]),
         single_word: rng.bool(),
         lstrip: rng.bool(),
         rstrip: rng.bool(),
-        ..AddedToken::special(pick(rng, &["<x>", "ab", "a b", " a", "  ", "\n", "b\n", "▁a", "\t"]).into(), 1000)
+        ..AddedToken::special(content.into(), id)
     }));
     spec
+}
+
+#[test]
+fn the_shortcuts_give_the_tokens_of_the_plain_path() {
+    for seed in 0..1500 {
+        let rng = &mut Rng::with_seed(seed);
+        let spec = random_spec(rng);
+        let (plain, fast) = (Tokenizer::with_path(spec.clone(), Path::Plain).unwrap(), Tokenizer::new(spec).unwrap());
+        let parts = if rng.bool() { PARTS } else { &PARTS[..PARTS.len() - 2] };
+        for len in [1, 2, 3, 5, 10, 40, if seed % 20 == 0 { 5000 } else { 100 }] {
+            let (text, policy) =
+                (text_of(rng, parts, len), if rng.bool() { Policy::allow_all() } else { Policy::default() });
+            let (ids, mut tokens) = (plain.encode(&*text, &policy).unwrap(), Vec::new());
+            fast.encoder().tokens(&*text, &policy, &mut tokens).unwrap();
+            assert_eq!(fast.encode(&*text, &policy).unwrap(), ids, "seed {seed}: {text:?}");
+            assert_eq!(Vec::from_iter(tokens.iter().map(|token| token.id)), ids, "seed {seed}: {text:?}");
+        }
+    }
 }
 
 #[test]

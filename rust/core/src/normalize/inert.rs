@@ -1,0 +1,53 @@
+//! Skipping the text that a normalizer leaves alone.
+
+use crate::tables::char_memo::CharMemo;
+
+/// The characters that a normalizer need not look at.
+pub struct Inert {
+    chars: CharMemo<bool>,
+    has_printable: bool,
+    has_controls: bool,
+}
+
+impl Inert {
+    pub fn new(is_inert: impl Fn(char) -> bool + Send + Sync + 'static) -> Self {
+        let has_printable = (' '..='~').all(&is_inert);
+        let has_controls = ('\0'..='\x7F').all(&is_inert);
+        Self { chars: CharMemo::new(is_inert), has_printable, has_controls }
+    }
+
+    /// The first character from `position` on that is not inert, after its place.
+    #[inline(always)]
+    pub fn next_active(&self, text: &str, mut position: usize) -> Option<(usize, char)> {
+        loop {
+            position += self.ascii_run(&text.as_bytes()[position..]);
+            let mut chars = text[position..].chars();
+            // Where one character is not ASCII, more are likely to follow.
+            for _ in 0..8 {
+                let c = chars.next()?;
+                if !self.chars.get(c) {
+                    return Some((text.len() - chars.as_str().len() - c.len_utf8(), c));
+                }
+            }
+            position = text.len() - chars.as_str().len();
+        }
+    }
+
+    /// How many bytes at the start are known to be inert, looking at eight at a time.
+    #[inline(always)]
+    fn ascii_run(&self, bytes: &[u8]) -> usize {
+        const EACH: u64 = u64::MAX / 0xFF;
+        // What moves the controls below a space, and the one above `~`, into a byte's top bit.
+        let (below, above) = if self.has_controls { (0, 0) } else { (0x20 * EACH, EACH) };
+        let words = if self.has_printable { bytes.as_chunks().0 } else { &[] };
+        for (index, &word) in words.iter().enumerate() {
+            let word = u64::from_le_bytes(word);
+            // A borrow or a carry starts only at a byte that ends the run, so the lowest bit is right.
+            let active = (word | word.wrapping_sub(below) | word.wrapping_add(above)) & (0x80 * EACH);
+            if active != 0 {
+                return 8 * index + active.trailing_zeros() as usize / 8;
+            }
+        }
+        8 * words.len()
+    }
+}
