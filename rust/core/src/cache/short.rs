@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::Zeroable;
 
-use super::allowance::revision;
+use super::allowance::{limits, revision, usage};
 use super::table::{Key, MAX_BYTES, MAX_IDS, Table};
 use crate::Result;
 use crate::tables::memory::prefetch_address;
@@ -33,6 +33,23 @@ pub struct Found {
 /// A tokenizer's newest table. No thread waits for it: one that finds it locked goes on with the table that it has.
 #[derive(Clone, Default)]
 pub struct Shared(Arc<Mutex<Option<Arc<Table>>>>);
+
+impl Shared {
+    /// A table that starts as an index of the vocabulary, so that a word that is one of its `count` tokens needs no
+    /// merging. A tokenizer that is loaded may never be used, so such tables get only a quarter of the total limit.
+    pub fn with_tokens<'a>(count: usize, tokens: impl Iterator<Item = (&'a [u8], u32)>) -> Self {
+        let table = Table::with_room_for(2 * count).filter(|_| usage() <= limits().total / 4);
+        if let Some(table) = &table {
+            let (view, mut keys) = (table.view(), tokens.filter_map(|(token, id)| Some((Key::of_token(token)?, id))));
+            let mut lot = Vec::from_iter(keys.next());
+            while !lot.is_empty() {
+                lot.drain(..).for_each(|(key, id)| _ = view.insert(key, &[id]));
+                lot.extend(keys.by_ref().take(AHEAD).inspect(|&(key, _)| prefetch_address(view.bucket(key))));
+            }
+        }
+        Self(Arc::new(Mutex::new(table.map(Arc::new))))
+    }
+}
 
 /// One thread's hold on the cache.
 pub struct ShortCache {

@@ -5,6 +5,7 @@
 
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
+use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64};
 
@@ -42,6 +43,13 @@ impl Key {
         let len = usize::from(end).wrapping_sub(start.into());
         Self(bytemuck::cast(u128::from_le_bytes(*bytes) | FILLERS[len.min(MAX_BYTES + 1)]))
     }
+
+    /// `None` for a token that is too long, or that no piece can spell.
+    pub fn of_token(token: &[u8]) -> Option<Self> {
+        let mut bytes = [0xFF; MAX_BYTES + 1];
+        bytes[..MAX_BYTES].get_mut(..token.len())?.copy_from_slice(token);
+        token.last().is_some_and(|&last| last != 0xFF).then(|| Self(bytemuck::cast(bytes)))
+    }
 }
 
 /// A free entry's head, and that of one that is being written.
@@ -74,9 +82,34 @@ pub struct Table {
 impl Table {
     /// A table that holds nothing, and is due at once.
     pub fn empty() -> Result<Self> {
+        Self::new(1, Claim::default())
+    }
+
+    /// A table for so many pieces, or the largest that the limits allow.
+    pub fn with_room_for(pieces: usize) -> Option<Self> {
+        Self::largest(FIRST_BUCKETS..=pieces.max(FIRST_BUCKETS).next_power_of_two())
+    }
+
+    fn largest(buckets: RangeInclusive<usize>) -> Option<Self> {
+        let mut claim = Claim::default();
+        let sizes = std::iter::successors(Some(*buckets.end()), |len| Some(len / 2));
+        let len = sizes.take_while(|len| buckets.contains(len)).find(|len| claim.grow(len * size_of::<Bucket>(), 5))?;
+        Self::new(len, claim).ok()
+    }
+
+    fn new(len: usize, claim: Claim) -> Result<Self> {
         let random = foldhash::quality::RandomState::default();
-        let (seed, (room, is_in_last_term, claim)) = ([0, 1].map(|half| random.hash_one(half)), Default::default());
-        Ok(Self { buckets: Pages::zeroed(1)?, seed, room, is_in_last_term, revision: revision(), claim })
+        let seed = [0, 1].map(|half| random.hash_one(half));
+        // In a fuller table, too many pieces would find their bucket taken.
+        let room = AtomicIsize::new((len * 3 / 4) as isize);
+        Ok(Self {
+            buckets: Pages::zeroed(len)?,
+            seed,
+            room,
+            is_in_last_term: false.into(),
+            revision: revision(),
+            claim,
+        })
     }
 
     #[inline]
@@ -90,13 +123,10 @@ impl Table {
 
     /// `None` if this table is to serve for another term.
     pub fn successor(&self) -> Result<Option<Self>> {
-        let (len, mut claim) = (FIRST_BUCKETS.max(4 * self.buckets.len()), Claim::default());
-        if claim.grow(len * size_of::<Bucket>(), 5)
-            && let Ok(buckets) = Pages::zeroed(len)
-        {
-            // In a fuller table, too many pieces would find their bucket taken.
-            let room = AtomicIsize::new((len * 3 / 4) as isize);
-            let larger = Self { buckets, room, is_in_last_term: false.into(), claim, ..*self };
+        let len = self.buckets.len();
+        if let Some(larger) = Self::largest(FIRST_BUCKETS.max(2 * len)..=FIRST_BUCKETS.max(4 * len)) {
+            // With the same hash, the entries move in a few streams, and not at random.
+            let larger = Self { seed: self.seed, revision: self.revision, ..larger };
             let view = larger.view();
             for entry in self.buckets.iter().flat_map(|bucket| &bucket.0) {
                 if let Some(key) = entry.key() {

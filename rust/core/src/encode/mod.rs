@@ -55,7 +55,11 @@ impl Compiled {
         let mut model = Model::new(Arc::clone(spec), fast)?;
         let pipeline = Pipeline::new(spec, &mut model, fast.is_none())?;
         let (seams, level) = (Seams::new(&pipeline), fast.unwrap_or_else(Level::new));
-        Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default(), cache: cache::Shared::default() })
+        let cache = match model.whole_tokens() {
+            Some(tokens) => cache::Shared::with_tokens(spec.vocab.len(), tokens),
+            None => cache::Shared::default(),
+        };
+        Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default(), cache })
     }
 
     #[inline]

@@ -168,6 +168,12 @@ impl Model {
         if let Kind::Bpe(_, Some(fast)) = &self.kind { fast.cuts.as_ref() } else { None }
     }
 
+    /// Tokens that a piece becomes if it spells them, the common ones first. `None` if that is not proved.
+    pub fn whole_tokens(&self) -> Option<impl Iterator<Item = (&[u8], u32)>> {
+        let Kind::Bpe(_, Some(fast)) = &self.kind else { return None };
+        (!self.spaces_are_markers).then(|| fast.whole_tokens(self.lexicon()))
+    }
+
     /// From now on, takes each space for a [`SPACE_MARKER`], if it can. Text then need not be rewritten, and more
     /// pieces are short enough for the cache's keys. The pipeline must leave no space that is meant as one.
     pub fn take_spaces_for_markers(&mut self) -> bool {

@@ -38,7 +38,7 @@ impl Family {
             let (bytes, classes) = (&pieces.bytes[at..at + BLOCK], &classes[position..position + BLOCK]);
             let starts = Block::new(simd, bytes, classes, &text.as_bytes()[position..]).starts(self);
             if starts != 0 {
-                write_positions(starts, at as u16, &mut pieces.bounds[count + 1..]);
+                write_positions(simd, starts, at as u16, &mut pieces.bounds[count + 1..]);
                 count += starts.count_ones() as usize;
                 position += starts.ilog2() as usize;
             } else {

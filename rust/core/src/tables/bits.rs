@@ -1,5 +1,7 @@
 //! Sets as bits: a mask for a block of text, and a filter of numbers.
 
+use fearless_simd::{prelude::*, u16x8};
+
 /// The bytes that one mask covers.
 pub const BLOCK: usize = 64;
 
@@ -13,17 +15,28 @@ pub fn bits(mut mask: u64) -> impl Iterator<Item = u32> {
     })
 }
 
-/// Writes the position of each set bit. It writes in fixed groups and so past the last one, which saves a branch a bit.
+/// The positions of the set bits of each byte.
+static POSITIONS: [[u16; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 0);
+    while byte < 256 {
+        let (mut rest, mut count) = (byte, 0);
+        while rest != 0 {
+            table[byte][count] = rest.trailing_zeros() as u16;
+            (rest, count) = (rest & (rest - 1), count + 1);
+        }
+        byte += 1;
+    }
+    table
+};
+
+/// Writes `base` plus the position of each set bit. It writes eight at a time and so past the last, with no branch.
 #[inline(always)]
-pub fn write_positions(mut mask: u64, base: u16, out: &mut [u16]) {
-    for group in out[..BLOCK].as_chunks_mut::<16>().0 {
-        for slot in group {
-            *slot = base + mask.trailing_zeros() as u16;
-            mask &= mask.wrapping_sub(1);
-        }
-        if mask == 0 {
-            break;
-        }
+pub fn write_positions<S: Simd>(simd: S, mask: u64, base: u16, out: &mut [u16]) {
+    let out: &mut [u16; BLOCK + 8] = out.first_chunk_mut().expect("the caller has slack");
+    let (mut count, mut base) = (0, u16x8::splat(simd, base));
+    for byte in mask.to_le_bytes() {
+        (u16x8::load_array_ref(simd, &POSITIONS[usize::from(byte)]) + base).store_slice(&mut out[count..count + 8]);
+        (count, base) = (count + byte.count_ones() as usize, base + 8);
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
+
 use super::bits::{BLOCK, write_positions};
 
 /// Bytes in a batch: enough to hold many cache misses to work on together, and few enough to stay in the L1 cache.
@@ -58,7 +60,7 @@ impl Pieces {
 
     /// Cuts the pieces after each byte whose bit is set. Bits past the last piece do not count.
     #[inline(always)]
-    pub fn add_ends(&mut self, ends: &mut [u64; CAPACITY / BLOCK]) {
+    pub fn add_ends<S: Simd>(&mut self, simd: S, ends: &mut [u64; CAPACITY / BLOCK]) {
         let last = self.used() - 1;
         for &end in &self.bounds[1..=self.count] {
             let byte = usize::from(end - 1) % CAPACITY;
@@ -67,7 +69,7 @@ impl Pieces {
         ends[last / BLOCK] &= !0 >> (BLOCK - 1 - last % BLOCK);
         self.count = 0;
         for (block, &mask) in ends[..=last / BLOCK].iter().enumerate() {
-            write_positions(mask, (block * BLOCK + 1) as u16, &mut self.bounds[self.count + 1..]);
+            write_positions(simd, mask, (block * BLOCK + 1) as u16, &mut self.bounds[self.count + 1..]);
             self.count += mask.count_ones() as usize;
         }
     }

@@ -122,7 +122,7 @@ impl Cuts {
             earlier = before_wide;
         }
         if let Some(ends) = &mut ends {
-            pieces.add_ends(ends);
+            pieces.add_ends(simd, ends);
         }
     }
 }

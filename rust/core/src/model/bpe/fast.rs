@@ -21,6 +21,8 @@ pub struct Fast {
     units: Units,
     pairs: Pairs,
     ids: Vec<u32>,
+    /// The symbols before this one are units.
+    first_merged: usize,
     /// Tokens that only a whole piece can become. Merging gives all the others by itself.
     whole_only: HashMap<Box<[u8]>, u32>,
     pub cuts: Option<Cuts>,
@@ -63,7 +65,15 @@ impl Fast {
             _ => None,
         };
         let whole_only = live.unreachable.into_iter().filter(|_| bpe.whole_piece).map(|(token, id)| (token.into(), id));
-        Ok(Some(Self { level, units, pairs: live.pairs, ids: live.ids, whole_only: whole_only.collect(), cuts }))
+        Ok(Some(Self {
+            level,
+            units,
+            pairs: live.pairs,
+            ids: live.ids,
+            first_merged: live.first_merged,
+            whole_only: whole_only.collect(),
+            cuts,
+        }))
     }
 
     /// The characters that some token has before `marker`, if no merge can cross between it and any other.
@@ -97,6 +107,14 @@ impl Fast {
         merger.run(self.level, &self.pairs, ids)?;
         ids.items.iter_mut().for_each(|symbol| *symbol = self.ids[*symbol as usize]);
         Ok(())
+    }
+
+    /// Tokens that a piece becomes if it spells them, from the first merge to the last.
+    pub fn whole_tokens<'a>(&self, lexicon: Lexicon<'a>) -> impl Iterator<Item = (&'a [u8], u32)> {
+        // A place with no live merge has the ID 0.
+        let made = self.ids[self.first_merged..].iter().filter(|&&id| id != 0);
+        let tokens = made.filter_map(move |&id| Some((lexicon.vocab.token(id)?, id)));
+        tokens.filter(|&(token, _)| self.whole_only.is_empty() || self.whole_only(token).is_none())
     }
 
     pub fn whole_only(&self, piece: &[u8]) -> Option<u32> {

@@ -29,6 +29,7 @@ pub struct Live<'a> {
     pub pairs: Pairs,
     /// The ID of each symbol.
     pub ids: Vec<u32>,
+    pub first_merged: usize,
     pub merges: Vec<LiveMerge<'a>>,
     /// The tokens that merging never makes.
     pub unreachable: Vec<(&'a [u8], u32)>,
@@ -92,6 +93,6 @@ impl<'a> Live<'a> {
                 return Ok(None);
             }
         }
-        Ok(Some(Self { pairs, ids, merges, unreachable }))
+        Ok(Some(Self { pairs, ids, first_merged, merges, unreachable }))
     }
 }
