@@ -60,7 +60,9 @@ def seeds() -> Iterator[tuple[str, bytes]]:
 
     tokens = [bytes([byte]) for byte in range(256)] + [b"ab", b" a", b"abc", b"  ", b"\xe4\xb8", b"the", b"12"]
     spelled = [base64.b64encode(token).decode() for token in tokens]
-    ranks = {token: rank for rank, token in enumerate(tokens)}
+    # Whole and partial characters, and a token that merging cannot reach: all that decides where a piece is cut.
+    wide = [text.encode() for text in ("中", "中中", "中文", "一")] + [b"\xad\xe4", b"\x80\xe4\xb8\xad"]
+    ranks = {token: rank for rank, token in enumerate(tokens + wide)}
     for pattern in [*random_documents.PUBLISHED_PATTERNS, r"\w+|(?<=a)\s|."]:
         samples.append(
             tokenwerk.Encoding("sample", pat_str=pattern, mergeable_ranks=ranks, special_tokens={"<s>": 300})

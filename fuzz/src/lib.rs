@@ -8,7 +8,7 @@ use tokenwerk::formats::{self, Companions, Format};
 use tokenwerk::spec::Spec;
 use tokenwerk::{Path, Policy, Tokenizer};
 
-const TEXT: &str = " The abc's <s>ab  12345\r\n[X]▁é e\u{301}\u{323} ﬁ中文😀\0<0x41>## </s>\n";
+const TEXT: &str = " The abc's <s>ab  12345\r\n[X]▁é e\u{301}\u{323} ﬁ中文一中中😀\0<0x41>## </s>\n";
 
 /// One tokenizer on both paths.
 pub struct Twins {
