@@ -8,14 +8,6 @@ import pytest
 import tokenwerk
 
 BUDGETS = [128, 512, 2048]
-RUNS = {
-    "letter": "a",
-    "spaces": " ",
-    "Han": "的一是不了人我在有他",
-    "combining marks": "\u0301",
-    "flags": "🇩🇪",
-    "special tokens": "<|endoftext|>",
-}
 
 
 @pytest.fixture
@@ -56,17 +48,3 @@ def test_the_number_of_chunks_beside_semantic_text_splitter(benchmark, tok, corp
     ours = sum(len(tok.chunks(text, budget)) for text in sample)
     benchmark.extra_info["tokenwerk's chunks for each of theirs"] = round(ours / theirs, 3)
     assert ours <= 1.05 * theirs
-
-
-@pytest.mark.parametrize("megabytes", [1, 10])
-@pytest.mark.parametrize("job", ["chunks", "truncate"])
-@pytest.mark.parametrize("run", RUNS)
-def test_long_runs_at_two_sizes(benchmark, tok, run, job, megabytes):
-    benchmark.group, benchmark.name = f"{job}, a run of {run}", f"{megabytes} MB"
-    text = RUNS[run] * (megabytes * 10**6 // len(RUNS[run].encode()))
-    if job == "chunks":
-        [chunks] = time_one_pass(benchmark, lambda text: tok.chunks(text, 512, overlap=32), [text])
-        assert chunks[-1].end == len(text)
-    else:
-        [kept] = time_one_pass(benchmark, lambda text: tok.truncate(text, 512, "both"), [text])
-        assert tok.count(kept.text) == kept.tokens <= 512

@@ -1,0 +1,87 @@
+"""A small case for each `unsafe` block in Rust, quick enough to run under valgrind. docs/development.md says how."""
+
+import ctypes
+import gc
+import json
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import tokenwerk
+
+# Each of Python's forms of a string, at lengths on both sides of a vector's, and with a lone surrogate.
+TEXTS = [unit * count for unit in ("ab ", "é ", "中文", "🦊x", "\ud83e") for count in (0, 1, 7, 8, 9, 33, 3000)]
+
+
+@pytest.fixture(scope="module")
+def tok():
+    """Every byte is its own ID, so UTF-8 is the oracle. The special token's ID is beyond the table of shared ints."""
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    return tokenwerk.Encoding("bytes", pat_str=r"\S+|\s", mergeable_ranks=ranks, special_tokens={"<x>": 2**32 - 2})
+
+
+def ids_of(text):
+    return list(text.replace("\ud83e", "\ufffd").encode())
+
+
+def test_strings_are_read_in_place_and_lists_are_filled_from_shared_ints(tok):
+    assert tok.encode_batch(TEXTS, num_threads=2) == [tok.encode(text) for text in TEXTS] == list(map(ids_of, TEXTS))
+    assert tok.encode("a<x>", allowed_special="all") == [97, 2**32 - 2]
+
+
+def test_lists_outlive_their_tokenizer():
+    tok = tokenwerk.train(["lernen lernt gelernt"], vocab_size=259)
+    ids, copy = tok.encode("lernen lernt"), pickle.loads(pickle.dumps(tok))
+    del tok
+    gc.collect()
+    assert copy.decode(ids) == "lernen lernt"
+
+
+@pytest.mark.parametrize("container", [list, tuple, np.array])
+def test_ids_are_read_in_place_and_strings_are_made_from_wide_units(tok, container):
+    for ids in filter(None, map(ids_of, TEXTS)):
+        assert tok.decode(container(ids)) == bytes(ids).decode()
+    assert tok.decode(container([0, 2**32 - 2, True])) == "\0<x>\1"
+    with pytest.raises(OverflowError):
+        tok.decode(container([97, -1]))
+
+
+def test_the_caches_grow_onto_huge_pages(tok):
+    text = " ".join(f"{number:04x} {number:020}" for number in range(20_000))
+    assert tok.encode_to_numpy(text).tolist() == ids_of(text)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+def test_arrow_columns_are_borrowed_and_lent(tok, kind):
+    rows = [None, *(text for text in TEXTS if "\ud83e" not in text), None]
+    column, expected = pa.array(rows, kind), [None if text is None else ids_of(text) for text in rows]
+    assert tok.encode_arrow(column[3:]).to_pylist() == expected[3:]
+    assert tok.encode_arrow(pa.chunked_array([column[:9], column[9:]])).to_pylist() == expected
+    assert tok.count_arrow(column[:3]).to_pylist() == [None, 0, 3]
+
+
+def test_an_arrow_stream_that_fails_gives_its_reason(tok):
+    reason = ctypes.create_string_buffer(b"the disk is gone")
+    fail = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(lambda *_: 5)
+    explain = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(lambda _: ctypes.addressof(reason))
+    release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+    stream = (ctypes.c_void_p * 5)(*(ctypes.cast(call, ctypes.c_void_p) for call in (fail, fail, explain, release)))
+    signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+    name = b"arrow_array_stream"
+
+    class Failing:
+        def __arrow_c_stream__(self, requested_schema=None):
+            return signature(("PyCapsule_New", ctypes.pythonapi))(stream, name, None)
+
+    with pytest.raises(ValueError, match="failed with code 5: the disk is gone"):
+        tok.count_arrow(Failing())
+
+
+def test_a_large_shard_is_written_back_early(tok, tmp_path):
+    text = "ab " * 800_000
+    (tmp_path / "large.jsonl").write_text(json.dumps({"text": text}))
+    corpus = tokenwerk.corpus.pack(tmp_path / "large.jsonl", tmp_path / "packed", tok, eos="<x>")
+    assert corpus[0].nbytes > 8 << 20
+    assert np.array_equal(corpus[0][: len(text)], np.frombuffer(text.encode(), np.uint8))
