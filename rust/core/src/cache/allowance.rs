@@ -10,7 +10,7 @@ static REVISION: AtomicUsize = AtomicUsize::new(0);
 /// In bytes. Either at 0 turns caching off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
-    /// For one thread's use of one tokenizer.
+    /// For one thread's use of one tokenizer, including the table that it shares with the others.
     pub per_thread: usize,
     /// For the process.
     pub total: usize,

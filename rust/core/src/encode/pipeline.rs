@@ -57,7 +57,7 @@ impl Pipeline {
         if splitter.can_leave_spaces(SPACE_MARKER, cuts_words) && model.take_spaces_for_markers() {
             splitter.leave_spaces();
         }
-        // SentencePiece's BPE takes whole texts. Cut into words, they can be cached.
+        // SentencePiece's BPE takes whole texts. Where they have markers, this cuts them into words to be cached.
         if let Some(joined) = model.joined_to(SPACE_MARKER) {
             splitter.cut_before(Marked { marker: SPACE_MARKER, joined });
         }

@@ -1,4 +1,4 @@
-//! All that encoding changes, lent from a pool so that a tokenizer itself stays immutable.
+//! What one thread changes as it encodes, lent from a pool so that a tokenizer itself stays immutable.
 
 use std::sync::{Mutex, MutexGuard};
 
