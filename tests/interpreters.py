@@ -24,3 +24,17 @@ def output_of(process):
 
 def run_python(code, *arguments, **variables):
     return output_of(start_python(code, *arguments, **variables))
+
+
+def caps(kind, megabytes, seconds):
+    """Code that lets its process take so much more memory, of the kind "DATA" or "AS", and so much processor time.
+
+    The cap is relative, since free-threaded Python reserves a gigabyte when it starts.
+    """
+    field = {"DATA": "VmData", "AS": "VmSize"}[kind]
+    return f"""
+import pathlib, resource
+used = int(pathlib.Path("/proc/self/status").read_text().split("{field}:")[1].split()[0]) << 10
+resource.setrlimit(resource.RLIMIT_{kind}, (used + ({megabytes} << 20),) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, ({seconds}, {seconds}))
+"""

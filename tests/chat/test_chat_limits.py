@@ -9,6 +9,7 @@ import tracemalloc
 import pytest
 
 from chat_samples import say
+from interpreters import caps
 from tokenwerk.chat import TemplateError
 
 FOREVER = "{% for i in range(99999) %}{% for j in range(99999) %}BODY{% endfor %}{% endfor %}"
@@ -144,18 +145,17 @@ CASES = {
 }
 
 # The fixed parts of the limits on steps and time are a tenth of the real ones, so that the cases end soon.
-CHILD = """
-import json, resource, sys, tokenwerk.chat
+CHILD = f"""
+import json, sys, tokenwerk.chat
 from tokenwerk.chat.sandbox import meter
 tokenizer = tokenwerk.get_encoding("gpt2")
 meter.STEPS = meter.STEPS[0] // 10, meter.STEPS[1]
-resource.setrlimit(resource.RLIMIT_DATA, (500 << 20, 500 << 20))
-resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
+{caps("DATA", megabytes=450, seconds=90)}
 seconds = meter.SECONDS
 for template, is_slow in json.load(sys.stdin):
     meter.SECONDS = (seconds[0] / 10, seconds[1]) if is_slow else seconds
     try:
-        print("counted", tokenizer.count_chat([{"role": "user", "content": "Hi"}], chat_template=template), flush=True)
+        print("counted", tokenizer.count_chat([dict(role="user", content="Hi")], chat_template=template), flush=True)
     except tokenwerk.chat.TemplateError as error:
         print(repr(error), flush=True)
 """
@@ -163,7 +163,8 @@ for template, is_slow in json.load(sys.stdin):
 
 @pytest.fixture(scope="module")
 def outcomes():
-    pytest.importorskip("resource")
+    if sys.platform != "linux":
+        pytest.skip("reads /proc")
     cases = json.dumps([(template, limit == TIME) for template, limit in CASES.items()])
     child = subprocess.run([sys.executable, "-c", CHILD], input=cases, capture_output=True, text=True, timeout=600)
     return dict(zip(CASES, child.stdout.splitlines() + [child.stderr] * len(CASES), strict=False))

@@ -2,9 +2,7 @@
 
 import gzip
 import re
-import resource
 import sys
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +10,7 @@ import pytest
 import zstandard
 
 from corpora import expected, ids, in_child, json_lines, save, texts
+from interpreters import caps
 from tokenwerk.corpus import _pack, _work, pack, read
 
 BAD_LINES = [
@@ -112,9 +111,7 @@ def pack_capped(path, megabytes, **options):
     """Packs in a process that may take this much more memory, and 20 seconds of processor time."""
 
     def work():
-        used = int(re.search(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
-        resource.setrlimit(resource.RLIMIT_DATA, (used + (megabytes << 20),) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+        exec(caps("DATA", megabytes, seconds=20), {})
         corpus = pack(path, path.with_name("out"), "gpt2", threads=2, **options)
         return len(corpus), corpus.tokens, [bad.record for bad in corpus.skipped]
 

@@ -23,6 +23,7 @@ def test_the_version_is_the_workspaces():
 def test_loading_and_using_an_encoding_imports_nothing_heavy():
     code = """
         import sys, typing
+        typing.NamedTuple("Warm", [("field", int)])  # which newer versions import more for
         before = set(sys.modules)
         import tokenwerk
         encoding = tokenwerk.get_encoding("o200k_base")

@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-pytest.importorskip("resource")
+from interpreters import caps
 
-PROGRAM = """
-import resource, sys, threading, tokenwerk
-resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
+PROGRAM = f"""
+import sys, threading, tokenwerk
+{caps("AS", megabytes=980, seconds=30)}
 def main():
     try:
         tok = tokenwerk.get_tokenizer(sys.argv[1])
