@@ -23,7 +23,8 @@ def test_the_version_is_the_workspaces():
 def test_loading_and_using_an_encoding_imports_nothing_heavy():
     code = """
         import sys, typing
-        typing.NamedTuple("Warm", [("field", int)])  # which newer versions import more for
+        class Record(typing.NamedTuple):  # from Python 3.14, any such class imports more
+            field: int
         before = set(sys.modules)
         import tokenwerk
         encoding = tokenwerk.get_encoding("o200k_base")
