@@ -2,6 +2,7 @@
 
 pub mod bpe;
 mod lexicon;
+mod marker;
 mod unigram;
 mod wordpiece;
 
@@ -9,10 +10,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
-use bpe::MARKER_BYTES;
-pub use bpe::SPACE_MARKER;
 use fearless_simd::Level;
 pub use lexicon::Lexicon;
+pub use marker::SPACE_MARKER;
+use marker::{MARKER_BYTES, mark_spaces};
 use unigram::Unigram;
 use wordpiece::WordPiece;
 
@@ -53,7 +54,7 @@ pub struct Work {
 }
 
 enum Kind {
-    Bpe(bpe::MergeIndex, Option<bpe::Fast>),
+    Bpe(bpe::MergeIndex, Option<Box<bpe::Fast>>),
     WordPiece(WordPiece),
     Unigram(Unigram),
     WordLevel,
@@ -78,15 +79,6 @@ pub fn check_len(piece: &[u8]) -> Result<()> {
     }
 }
 
-/// Appends `piece`, with a [`SPACE_MARKER`] for each space.
-fn mark_spaces(piece: &[u8], marked: &mut Vec<u8>) -> Result<()> {
-    memory::reserve(marked, MARKER_BYTES.len() * piece.len())?;
-    for &byte in piece {
-        if byte == b' ' { marked.extend_from_slice(MARKER_BYTES) } else { marked.push(byte) }
-    }
-    Ok(())
-}
-
 fn unknown_or_error(unknown: Option<u32>, text: &[u8]) -> Result<u32> {
     unknown.ok_or_else(|| invalid!("the vocabulary has no token for {}, and no unknown token; add one", excerpt(text)))
 }
@@ -108,7 +100,7 @@ impl Model {
         let (kind, prefix, suffix) = match &spec.model {
             spec::Model::Bpe(bpe) => {
                 let fast = level.map(|level| bpe::Fast::new(level, bpe, lexicon)).transpose()?;
-                (Kind::Bpe(bpe::MergeIndex::default(), fast.flatten()), &bpe.prefix[..], &bpe.suffix[..])
+                (Kind::Bpe(bpe::MergeIndex::default(), fast.flatten().map(Box::new)), &bpe.prefix[..], &bpe.suffix[..])
             }
             spec::Model::WordPiece(settings) => {
                 (Kind::WordPiece(WordPiece::new(settings, lexicon)), &settings.prefix[..], "")

@@ -7,12 +7,9 @@
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 use super::live::Live;
+use crate::model::marker::MARKER_BYTES;
 use crate::tables::bits::{BLOCK, Filter, bits};
 use crate::tables::pieces::{CAPACITY, Pieces};
-
-/// SentencePiece's stand-in for a space.
-pub const SPACE_MARKER: char = '▁';
-pub const MARKER_BYTES: &[u8] = "▁".as_bytes();
 
 /// The bytes of a character of Chinese, Japanese, Korean and most other scripts that are written without spaces.
 const WIDE: usize = 3;
@@ -56,7 +53,7 @@ impl Cuts {
         cuts
     }
 
-    /// Whether a whole text falls into words, even where it has spaces in the place of [`SPACE_MARKER`].
+    /// Whether a whole text falls into words, even where it has spaces in the place of SentencePiece's marker.
     pub fn are_everywhere(&self) -> bool {
         self.apart.is_some()
     }

@@ -13,7 +13,7 @@ mod stitch;
 mod units;
 mod whole_chars;
 
-pub use cuts::{Cuts, MARKER_BYTES, SPACE_MARKER};
+pub use cuts::Cuts;
 pub use fast::{Fast, live_merges};
 pub use heap::Heap;
 pub use merger::Merger;

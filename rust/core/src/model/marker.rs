@@ -1,0 +1,16 @@
+//! SentencePiece's stand-in for a space.
+
+use crate::Result;
+use crate::tables::memory;
+
+pub const SPACE_MARKER: char = '▁';
+pub const MARKER_BYTES: &[u8] = "▁".as_bytes();
+
+/// Appends `piece`, with a [`SPACE_MARKER`] for each space.
+pub fn mark_spaces(piece: &[u8], marked: &mut Vec<u8>) -> Result<()> {
+    memory::reserve(marked, MARKER_BYTES.len() * piece.len())?;
+    for &byte in piece {
+        if byte == b' ' { marked.extend_from_slice(MARKER_BYTES) } else { marked.push(byte) }
+    }
+    Ok(())
+}
