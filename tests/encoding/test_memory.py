@@ -61,6 +61,16 @@ print(tokenwerk.cache_usage().used)
     assert run_python(PRELUDE + code) == "0"
 
 
+def test_a_lower_limit_also_frees_the_caches_of_threads_that_have_ended():
+    code = """
+encoding.count_batch([new_words(100_000) for _ in range(16)], num_threads=2)
+tokenwerk.set_cache_limits(total=MIB)
+encoding.count(new_words(50_000))
+print(tokenwerk.cache_usage().used)
+"""
+    assert 0 < int(run_python(PRELUDE + code)) <= MIB
+
+
 def test_all_threads_together_keep_to_the_total_limit():
     code = """
 tokenwerk.set_cache_limits(per_thread=4 * MIB, total=8 * MIB)

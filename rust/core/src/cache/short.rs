@@ -1,5 +1,7 @@
 //! The cache for most pieces: up to 15 bytes and 4 IDs. Threads share its table, so each learns from the others.
 
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Zeroable;
@@ -31,10 +33,24 @@ pub struct Found {
 }
 
 /// A tokenizer's newest table. No thread waits for it: one that finds it locked goes on with the table that it has.
-#[derive(Clone, Default)]
-pub struct Shared(Arc<Mutex<Option<Arc<Table>>>>);
+#[derive(Clone)]
+pub struct Shared(Arc<Newest>);
+
+struct Newest {
+    table: Mutex<Option<Arc<Table>>>,
+    /// The last process to take the lock. One that was held during a `fork` stays locked in the child.
+    locker: AtomicU32,
+}
 
 impl Shared {
+    pub fn empty() -> Self {
+        Self::new(None)
+    }
+
+    fn new(table: Option<Table>) -> Self {
+        Self(Arc::new(Newest { table: Mutex::new(table.map(Arc::new)), locker: process::id().into() }))
+    }
+
     /// A table that starts as an index of the vocabulary, so that a word that is one of its `count` tokens needs no
     /// merging. A tokenizer that is loaded may never be used, so such tables get only a quarter of the total limit.
     pub fn with_tokens<'a>(count: usize, tokens: impl Iterator<Item = (&'a [u8], u32)>) -> Self {
@@ -47,7 +63,7 @@ impl Shared {
                 lot.extend(keys.by_ref().take(AHEAD).inspect(|&(key, _)| prefetch_address(view.bucket(key))));
             }
         }
-        Self(Arc::new(Mutex::new(table.map(Arc::new))))
+        Self::new(table)
     }
 }
 
@@ -74,7 +90,14 @@ impl ShortCache {
         if self.table.revision != revision() {
             self.table = Table::empty()?.into();
         }
-        let Ok(mut newest) = self.shared.0.try_lock() else { return Ok(()) };
+        let shared = Arc::clone(&self.shared.0);
+        let Ok(mut newest) = shared.table.try_lock() else {
+            if shared.locker.load(Relaxed) != process::id() {
+                self.shared = Shared::empty();
+            }
+            return Ok(());
+        };
+        shared.locker.store(process::id(), Relaxed);
         if let Some(table) = newest.take().filter(|table| table.revision == self.table.revision) {
             self.table = table;
         }
@@ -142,5 +165,25 @@ impl Tally<'_> {
         self.piece += 1;
         self.ids += count;
         self.misses += usize::from(count == 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_lock_that_another_process_holds_is_given_up() {
+        let (shared, mut pieces) = (Shared::empty(), Pieces::default());
+        let mut cache = ShortCache::new(&shared).unwrap();
+        pieces.push(b"word", 4);
+        let mut takes_a_piece = || {
+            (0..2).for_each(|_| cache.refresh().unwrap());
+            cache.insert(&pieces, 0, &[7], true)
+        };
+        let _held = shared.0.table.lock();
+        assert!(!takes_a_piece());
+        shared.0.locker.store(process::id() + 1, Relaxed);
+        assert!(takes_a_piece());
     }
 }

@@ -82,7 +82,7 @@ pub struct Table {
 impl Table {
     /// A table that holds nothing, and is due at once.
     pub fn empty() -> Result<Self> {
-        Self::new(1, Claim::default())
+        Self::new(1, revision(), Claim::default())
     }
 
     /// A table for so many pieces, or the largest that the limits allow.
@@ -91,25 +91,19 @@ impl Table {
     }
 
     fn largest(buckets: RangeInclusive<usize>) -> Option<Self> {
-        let mut claim = Claim::default();
+        // Read first, so that a table that was granted under older limits is due at once.
+        let (revision, mut claim) = (revision(), Claim::default());
         let sizes = std::iter::successors(Some(*buckets.end()), |len| Some(len / 2));
         let len = sizes.take_while(|len| buckets.contains(len)).find(|len| claim.grow(len * size_of::<Bucket>(), 5))?;
-        Self::new(len, claim).ok()
+        Self::new(len, revision, claim).ok()
     }
 
-    fn new(len: usize, claim: Claim) -> Result<Self> {
+    fn new(len: usize, revision: usize, claim: Claim) -> Result<Self> {
         let random = foldhash::quality::RandomState::default();
         let seed = [0, 1].map(|half| random.hash_one(half));
         // In a fuller table, too many pieces would find their bucket taken.
         let room = AtomicIsize::new((len * 3 / 4) as isize);
-        Ok(Self {
-            buckets: Pages::zeroed(len)?,
-            seed,
-            room,
-            is_in_last_term: false.into(),
-            revision: revision(),
-            claim,
-        })
+        Ok(Self { buckets: Pages::zeroed(len)?, seed, room, is_in_last_term: false.into(), revision, claim })
     }
 
     #[inline]

@@ -57,7 +57,7 @@ impl Compiled {
         let (seams, level) = (Seams::new(&pipeline), fast.unwrap_or_else(Level::new));
         let cache = match model.whole_tokens() {
             Some(tokens) => cache::Shared::with_tokens(spec.vocab.len(), tokens),
-            None => cache::Shared::default(),
+            None => cache::Shared::empty(),
         };
         Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default(), cache })
     }

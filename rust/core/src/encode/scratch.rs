@@ -1,10 +1,11 @@
 //! What one thread changes as it encodes, lent from a pool so that a tokenizer itself stays immutable.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use super::sinks::Batch;
 use crate::Result;
-use crate::cache::Shared;
+use crate::cache::{self, Shared};
 use crate::tables::rewrite::Buffer;
 
 /// After a longer stretch of text than this, the buffers that grew with it are freed.
@@ -24,7 +25,11 @@ pub struct Scratch {
 struct Slot(Mutex<Option<Box<Scratch>>>);
 
 /// No thread ever waits for a slot. One that was in use during a `fork` is merely lost to the child.
-pub struct Pool(Box<[Slot]>);
+pub struct Pool {
+    slots: Box<[Slot]>,
+    /// Of the limits on caches.
+    revision: AtomicUsize,
+}
 
 pub enum Loan<'a> {
     Pooled(MutexGuard<'a, Option<Box<Scratch>>>),
@@ -34,7 +39,7 @@ pub enum Loan<'a> {
 
 impl Default for Pool {
     fn default() -> Self {
-        Self((0..256).map(|_| Slot::default()).collect())
+        Self { slots: (0..256).map(|_| Slot::default()).collect(), revision: cache::revision().into() }
     }
 }
 
@@ -42,7 +47,13 @@ impl Pool {
     /// The first free slot, whose caches are the warmest.
     #[inline]
     pub fn lend(&self) -> Loan<'_> {
-        self.0.iter().find_map(|slot| slot.0.try_lock().ok()).map_or(Loan::Own(None), Loan::Pooled)
+        let mut free = self.slots.iter().filter_map(|slot| slot.0.try_lock().ok());
+        if self.revision.load(Relaxed) != cache::revision() {
+            // A slot that no thread needs again would keep its caches, and count against the new limits.
+            self.revision.store(cache::revision(), Relaxed);
+            free.clone().for_each(|mut scratch| *scratch = None);
+        }
+        free.next().map_or(Loan::Own(None), Loan::Pooled)
     }
 }
 
