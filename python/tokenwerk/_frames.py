@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from . import _native
@@ -15,11 +16,21 @@ class Frames(BaseTokenizer):
         A column of pyarrow, Polars or pandas gives one of the same library. Any other gives an object that has
         `__arrow_c_array__`.
         """
-        return _like(column, _native.encode_arrow(self._engine, column, checked_threads(num_threads)))
+        return _like(column, _native.encode_arrow(self._engine, _exportable(column), checked_threads(num_threads)))
 
     def count_arrow(self, column: object, *, num_threads: int | None = None) -> Any:
         """As `encode_arrow`, but gives the number of tokens in each row, as `int64`."""
-        return _like(column, _native.count_arrow(self._engine, column, checked_threads(num_threads)))
+        return _like(column, _native.count_arrow(self._engine, _exportable(column), checked_threads(num_threads)))
+
+
+def _exportable(column: object) -> object:
+    """Before pandas 3, a series does not offer the interface itself."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(column, pandas.Series):
+        return column
+    import pyarrow
+
+    return pyarrow.array(column)
 
 
 def _like(column: Any, result: _native.ArrowColumn) -> Any:

@@ -74,7 +74,8 @@ def test_names_tools_calls_and_keywords_stay_text(load, reference, without_added
         described = tool(f"f{text}", f"Does {text}")
         described["function"]["parameters"]["properties"][text] = {"enum": [text]}
         calls = [call(text, {text: [text]}, text), call(text, f'{{"a": "{text}"}}')]
-        messages = [say("user", "Hi", name=text, **{text: 1}), say("assistant", "", tool_calls=calls, reasoning=text)]
+        answer = say("assistant", "", tool_calls=calls, reasoning_content=text)
+        messages = [say("user", "Hi", name=text, **{text: 1}), answer]
         extra = "{{ messages[0] | tojson }}{{ documents[0].text }}{{ note }}{{ messages[1].tool_calls[0].id }}"
         template = reference("qwen3").chat_template + extra
         return messages, {"tools": [described], "documents": [{"text": text}], "note": text, "chat_template": template}

@@ -104,7 +104,10 @@ def test_extra_keywords_reach_the_template(load, reference):
         say("assistant", "<think>\nHmm.\n</think>\n\n4"),
         say("assistant", "<think>Only a thought.</think>"),
         say("assistant", "4", reasoning_content="Hmm."),
-        say("assistant", "4", reasoning="Hmm."),
+        pytest.param(
+            say("assistant", "4", reasoning="Hmm."),
+            marks=pytest.mark.skipif(sys.version_info < (3, 11), reason="transformers for 3.10 ignores this key"),
+        ),
     ],
 )
 def test_qwen_keeps_and_strips_reasoning_as_in_transformers(load, reference, answer):
