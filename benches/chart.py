@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-COLOURS = ["#1f6feb", "#57606a", "#8c959f", "#afb8c1", "#d0d7de", "#e6eaee"]
+COLOURS = ["#1f6feb", "#24292f", "#57606a", "#8c959f", "#afb8c1", "#d0d7de", "#e6eaee"]
 
 
 def read_table():
@@ -24,13 +24,13 @@ def main():
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tokenwerk", "font.size": 9})
     figure, axes = plt.subplots(figsize=(8, 3.2), layout="constrained")
     width = 0.84 / len(speeds)
-    for index, ((name, values), colour) in enumerate(zip(speeds.items(), COLOURS, strict=False)):
+    for index, ((name, values), colour) in enumerate(zip(speeds.items(), COLOURS, strict=True)):
         places = [group + (index + 0.5) * width - 0.42 for group in range(len(corpora))]
         axes.bar_label(axes.bar(places, values, width * 0.92, label=name, color=colour), fmt="%.0f", fontsize=7)
     axes.set_xticks(range(len(corpora)), corpora)
     axes.set(ylabel="MB/s", title="o200k_base on unseen text: one core, str in, list[int] out")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, ncols=2)
     figure.savefig(DOCS / "images" / "speed.svg", metadata={"Date": None})
 
 
