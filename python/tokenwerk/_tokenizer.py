@@ -18,9 +18,9 @@ _PICKLE_FORMAT = 1
 
 
 @lru_cache(maxsize=4)
-def _compile(spec: bytes) -> _native.Engine:
+def _compile(spec: bytes, drops_unmatched: bool) -> _native.Engine:
     # A worker is often sent the same tokenizer with each task.
-    return _native.Engine.from_bytes(spec)
+    return _native.Engine.from_bytes(spec, drops_unmatched)
 
 
 class Tokenizer(Chatting, Frames, Measuring, ModelInput, Sampling):
@@ -29,6 +29,9 @@ class Tokenizer(Chatting, Frames, Measuring, ModelInput, Sampling):
     `get_tokenizer`, `get_encoding` and `train` make one.
     """
 
+    # Whether text that the split pattern does not match is dropped, where it would else be an error.
+    _DROPS_UNMATCHED = False
+
     def __getstate__(self) -> Any:
         spec = self._engine.to_bytes()
         return {"format": _PICKLE_FORMAT, "name": self.name, "spec": spec, "config": self._config._asdict()}
@@ -36,7 +39,8 @@ class Tokenizer(Chatting, Frames, Measuring, ModelInput, Sampling):
     def __setstate__(self, state: Any) -> None:
         if state["format"] != _PICKLE_FORMAT:
             raise ValueError(f"this tokenizer was pickled in format {state['format']}; upgrade tokenwerk to load it")
-        BaseTokenizer.__init__(self, state["name"], _compile(state["spec"]), Config(**state["config"]))
+        engine = _compile(state["spec"], self._DROPS_UNMATCHED)
+        BaseTokenizer.__init__(self, state["name"], engine, Config(**state["config"]))
 
 
 # Pickles name the class, so they get the name that will not move.

@@ -19,9 +19,11 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 class Encoding(Tokenizer):
     """A byte-level BPE tokenizer in which a token's ID is also its priority in merging.
 
-    `pat_str` splits text into pieces. `mergeable_ranks` gives each token's bytes their ID. If `explicit_n_vocab` is
-    given, the IDs must be exactly the numbers below it.
+    `pat_str` splits text into pieces, and as in tiktoken, text that it does not match is dropped. `mergeable_ranks`
+    gives each token's bytes their ID. If `explicit_n_vocab` is given, the IDs must be exactly the numbers below it.
     """
+
+    _DROPS_UNMATCHED = True
 
     def __init__(
         self,

@@ -143,7 +143,7 @@ impl Engine {
     ) -> PyResult<Bound<'py, PyList>> {
         let shielded: Vec<Range<usize>> = shielded.into_iter().map(|(start, end)| start..end).collect();
         let (py, mut ids) = (text.py(), Vec::new());
-        let input = Input { shielded: &shielded, ..convert::text(text)?.into() };
+        let input = Input::shielded(convert::text(text)?, &shielded);
         run(py, input.text.len(), || {
             self.tokenizer.encoder().encode(input, &tokenwerk::Policy::allow_all(), &mut ids)
         })?;
@@ -205,9 +205,9 @@ impl Engine {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (stored, /))]
-    fn from_bytes(py: Python, stored: &[u8]) -> PyResult<Self> {
-        Self::compile(py, run(py, stored.len(), || Spec::from_bytes(stored))?)
+    #[pyo3(signature = (stored, drops_unmatched=false, /))]
+    fn from_bytes(py: Python, stored: &[u8], drops_unmatched: bool) -> PyResult<Self> {
+        Self::compile(py, Spec { drops_unmatched, ..run(py, stored.len(), || Spec::from_bytes(stored))? })
     }
 
     #[pyo3(signature = (path, /))]

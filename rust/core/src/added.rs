@@ -10,6 +10,7 @@ use crate::error::{excerpt, invalid};
 use crate::spec::AddedToken;
 use crate::tables::classes::is_word;
 use crate::tables::rewrite::Part;
+use crate::text::char_pairs;
 use crate::{Error, Result, limits};
 
 pub(crate) fn check_size(size: usize) -> Result<()> {
@@ -35,8 +36,8 @@ pub struct Policy {
     allowed: HashSet<String>,
     allows_all: bool,
     disallowed: Option<AhoCorasick>,
-    /// A disallowed string could lie across a seam.
-    pub(crate) needs_whole_text: bool,
+    /// The neighbouring characters of the disallowed strings.
+    disallowed_pairs: HashSet<[char; 2]>,
 }
 
 impl Policy {
@@ -46,7 +47,7 @@ impl Policy {
             allowed: allowed.into_iter().collect(),
             allows_all: false,
             disallowed: (!disallowed.is_empty()).then(|| automaton(disallowed)).transpose()?,
-            needs_whole_text: disallowed.iter().any(|string| string.contains([' ', '\n'])),
+            disallowed_pairs: disallowed.iter().flat_map(|string| char_pairs(string)).collect(),
         })
     }
 
@@ -61,6 +62,11 @@ impl Policy {
 
     pub(crate) fn allows_any_special(&self) -> bool {
         self.allows_all || !self.allowed.is_empty()
+    }
+
+    /// Whether a cut between these characters could hide a disallowed string.
+    pub(crate) fn may_refuse(&self, pair: [char; 2]) -> bool {
+        self.disallowed_pairs.contains(&pair)
     }
 
     #[inline]

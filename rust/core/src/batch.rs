@@ -47,7 +47,8 @@ impl Tokenizer {
             while size < STRETCH
                 && let Some(&text) = texts.get(index)
             {
-                (job.texts.end, job.end) = (index + 1, self.compiled.stretch_end(text.into(), policy, position));
+                let seam = self.compiled.stretch_end(text.into(), policy, position, false);
+                (job.texts.end, job.end) = (index + 1, seam.map_or(text.len(), |seam| seam.at));
                 size += job.end - position + UNITS_PER_TEXT;
                 (index, position) = if job.end == text.len() { (index + 1, 0) } else { (index, job.end) };
             }

@@ -96,6 +96,11 @@ impl<'a> Text<'a> {
     }
 }
 
+/// Each two neighbouring characters of `text`.
+pub(crate) fn char_pairs(text: &str) -> impl Iterator<Item = [char; 2]> {
+    text.chars().zip(text.chars().skip(1)).map(Into::into)
+}
+
 #[inline]
 fn first_char<U: Copy + Into<u32>>(units: &[U]) -> (char, usize) {
     let (code, len) = match (units[0].into(), units.get(1).map(|&unit| unit.into())) {

@@ -7,7 +7,7 @@ use fearless_simd::Level;
 use once_cell::race::OnceBox;
 
 use crate::decode::{self, Decoder};
-use crate::encode::{Compiled, Encoder};
+use crate::encode::{Compiled, Encoder, Seam};
 use crate::model::{self, Lexicon, Model};
 use crate::spec::{self, Spec};
 use crate::{Policy, Result, Text};
@@ -64,14 +64,21 @@ impl Tokenizer {
         self.encoder().encode(text.into(), policy, &mut ids).map(|()| ids)
     }
 
-    /// The first seam in `within`: a position where the IDs of the text are those of its left side, followed by
-    /// those of its right side as [`Input::continued`](crate::Input::continued), whatever surrounds it.
-    pub fn seam(&self, text: Text, within: Range<usize>) -> Option<usize> {
-        self.compiled.seams(text, within).next()
+    /// The seams in `within`, from left to right: positions where the IDs of the text are those of its left side,
+    /// followed by those of its right side as [`Input::continued`](crate::Input::continued).
+    pub fn seams<'a>(
+        &'a self,
+        text: Text<'a>,
+        policy: &'a Policy,
+        within: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = usize> {
+        let within = if self.compiled.always_carries() { 0..0 } else { within };
+        self.compiled.seams(policy).within(text, within).filter(|seam| !seam.carries_sum).map(|seam| seam.at)
     }
 
-    pub fn last_seam(&self, text: Text, within: Range<usize>) -> Option<usize> {
-        self.compiled.seams(text, within).next_back()
+    /// A late place to cut a text that arrives in parts. `text` is what has arrived since its start or its latest cut.
+    pub fn last_cut(&self, text: &str, policy: &Policy) -> Option<Seam> {
+        self.compiled.seams(policy).last_cut(text)
     }
 
     /// For BPE, `[left, right, joined]` for each token that merging reaches, by priority, if that list is exact.

@@ -25,8 +25,10 @@ fn specials(tokens: &Bound<'_, PyDict>) -> PyResult<Vec<(String, u32)>> {
     tokens.items().extract()
 }
 
+/// The engine of one of tiktoken's `Encoding`s.
 fn compile_ranks(vocab: Vocab, pattern: &str, special_tokens: &Bound<'_, PyDict>) -> PyResult<Engine> {
-    Engine::compile(special_tokens.py(), Spec::from_ranks(vocab, pattern, specials(special_tokens)?))
+    let spec = Spec::from_ranks(vocab, pattern, specials(special_tokens)?);
+    Engine::compile(special_tokens.py(), Spec { drops_unmatched: true, ..spec })
 }
 
 #[pyfunction]

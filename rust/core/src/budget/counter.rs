@@ -1,11 +1,15 @@
 //! Counting a text that is too large to hold, exactly.
 
+use std::cell::Cell;
 use std::mem::take;
 
 use super::words::{count_words, is_space};
 use crate::error::invalid;
 use crate::simd::Level;
-use crate::{Error, Input, Policy, Result, Text, Tokenizer, limits};
+use crate::{Error, Input, Policy, Result, Seam, Text, Tokenizer, limits};
+
+/// Less text than this waits for more, so that tiny blocks cost little.
+const LEAST_BYTES: usize = 16 << 10;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Totals {
@@ -22,7 +26,11 @@ pub struct Totals {
 pub struct Counter {
     totals: Totals,
     uncounted: String,
+    /// How much of it had no seam when that was last looked for.
+    searched: usize,
     continued: bool,
+    /// The running sum that the latest seam carries.
+    sum: Option<f64>,
     /// The last unit of the latest block, if it may be half of a pair.
     high_surrogate: Option<u32>,
     buffer: Vec<u8>,
@@ -51,7 +59,7 @@ impl Counter {
         if let Some(high) = ended.high_surrogate {
             ended.append(tokenizer, Text::Ucs4(&[high]))?;
         }
-        ended.count_up_to(tokenizer, ended.uncounted.len())?;
+        ended.count_up_to(tokenizer, Seam { at: ended.uncounted.len(), carries_sum: false })?;
         Ok(ended.totals)
     }
 
@@ -64,25 +72,30 @@ impl Counter {
         }
         let added = block.to_utf8(Level::new(), &mut self.buffer)?;
         self.uncounted.try_reserve(added.len()).map_err(|_| Error::OutOfMemory)?;
-        // A seam is followed by a space, so the text that is held is empty only at the very start.
+        // A character follows each seam, so the text that is held is empty only at the very start.
         let in_word = |c: char| !is_space(c.into());
         self.totals.words +=
             count_words(block) - usize::from(self.uncounted.ends_with(in_word) && added.starts_with(in_word));
         self.totals.bytes += added.len();
-        let searched = self.uncounted.len();
         self.uncounted.push_str(added);
-        match tokenizer.last_seam(Text::Utf8(&self.uncounted), searched..self.uncounted.len()) {
-            Some(seam) => self.count_up_to(tokenizer, seam),
-            None => Ok(()),
+        // Doubling keeps the repeated searches linear.
+        if self.uncounted.len() < (2 * self.searched).clamp(LEAST_BYTES, limits::UNBROKEN_BYTES) {
+            return Ok(());
         }
+        if let Some(seam) = tokenizer.last_cut(&self.uncounted, &Policy::default()) {
+            self.count_up_to(tokenizer, seam)?;
+        }
+        self.searched = self.uncounted.len();
+        Ok(())
     }
 
-    fn count_up_to(&mut self, tokenizer: &Tokenizer, end: usize) -> Result<()> {
-        let text = Text::Utf8(&self.uncounted[..end]);
-        let input = if self.continued { Input::continued(text) } else { text.into() };
+    fn count_up_to(&mut self, tokenizer: &Tokenizer, end: Seam) -> Result<()> {
+        let sum = Cell::new(self.sum.unwrap_or_default());
+        let needs_sum = self.sum.is_some() || end.carries_sum;
+        let input = Input::part(&self.uncounted[..end.at], self.continued, needs_sum.then_some(&sum));
         self.totals.tokens += tokenizer.encoder().count(input, &Policy::default())?;
-        self.continued = true;
-        self.uncounted.drain(..end);
+        (self.continued, self.sum) = (true, end.carries_sum.then(|| sum.get()));
+        self.uncounted.drain(..end.at);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use super::breaks::{Breaks, Level};
 use super::ruler::Ruler;
 use super::search::{Bracket, Cut};
-use crate::{Result, Text, Tokenizer};
+use crate::{Policy, Result, Text, Tokenizer};
 
 /// How far a part of a text must be over the budget to show that the whole text is.
 const MARGIN_TOKENS: usize = 16;
@@ -20,12 +20,13 @@ pub struct Edge<'a> {
 impl<'a> Edge<'a> {
     pub fn new(tokenizer: &'a Tokenizer, text: Text<'a>, is_end: bool, room: usize) -> Result<Self> {
         let (len, wanted) = (text.len(), room + MARGIN_TOKENS);
+        let policy = Policy::default();
         let mut size = len.min(5 * wanted);
         loop {
             let near = size..len.min(size + size / 4);
             let (seam, plain) = match is_end {
-                true => (tokenizer.last_seam(text, len - near.end..len - near.start), len - size),
-                false => (tokenizer.seam(text, near), size),
+                true => (tokenizer.seams(text, &policy, len - near.end..len - near.start).next_back(), len - size),
+                false => (tokenizer.seams(text, &policy, near).next(), size),
             };
             let at = seam.unwrap_or_else(|| if plain < len { text.char_start(plain) } else { len });
             let span = if is_end { at..len } else { 0..at };

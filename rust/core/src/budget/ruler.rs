@@ -140,7 +140,7 @@ impl<'a> Ruler<'a> {
         let aim = len.min(start.at + self.block_units);
         let reach = self.block_units * if self.ends_at_seam { SEAM_REACH } else { 1 };
         let seam = match aim < len {
-            true => self.tokenizer.seam(self.text, aim..len.min(aim + reach)),
+            true => self.tokenizer.seams(self.text, &self.policy, aim..len.min(aim + reach)).next(),
             false => Some(len),
         };
         let at = seam.unwrap_or_else(|| {

@@ -1,5 +1,7 @@
 //! The IDs of a run of records: one job's result.
 
+use std::cell::Cell;
+
 use super::Settings;
 use crate::records::{BLOCK_BYTES, Record};
 use crate::{Encoder, Error, Input, Policy, Result};
@@ -34,13 +36,19 @@ impl Batch {
         }
     }
 
-    pub fn add(&mut self, encoder: &mut Encoder, settings: &Settings, record: Record) -> Result<()> {
+    /// `sum` is for a record beside a seam that carries one.
+    pub fn add(
+        &mut self,
+        encoder: &mut Encoder,
+        settings: &Settings,
+        record: Record,
+        sum: Option<&Cell<f64>>,
+    ) -> Result<()> {
         let (Record { text, line, first, last }, start) = (record, self.ids.len());
         self.ids.extend(settings.bos.filter(|_| first));
-        let encoded = text.map_err(Error::Invalid).and_then(|text| {
-            let input = if first { text.into() } else { Input::continued(text) };
-            encoder.encode(input, &self.ordinary, &mut self.ids)
-        });
+        let encoded = text
+            .map_err(Error::Invalid)
+            .and_then(|text| encoder.encode(Input::part(text, !first, sum), &self.ordinary, &mut self.ids));
         self.ids.extend(settings.eos.filter(|_| last));
         let tokens = match encoded {
             Ok(()) => Ok(self.ids.len() - start),

@@ -1,6 +1,8 @@
 //! Runs files or columns through the tokenizer on several threads, into one shard.
 
+use std::cell::Cell;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{io, iter};
 
 use super::Failure;
@@ -9,7 +11,7 @@ use super::npy::{UINT16, UINT32};
 use super::shard::{Shard, Summary};
 use crate::parallel::in_order;
 use crate::records::{BLOCK_BYTES, BLOCK_RECORDS, Block, RECORD_BYTES, Reader, Record, utf8};
-use crate::{Encoder, Error, Result, Tokenizer};
+use crate::{Encoder, Error, Policy, Result, Tokenizer};
 
 /// How much text beyond ordinary blocks is let in before the threads must finish what they hold.
 const OVERSIZE_BYTES: usize = 16 << 20;
@@ -24,6 +26,34 @@ pub struct Settings {
     /// How many bad records are listed and left out before one stops the work.
     pub may_skip: usize,
     pub threads: usize,
+}
+
+/// What a thread makes of a job.
+enum Outcome {
+    Encoded(Batch),
+    /// A block beside a seam that carries a sum. It waits for its turn, when the block before it is done.
+    Waiting(FileJob),
+}
+
+struct FileJob {
+    input: usize,
+    block: Block,
+    /// Whether the seams before and after the block carry a sum.
+    carries: [bool; 2],
+}
+
+impl FileJob {
+    fn encode(&self, encoder: &mut Encoder, settings: &Settings, sum: &Cell<f64>) -> Result<Batch> {
+        let mut batch = Batch::new(self.input, self.block.size(), self.block.stored_size());
+        self.block.records(|record| {
+            let [is_carried, carries] = [!record.first && self.carries[0], !record.last && self.carries[1]];
+            if !is_carried {
+                sum.set(0.0);
+            }
+            batch.add(encoder, settings, record, (is_carried || carries).then_some(sum))
+        })?;
+        Ok(batch)
+    }
 }
 
 pub struct Packer {
@@ -48,16 +78,24 @@ impl Packer {
         until: u64,
         advance: impl FnMut(u64) -> Result<()>,
     ) -> Result<(), Failure> {
-        let (seam, settings) = (&|text: &str| tokenizer.last_seam(text.into(), 0..text.len()), self.settings);
+        let (settings, policy, latest_carries) = (self.settings, Policy::default(), &AtomicBool::new(false));
+        let seam = &|text: &str| {
+            let seam = tokenizer.last_cut(text, &policy)?;
+            latest_carries.store(seam.carries_sum, Relaxed);
+            Some(seam.at)
+        };
         let blocks = readers.into_iter().flat_map(|(input, reader)| {
-            iter::from_fn(move || reader.next_block(until, seam).transpose())
-                .map(move |block| (block.as_ref().map_or(0, Block::size), (input, block)))
+            iter::from_fn(move || {
+                let is_carried = latest_carries.swap(false, Relaxed);
+                let block = reader.next_block(until, seam).transpose()?;
+                let (size, carries) =
+                    (block.as_ref().map_or(0, Block::size), [is_carried, latest_carries.load(Relaxed)]);
+                Some((size, block.map(|block| FileJob { input, block, carries })))
+            })
         });
-        let work = |encoder: &mut Encoder, (input, block): (usize, Result<Block>)| {
-            let block = block?;
-            let mut batch = Batch::new(input, block.size(), block.stored_size());
-            block.records(|record| batch.add(encoder, &settings, record))?;
-            Ok(batch)
+        let work = |encoder: &mut Encoder, job: Result<FileJob>| match job? {
+            job if job.carries.contains(&true) => Ok(Outcome::Waiting(job)),
+            job => job.encode(encoder, &settings, &Cell::default()).map(Outcome::Encoded),
         };
         self.run(tokenizer, blocks, work, advance)
     }
@@ -85,9 +123,9 @@ impl Packer {
         let work = |encoder: &mut Encoder, (first_row, size, run): (u64, usize, &[Option<&[u8]>])| {
             let mut batch = Batch::new(input, size, size as u64);
             for (line, &value) in (first_row..).zip(run) {
-                batch.add(encoder, &settings, Record { text: row_text(value), line, first: true, last: true })?;
+                batch.add(encoder, &settings, Record { text: row_text(value), line, first: true, last: true }, None)?;
             }
-            Ok(batch)
+            Ok(Outcome::Encoded(batch))
         };
         self.run(tokenizer, runs, work, advance)
     }
@@ -97,9 +135,10 @@ impl Packer {
         &mut self,
         tokenizer: &Tokenizer,
         mut jobs: impl Iterator<Item = (usize, Job)> + Send,
-        work: impl Fn(&mut Encoder, Job) -> Result<Batch> + Sync,
+        work: impl Fn(&mut Encoder, Job) -> Result<Outcome> + Sync,
         mut advance: impl FnMut(u64) -> Result<()>,
     ) -> Result<(), Failure> {
+        let (settings, sum) = (self.settings, Cell::default());
         // `in_order` bounds the number of jobs in hand. Rounds bound their size, where records are long.
         loop {
             let (mut oversize, mut failure) = (0, None);
@@ -108,12 +147,16 @@ impl Packer {
                 oversize += size.saturating_sub(2 * BLOCK_BYTES);
                 Some(job)
             });
-            let consume = |batch: Batch| {
+            let consume = |outcome| {
+                let batch = match outcome {
+                    Outcome::Encoded(batch) => batch,
+                    Outcome::Waiting(job) => job.encode(&mut tokenizer.encoder(), &settings, &sum)?,
+                };
                 let progress = batch.progress;
                 failure = self.shard.append(batch).err();
                 if failure.is_some() { Err(Error::Interrupted) } else { advance(progress) }
             };
-            let outcome = in_order(round, self.settings.threads, || tokenizer.encoder(), &work, consume);
+            let outcome = in_order(round, settings.threads, || tokenizer.encoder(), &work, consume);
             outcome.map_err(|error| failure.unwrap_or(Failure::Engine(error)))?;
             if oversize < OVERSIZE_BYTES {
                 return Ok(());

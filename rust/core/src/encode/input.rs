@@ -1,5 +1,6 @@
 //! A text, with what the caller knows about it.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use crate::text::Text;
@@ -9,18 +10,37 @@ pub struct Input<'a> {
     pub text: Text<'a>,
     /// The text follows a seam, so nothing is put before it.
     pub continued: bool,
-    /// Ranges of positions where no added token matches, and where the model makes no special one.
-    pub shielded: &'a [Range<usize>],
+    shielded: &'a [Range<usize>],
+    /// Where the text starts, as those ranges count.
+    origin: usize,
+    /// For a text beside a seam that [carries a sum](super::Seam::carries_sum). Unigram starts from this, and leaves
+    /// its last sum here.
+    pub sum: Option<&'a Cell<f64>>,
 }
 
 impl<'a> Input<'a> {
+    /// A part of a longer text, which is `continued` unless it is the first.
+    pub fn part(text: impl Into<Text<'a>>, continued: bool, sum: Option<&'a Cell<f64>>) -> Self {
+        Self { continued, sum, ..text.into().into() }
+    }
+
     pub fn continued(text: impl Into<Text<'a>>) -> Self {
         Self { continued: true, ..text.into().into() }
     }
 
+    /// No added token matches in these ranges of positions, and the model makes no special one.
+    pub fn shielded(text: impl Into<Text<'a>>, shielded: &'a [Range<usize>]) -> Self {
+        Self { shielded, ..text.into().into() }
+    }
+
+    pub(super) fn is_shielded(self) -> bool {
+        !self.shielded.is_empty()
+    }
+
     /// The stretch between two seams.
     pub fn slice(self, range: Range<usize>) -> Self {
-        Self { continued: self.continued || range.start > 0, text: self.text.slice(range), ..self }
+        let (continued, origin) = (self.continued || range.start > 0, self.origin + range.start);
+        Self { continued, origin, text: self.text.slice(range), ..self }
     }
 
     /// The shielded ranges as UTF-8 offsets, in order and apart.
@@ -30,7 +50,7 @@ impl<'a> Input<'a> {
         let (mut unit, mut byte) = (0, 0);
         // Never goes back, which trims a range that overlaps the one before.
         let mut offset = |position: usize| {
-            while unit < position.min(self.text.len()) {
+            while unit < position.saturating_sub(self.origin).min(self.text.len()) {
                 let (c, units) = self.text.char_at(unit);
                 (unit, byte) = (unit + units, byte + c.len_utf8());
             }
@@ -47,7 +67,7 @@ impl<'a> Input<'a> {
 impl<'a> From<Text<'a>> for Input<'a> {
     #[inline]
     fn from(text: Text<'a>) -> Self {
-        Self { text, continued: false, shielded: &[] }
+        Self { text, continued: false, shielded: &[], origin: 0, sum: None }
     }
 }
 

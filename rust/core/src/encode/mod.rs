@@ -7,8 +7,7 @@ mod scratch;
 mod seams;
 mod sinks;
 
-use std::cell::OnceCell;
-use std::ops::Range;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use fearless_simd::Level;
@@ -16,8 +15,9 @@ pub use input::Input;
 use pipeline::{Pass, Pipeline, Sink};
 use resolve::Output;
 use scratch::{Loan, Pool, Scratch};
-use seams::Seams;
-use sinks::{Batcher, Call, Each, Locator};
+pub use seams::Seam;
+use seams::{Finder, Seams};
+use sinks::{Batcher, Call, Each, Locator, Summing};
 
 use crate::Result;
 use crate::added::{Found, Policy};
@@ -26,7 +26,7 @@ use crate::model::Model;
 use crate::spec::Spec;
 use crate::tables::memory;
 use crate::tables::rewrite::{Buffer, Part};
-use crate::text::{Positions, Text};
+use crate::text::Positions;
 
 /// A long text is taken in stretches of about this many units, which keeps its buffers in the CPU's cache.
 pub(crate) const STRETCH: usize = 1 << 16;
@@ -54,7 +54,7 @@ impl Compiled {
     pub fn new(spec: &Arc<Spec>, fast: Option<Level>) -> Result<Self> {
         let mut model = Model::new(Arc::clone(spec), fast)?;
         let pipeline = Pipeline::new(spec, &mut model, fast.is_none())?;
-        let (seams, level) = (Seams::new(&pipeline), fast.unwrap_or_else(Level::new));
+        let (seams, level) = (Seams::default(), fast.unwrap_or_else(Level::new));
         let cache = match model.whole_tokens() {
             Some(tokens) => cache::Shared::with_tokens(spec.vocab.len(), tokens),
             None => cache::Shared::empty(),
@@ -67,23 +67,36 @@ impl Compiled {
         Encoder { compiled: self, loan: self.pool.lend() }
     }
 
-    pub fn seams(&self, text: Text, within: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
-        self.seams.find(&self.pipeline, text, within)
+    pub fn seams<'a>(&'a self, policy: &'a Policy) -> Finder<'a> {
+        self.seams.finder(&self.pipeline, &self.model, policy)
     }
 
-    /// Where the stretch of `input` that begins at `start` ends.
+    /// Whether every seam carries a sum, because a Unigram model takes whole texts.
+    pub fn always_carries(&self) -> bool {
+        self.model.unigram().is_some() && self.pipeline.splitter.depth() == 0
+    }
+
+    /// The seam that ends the stretch of `input` that begins at `start`, unless that is the last stretch.
     #[inline]
-    pub fn stretch_end(&self, input: Input, policy: &Policy, start: usize) -> usize {
+    pub fn stretch_end(&self, input: Input, policy: &Policy, start: usize, may_carry: bool) -> Option<Seam> {
         let len = input.text.len();
-        if len - start < 2 * STRETCH || self.fast.is_none() || policy.needs_whole_text || !input.shielded.is_empty() {
-            return len;
+        if len - start < 2 * STRETCH || self.fast.is_none() || input.is_shielded() {
+            return None;
         }
-        self.seams(input.text, start + STRETCH..len).next().unwrap_or(len)
+        let find = |within| self.seams(policy).within(input.text, within);
+        let (aim, is_free) = (start + STRETCH, |seam: &Seam| !seam.carries_sum);
+        match (self.always_carries(), may_carry) {
+            (true, true) => find(aim..len).next(),
+            (true, false) => None,
+            // Carrying a sum bypasses the caches.
+            (false, true) => find(aim..aim + STRETCH).find(is_free).or_else(|| find(aim..len).next()),
+            (false, false) => find(aim..len).find(is_free),
+        }
     }
 
     #[inline]
     fn call<'a>(&'a self, input: Input, policy: &'a Policy, banned: &'a OnceCell<Vec<u32>>) -> Call<'a> {
-        let lenient = (policy.allows_any_special() && input.shielded.is_empty()).then_some(policy);
+        let lenient = (policy.allows_any_special() && !input.is_shielded()).then_some(policy);
         Call { model: &self.model, level: self.fast, lenient, banned }
     }
 
@@ -91,7 +104,7 @@ impl Compiled {
     fn run(&self, input: Input, policy: &Policy, tracked: bool, text: TextBuffers, sink: &mut impl Sink) -> Result<()> {
         let (utf8, buffers, longest) = text;
         *longest = input.text.len().max(*longest);
-        let shielded = if input.shielded.is_empty() { Vec::new() } else { input.shielded_bytes() };
+        let shielded = if input.is_shielded() { input.shielded_bytes() } else { Vec::new() };
         let text = input.text.to_utf8(self.level, utf8)?;
         self.pipeline.run(
             Pass { text, policy, continued: input.continued, shielded: &shielded, tracked },
@@ -128,13 +141,23 @@ impl Encoder<'_> {
         let Scratch { utf8, buffers, batch, longest } =
             self.loan.scratch(compiled.pipeline.depth(), &compiled.cache)?;
         let (mut batcher, mut start) = (Batcher::new(compiled.call(input, policy, &banned), batch, out), 0);
+        let own_sum = Cell::new(0.0);
+        let (sum, mut is_carried) = (input.sum.unwrap_or(&own_sum), input.sum.is_some());
         loop {
-            let end = compiled.stretch_end(input, policy, start);
-            compiled.run(input.slice(start..end), policy, false, (utf8, buffers, longest), &mut batcher)?;
-            if end == input.text.len() {
-                return batcher.flush();
+            let seam = compiled.stretch_end(input, policy, start, true);
+            let stretch = input.slice(start..seam.map_or(input.text.len(), |seam| seam.at));
+            let carries = seam.map_or(input.sum.is_some(), |seam| seam.carries_sum);
+            if is_carried || carries {
+                let mut sink = Summing { batcher: &mut batcher, sum };
+                compiled.run(stretch, policy, false, (utf8, buffers, longest), &mut sink)?;
+            } else {
+                compiled.run(stretch, policy, false, (utf8, buffers, longest), &mut batcher)?;
             }
-            start = end;
+            let Some(seam) = seam else { return batcher.flush() };
+            if !carries {
+                sum.set(0.0);
+            }
+            (start, is_carried) = (seam.at, carries);
         }
     }
 

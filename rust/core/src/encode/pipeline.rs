@@ -79,18 +79,15 @@ impl Pipeline {
         let (normalizer_buffers, splitter_buffers) = buffers.split_at_mut(self.normalizer.depth());
         let mut take_raw = |found: Found| match found {
             Found::Token(id, part) => sink.token(id, part),
-            Found::Text(part) => {
-                let continued = continued && part.origin().start == 0;
-                self.normalizer.apply(part, continued, normalizer_buffers, &mut |part| {
-                    cut(&self.normalized, part, policy, admits, &mut |found| match found {
-                        Found::Token(id, part) => sink.token(id, part),
-                        Found::Text(part) => self.splitter.split(part, splitter_buffers, sink),
-                    })
+            Found::Text(part) => self.normalizer.apply(part, normalizer_buffers, &mut |part| {
+                cut(&self.normalized, part, policy, admits, &mut |found| match found {
+                    Found::Token(id, part) => sink.token(id, part),
+                    Found::Text(part) => self.splitter.split(part, splitter_buffers, sink),
                 })
-            }
+            }),
         };
         let tracked = tracked || !shielded.is_empty() || self.splitter.needs_origins();
-        cut(&self.raw, Layer::original(text, tracked).whole(), policy, admits, &mut take_raw)
+        cut(&self.raw, Layer::original(text, tracked).continued(continued).whole(), policy, admits, &mut take_raw)
     }
 }
 

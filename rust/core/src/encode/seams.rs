@@ -1,56 +1,136 @@
-//! Seams: places between a letter and a space or newline, where a text can be cut without changing its tokens.
+//! Seams: places where a text can be cut without changing its tokens.
 //!
-//! Each stage says whether it treats the two sides apart. The model never sees across a piece's ends.
+//! The two characters beside a place are followed through the pipeline, and each stage must keep them apart. If they
+//! end up in one piece, so must the model. A seam of a text is also a seam of each part of it that holds the place.
 
 use std::ops::Range;
 
 use foldhash::HashSet;
+use once_cell::race::OnceBox;
 
 use super::pipeline::Pipeline;
-use crate::tables::classes;
-use crate::text::Text;
+use crate::added::{Matcher, Policy};
+use crate::model::Model;
+use crate::normalize::Window;
+use crate::split::Gap;
+use crate::text::{Text, char_pairs};
 
-const SPACES: [char; 2] = [' ', '\n'];
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Seam {
+    pub at: usize,
+    /// The seam is inside a piece of a Unigram model, which breaks near-ties by the rounding of its running sum. So
+    /// the right side must wait for the left, and start from its sum: see [`Input::sum`](super::Input::sum).
+    pub carries_sum: bool,
+}
 
-/// For each of [`SPACES`] that can be a seam: the letters that an added token rules out before it.
-pub struct Seams([Option<HashSet<char>>; 2]);
+/// The places that the added tokens of one stage rule out.
+#[derive(Default)]
+struct Taken {
+    /// A token may span these.
+    pairs: HashSet<[char; 2]>,
+    /// After a token, text begins anew.
+    lasts: HashSet<char>,
+    /// These tokens look at the character before them.
+    firsts: HashSet<char>,
+    /// A token may take the whitespace around it.
+    strips: bool,
+}
 
-impl Seams {
-    pub fn new(pipeline: &Pipeline) -> Self {
-        Self(SPACES.map(|space| {
-            let normalized =
-                pipeline.normalizer.parts_at('a', space).filter(|&space| pipeline.splitter.parts_at(space))?;
-            let mut ruled_out = HashSet::default();
-            for (matcher, space) in [(&pipeline.raw, space), (&pipeline.normalized, normalized)] {
-                for (token, pattern) in matcher.patterns() {
-                    if token.single_word && pattern.starts_with(space) {
-                        return None;
-                    }
-                    // The token could span the seam, or end there and make the space the start of a text.
-                    ruled_out.extend(pattern.split(space).filter_map(|before| before.chars().next_back()));
-                }
-            }
-            Some(ruled_out)
-        }))
+impl Taken {
+    fn new(matcher: &Matcher, with_special: bool) -> Self {
+        let mut taken = Self::default();
+        for (token, pattern) in matcher.patterns().filter(|(token, _)| with_special || !token.special) {
+            taken.pairs.extend(char_pairs(pattern));
+            taken.lasts.extend(pattern.chars().next_back());
+            taken.firsts.extend(pattern.chars().next().filter(|_| token.single_word));
+            taken.strips |= token.lstrip || token.rstrip;
+        }
+        taken
     }
 
+    #[inline]
+    fn holds(&self, [before, after]: [char; 2]) -> bool {
+        self.pairs.contains(&[before, after])
+            || self.lasts.contains(&before)
+            || self.firsts.contains(&after)
+            || (self.strips && before.is_whitespace())
+    }
+}
+
+/// What added tokens rule out before and after the normalizer, without the special ones and with them.
+#[derive(Default)]
+pub struct Seams([OnceBox<[Taken; 2]>; 2]);
+
+impl Seams {
+    pub fn finder<'a>(&'a self, pipeline: &'a Pipeline, model: &'a Model, policy: &'a Policy) -> Finder<'a> {
+        let with_special = policy.allows_any_special();
+        let taken = self.0[usize::from(with_special)].get_or_init(|| {
+            Box::new([&pipeline.raw, &pipeline.normalized].map(|stage| Taken::new(stage, with_special)))
+        });
+        Finder { pipeline, model, policy, taken, window: Window::default() }
+    }
+}
+
+pub struct Finder<'a> {
+    pipeline: &'a Pipeline,
+    model: &'a Model,
+    policy: &'a Policy,
+    taken: &'a [Taken; 2],
+    window: Window,
+}
+
+impl Finder<'_> {
     /// The seams in `within`, from left to right.
-    pub fn find(
-        &self,
-        pipeline: &Pipeline,
-        text: Text,
-        within: Range<usize>,
-    ) -> impl DoubleEndedIterator<Item = usize> {
-        let end = if self.0.iter().any(Option::is_some) { within.end.min(text.len()) } else { 0 };
-        (within.start.max(1)..end).filter(move |&at| {
-            let Some(index) = SPACES.iter().position(|&space| u32::from(space) == text.unit(at)) else { return false };
-            let letter = match text.unit(at - 1) {
-                ascii @ ..0x80 => char::from(ascii as u8),
-                _ => text.char_at(text.char_start(at - 1)).0,
-            };
-            classes::is_letter(classes::table()[letter as usize])
-                && self.0[index].as_ref().is_some_and(|ruled_out| !ruled_out.contains(&letter))
-                && pipeline.normalizer.parts_at(letter, SPACES[index]).is_some()
-        })
+    pub fn within(mut self, text: Text, within: Range<usize>) -> impl DoubleEndedIterator<Item = Seam> {
+        (within.start.max(1)..within.end.min(text.len())).filter_map(move |at| self.at(text, at, None))
+    }
+
+    /// A late seam of `text`, which is all that has arrived of a longer one since its start or its latest cut.
+    pub fn last_cut(mut self, text: &str) -> Option<Seam> {
+        // A seam that carries nothing lets another thread go on at once, so it is worth a short search.
+        let seams = (1..text.len()).rev().filter_map(|at| self.at(text.into(), at, None));
+        let mut last = None;
+        for seam in seams.take(64) {
+            if !seam.carries_sum {
+                return Some(seam);
+            }
+            last = last.or(Some(seam));
+        }
+        last.or_else(|| self.in_last_run(text))
+    }
+
+    /// These cuts depend on where the run starts, so they hold only for a text that is read from its start.
+    fn in_last_run(&mut self, text: &str) -> Option<Seam> {
+        let family = self.pipeline.splitter.only_family().filter(|_| self.pipeline.normalizer.depth() == 0)?;
+        let (start, gap, mut places) = family.gaps_in_last_run(text)?;
+        let may_end_token = |c| self.taken.iter().any(|taken| taken.lasts.contains(&c));
+        if text[start..].contains(may_end_token) {
+            return None;
+        }
+        places.find_map(|at| self.at(text.into(), at, Some(gap)))
+    }
+
+    /// `known` is the splitter's answer, if the caller has it already.
+    #[inline]
+    fn at(&mut self, text: Text, at: usize, known: Option<Gap>) -> Option<Seam> {
+        if text.char_start(at) != at {
+            return None;
+        }
+        let Pipeline { normalizer, splitter, .. } = self.pipeline;
+        let raw = [text.char_at(text.char_start(at - 1)).0, text.char_at(at).0];
+        let normalized = match normalizer.depth() {
+            0 => raw,
+            _ => normalizer.pair_at(text, at, &mut self.window)?,
+        };
+        let (gap, pair) = known.map(|gap| (gap, normalized)).or_else(|| splitter.gap(normalized))?;
+        let carries_sum = gap != Gap::Between && self.model.unigram().is_some();
+        let is_seam = match gap {
+            Gap::Between => true,
+            // Nothing would tell the right side whether to start from the left's sum.
+            Gap::Either if carries_sum => false,
+            _ => self.model.parts(pair, self.policy.allows_any_special()),
+        };
+        (is_seam && !self.taken[0].holds(raw) && !self.taken[1].holds(normalized) && !self.policy.may_refuse(raw))
+            .then_some(Seam { at, carries_sum })
     }
 }

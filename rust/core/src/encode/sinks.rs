@@ -1,6 +1,6 @@
 //! What becomes of the pipeline's pieces: IDs, IDs with their places, or a call for each.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use fearless_simd::Level;
 
@@ -173,6 +173,30 @@ impl<O: Output> Sink for Batcher<'_, O> {
     fn token(&mut self, id: u32, _: Part) -> Result<()> {
         self.flush()?;
         self.out.append(&[id])
+    }
+}
+
+/// Runs Unigram on each piece, and keeps its running sum for a piece that a seam cuts in two.
+pub struct Summing<'s, 'a, O> {
+    pub batcher: &'s mut Batcher<'a, O>,
+    pub sum: &'s Cell<f64>,
+}
+
+impl<O: Output> PieceSink for Summing<'_, '_, O> {
+    fn piece(&mut self, piece: Part) -> Result<()> {
+        self.batcher.flush()?;
+        let (Batcher { call, batch, out }, bytes) = (&mut *self.batcher, piece.text().as_bytes());
+        model::check_len(bytes)?;
+        batch.resolver.work.first_sum = if piece.continues() { self.sum.get() } else { 0.0 };
+        call.plain([bytes].into_iter(), &mut batch.resolver, |span| out.append(&[span.id]))?;
+        self.sum.set(batch.resolver.work.sum);
+        Ok(())
+    }
+}
+
+impl<O: Output> Sink for Summing<'_, '_, O> {
+    fn token(&mut self, id: u32, part: Part) -> Result<()> {
+        self.batcher.token(id, part)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod bpe;
 mod lexicon;
 mod marker;
+mod neighbours;
 mod unigram;
 mod wordpiece;
 
@@ -14,6 +15,8 @@ use fearless_simd::Level;
 pub use lexicon::Lexicon;
 pub use marker::SPACE_MARKER;
 use marker::{MARKER_BYTES, mark_spaces};
+use neighbours::Neighbours;
+use once_cell::race::OnceBox;
 use unigram::Unigram;
 use wordpiece::WordPiece;
 
@@ -51,6 +54,9 @@ pub struct Work {
     marked: Rows<u8>,
     merger: bpe::Merger,
     lattice: Vec<unigram::Best>,
+    /// The sum that Unigram starts the next piece from, and the one that it ended the latest with.
+    pub first_sum: f64,
+    pub sum: f64,
 }
 
 enum Kind {
@@ -68,6 +74,7 @@ pub struct Model {
     banned_spellings: Option<AhoCorasick>,
     /// A space in a piece stands for [`SPACE_MARKER`].
     spaces_are_markers: bool,
+    neighbours: OnceBox<Option<Neighbours>>,
 }
 
 /// Places in a piece must fit a [`Span`].
@@ -117,7 +124,7 @@ impl Model {
             token.strip_suffix(suffix.as_bytes()).unwrap_or(token)
         });
         let banned_spellings = (!banned.is_empty()).then(|| crate::added::automaton(spellings)).transpose()?;
-        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false })
+        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false, neighbours: OnceBox::new() })
     }
 
     /// The tokens that ordinary text can become.
@@ -160,6 +167,21 @@ impl Model {
         if let Kind::Bpe(_, Some(fast)) = &self.kind { fast.cuts.as_ref() } else { None }
     }
 
+    /// Whether a piece has the tokens of its two sides, if it is cut between these characters. Unigram also needs its
+    /// running sum to be carried over.
+    pub fn parts(&self, pair: [char; 2], allows_special: bool) -> bool {
+        let cuts = self.cuts().filter(|_| !allows_special || self.banned.is_empty());
+        let mut bytes = [0; 8];
+        let at = pair[0].encode_utf8(&mut bytes).len();
+        let end = at + pair[1].encode_utf8(&mut bytes[at..]).len();
+        // The cuts are at hand, while the neighbours take a pass over the vocabulary.
+        if cuts.is_some_and(|cuts| cuts.allow(&bytes[..end], at)) {
+            return true;
+        }
+        let neighbours = self.neighbours.get_or_init(|| Box::new(Neighbours::new(&self.spec)));
+        neighbours.as_ref().is_some_and(|neighbours| neighbours.are_apart(&self.spec, self.lexicon(), pair))
+    }
+
     /// Tokens that a piece becomes if it spells them, the common ones first. `None` if that is not proved.
     pub fn whole_tokens(&self) -> Option<impl Iterator<Item = (&[u8], u32)>> {
         let Kind::Bpe(_, Some(fast)) = &self.kind else { return None };
@@ -182,13 +204,13 @@ impl Model {
 
     /// The plain path: the tokens of one piece, with their places.
     pub fn spans<'w>(&self, lexicon: Lexicon, piece: &[u8], work: &'w mut Work) -> Result<&'w [Span]> {
-        let Work { heap, spans, lattice, .. } = work;
+        let Work { heap, spans, lattice, sum, .. } = work;
         match (&self.spec.model, &self.kind) {
             (spec::Model::Bpe(bpe), Kind::Bpe(index, _)) => {
                 bpe::Plain { bpe, lexicon, index }.encode(piece, heap, spans)?
             }
             (spec::Model::Unigram(settings), Kind::Unigram(unigram)) => {
-                unigram.encode(settings, lexicon, piece, lattice, spans)?
+                *sum = unigram.encode(settings, lexicon, piece, std::mem::take(&mut work.first_sum), lattice, spans)?
             }
             (_, Kind::WordPiece(wordpiece)) => wordpiece.encode(lexicon, piece, spans)?,
             (model, _) => {

@@ -35,17 +35,20 @@ impl Unigram {
         Self { trie: TokenTrie::new(lexicon), unknown_score }
     }
 
+    /// Starts from `sum`, and gives the sum at the end of the piece.
     pub fn encode(
         &self,
         settings: &spec::Unigram,
         lexicon: Lexicon,
         piece: &[u8],
+        sum: f64,
         lattice: &mut Vec<Best>,
         spans: &mut Vec<Span>,
-    ) -> Result<()> {
+    ) -> Result<f64> {
         lattice.clear();
         memory::reserve(lattice, piece.len() + 1)?;
         lattice.resize(piece.len() + 1, Best::default());
+        lattice[0].sum = sum;
         let is_double = settings.scoring == Scoring::Double;
         match is_double {
             true => self.search::<false>(&settings.scores, lexicon, piece, lattice),
@@ -81,7 +84,7 @@ impl Unigram {
             end = start;
         }
         spans.reverse();
-        Ok(())
+        Ok(lattice[piece.len()].sum)
     }
 
     /// Of equal sums, the first that is found stays: the one with the longer last token.

@@ -1,10 +1,14 @@
 //! SentencePiece's precompiled character map: a Darts double array whose values point at NUL-ended replacements.
 
+use foldhash::HashSet;
+
 use crate::Result;
 use crate::error::invalid;
 
 /// No published map has a key near this long. The bound keeps a map with a cycle from making lookups quadratic.
 const LONGEST_KEY: usize = 256;
+/// Reading all keys of a published map visits under 100,000 nodes.
+const MOST_VISITS: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct CharsMap {
@@ -27,13 +31,11 @@ impl CharsMap {
     /// The length and replacement of each key that `text` begins with, shortest first.
     #[inline]
     pub fn prefixes<'a>(&'a self, text: &str) -> impl Iterator<Item = (usize, &'a str)> {
-        let children = |unit: u32| ((unit >> 10) << ((unit & 0x200) >> 6)) as usize;
         let mut node = self.units.first().map_or(0, |&root| children(root));
         let steps = text.bytes().take(LONGEST_KEY).map_while(move |byte| {
-            node ^= usize::from(byte);
-            let unit = *self.units.get(node).filter(|&&unit| byte != 0 && unit & 0x8000_00FF == u32::from(byte))?;
-            node ^= children(unit);
-            Some((unit & 0x100 != 0).then_some(node))
+            let is_key;
+            (node, is_key) = self.child(node, byte)?;
+            Some(is_key.then_some(node))
         });
         steps.zip(1..).filter_map(move |(leaf, len)| {
             let start = *self.units.get(leaf?)? & 0x7FFF_FFFF;
@@ -41,4 +43,41 @@ impl CharsMap {
             text.is_char_boundary(len).then_some((len, replacement))
         })
     }
+
+    /// The node that `byte` leads to, and whether a key ends there.
+    #[inline(always)]
+    fn child(&self, node: usize, byte: u8) -> Option<(usize, bool)> {
+        let place = node ^ usize::from(byte);
+        let unit = *self.units.get(place).filter(|&&unit| byte != 0 && unit & 0x8000_00FF == u32::from(byte))?;
+        Some((place ^ children(unit), unit & 0x100 != 0))
+    }
+
+    /// The characters that some key has after its first. `None` for a map far larger than any published one.
+    pub fn later_chars(&self) -> Option<HashSet<char>> {
+        let Some(&root) = self.units.first() else { return Some(HashSet::default()) };
+        let (mut later, mut seen) = (HashSet::default(), HashSet::default());
+        // A node, the bytes of the character that is being read, and whether that is a key's first.
+        let mut pending = vec![(children(root), Vec::new(), true)];
+        for _ in 0..MOST_VISITS {
+            let Some((node, begun, is_first)) = pending.pop() else { return Some(later) };
+            for byte in if begun.is_empty() { 1..0xF5 } else { 0x80..0xC0 } {
+                let Some((child, _)) = self.child(node, byte) else { continue };
+                let bytes = [&begun[..], &[byte]].concat();
+                match str::from_utf8(&bytes) {
+                    Ok(whole) => {
+                        later.extend(whole.chars().filter(|_| !is_first));
+                        pending.extend(seen.insert(child).then(|| (child, Vec::new(), false)));
+                    }
+                    Err(error) if error.error_len().is_none() => pending.push((child, bytes, is_first)),
+                    Err(_) => {}
+                }
+            }
+        }
+        None
+    }
+}
+
+#[inline(always)]
+fn children(unit: u32) -> usize {
+    ((unit >> 10) << ((unit & 0x200) >> 6)) as usize
 }

@@ -10,6 +10,7 @@ use unicode_segmentation::{GraphemeCursor, UnicodeSegmentation};
 
 use super::charsmap::CharsMap;
 use super::inert::Inert;
+use super::window::Window;
 use crate::Result;
 use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::Rewrite;
@@ -47,10 +48,17 @@ impl GraphemeMap {
         Ok(Self { map, traits, inert, plain })
     }
 
-    /// The one character that `c` becomes, if it takes no neighbour with it.
-    pub fn alone(&self, c: char) -> Option<char> {
-        let Traits { joins_previous: false, joins_next: false, .. } = self.traits.get(c) else { return None };
-        self.lookup(c.encode_utf8(&mut [0; 4])).map_or(Some(c), |replacement| replacement.parse().ok())
+    pub fn follow(&self, window: &mut Window) -> Option<()> {
+        window.apply(
+            |before, after| {
+                before.is_some_and(|c| !self.traits.get(c).joins_next)
+                    && after.is_some_and(|c| !self.traits.get(c).joins_previous)
+            },
+            |c, out| match self.lookup(c.encode_utf8(&mut [0; 4])) {
+                Some(replacement) => out.extend(replacement.chars()),
+                None => out.push(c),
+            },
+        )
     }
 
     fn lookup(&self, text: &str) -> Option<&str> {

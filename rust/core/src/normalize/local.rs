@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::inert::Inert;
 use super::rules::{Bond, Rule};
+use super::window::Window;
 use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::Rewrite;
 
@@ -17,6 +18,11 @@ impl Effect {
     #[inline(always)]
     fn is_inert(&self) -> bool {
         self.bond == Bond::Free && self.changed.is_none()
+    }
+
+    /// Marks meet across a character that is removed.
+    fn starts_cluster(&self) -> bool {
+        self.bond == Bond::Free && self.changed.as_deref() != Some("")
     }
 }
 
@@ -40,10 +46,15 @@ impl Local {
         Self { rule, effects: CharMemo::new(effect), inert, plain }
     }
 
-    /// The one character that `c` becomes, if nothing before it can change that.
-    pub fn alone(&self, c: char) -> Option<char> {
-        let effect = Some(self.effects.get(c)).filter(|effect| effect.bond == Bond::Free)?;
-        effect.changed.as_deref().map_or(Some(c), |changed| changed.parse().ok())
+    pub fn follow(&self, window: &mut Window) -> Option<()> {
+        let is_free = |c| self.effects.get(c).starts_cluster();
+        window.apply(
+            |_, after| after.is_some_and(is_free),
+            |c, out| match &self.effects.get(c).changed {
+                Some(changed) => out.extend(changed.chars()),
+                None => out.push(c),
+            },
+        )
     }
 
     pub fn apply(&self, rewrite: &mut Rewrite) {
@@ -77,11 +88,7 @@ impl Local {
         let text = rewrite.input;
         let is_free = text[at..].starts_with(|c| self.effects.get(c).bond == Bond::Free);
         let start = if is_free || at == done { at } else { text.floor_char_boundary(at - 1) };
-        // Marks meet across a character that is removed.
-        let ends_cluster = |c| {
-            let effect = self.effects.get(c);
-            effect.bond == Bond::Free && effect.changed.as_deref() != Some("")
-        };
+        let ends_cluster = |c| self.effects.get(c).starts_cluster();
         let second = text.ceil_char_boundary(at + 1);
         let end = text[second..].find(ends_cluster).map_or(text.len(), |offset| second + offset);
         result.clear();

@@ -6,23 +6,26 @@ mod inert;
 mod local;
 mod rules;
 mod sentencepiece;
+mod window;
 
 use graphemes::GraphemeMap;
 use local::Local;
 use rules::Rule;
 use sentencepiece::SentencePiece;
+pub use window::Window;
 
 use crate::Result;
 use crate::pattern::Searcher;
-use crate::spec::{self, Pattern};
+use crate::spec;
 use crate::tables::byte_spelling;
 use crate::tables::rewrite::{Buffer, Layer, Part, Rewrite};
+use crate::text::Text;
 
 enum Step {
     Local(Local),
     Strip { left: bool, right: bool },
     Prepend(String),
-    Replace { searcher: Searcher, pattern: Pattern, content: String },
+    Replace { searcher: Searcher, content: String },
     SpellBytes,
     Graphemes(GraphemeMap),
     SentencePiece(SentencePiece),
@@ -48,11 +51,9 @@ impl Normalizer {
                 }
                 Spec::Strip { left, right } => Step::Strip { left, right },
                 Spec::Prepend(ref prefix) => Step::Prepend(prefix.clone()),
-                Spec::Replace { ref pattern, ref content } => Step::Replace {
-                    searcher: Searcher::new(pattern, plain)?,
-                    pattern: pattern.clone(),
-                    content: content.clone(),
-                },
+                Spec::Replace { ref pattern, ref content } => {
+                    Step::Replace { searcher: Searcher::new(pattern, plain)?, content: content.clone() }
+                }
                 Spec::ByteLevel => Step::SpellBytes,
                 Spec::Precompiled(ref map) => Step::Graphemes(GraphemeMap::new(&map.0, plain)?),
                 Spec::SentencePiece(ref settings) => Step::SentencePiece(SentencePiece::new(settings)?),
@@ -66,73 +67,79 @@ impl Normalizer {
         self.steps.len()
     }
 
-    /// Calls `then` with the normalized text. A `continued` text follows a seam, and so gets nothing put before it.
+    /// Calls `then` with the normalized text.
     #[inline]
-    pub fn apply(
-        &self,
-        part: Part,
-        continued: bool,
-        buffers: &mut [Buffer],
-        then: &mut impl FnMut(Part) -> Result<()>,
-    ) -> Result<()> {
-        run(&self.steps, part, continued, buffers, then)
+    pub fn apply(&self, part: Part, buffers: &mut [Buffer], then: &mut impl FnMut(Part) -> Result<()>) -> Result<()> {
+        run(&self.steps, part, buffers, then)
     }
 
     pub fn normalized(&self, text: &str) -> Result<String> {
         let mut buffers: Vec<_> = self.steps.iter().map(|_| Buffer::default()).collect();
         let mut normalized = String::new();
-        self.apply(Layer::original(text, false).whole(), false, &mut buffers, &mut |part| {
+        self.apply(Layer::original(text, false).whole(), &mut buffers, &mut |part| {
             normalized.push_str(part.text());
             Ok(())
         })?;
         Ok(normalized)
     }
 
-    /// What `space` becomes, if text can be normalized in two halves between `letter` and it, and `letter` stays.
-    pub fn parts_at(&self, letter: char, space: char) -> Option<char> {
-        self.steps.iter().try_fold(space, |space, step| match step {
-            Step::Local(local) => local.alone(space).filter(|_| local.alone(letter) == Some(letter)),
-            Step::Graphemes(map) => map.alone(space).filter(|_| map.alone(letter) == Some(letter)),
-            Step::Prepend(_) => Some(space),
-            Step::Replace { pattern: Pattern::Literal(old), content, .. } if !old.is_empty() => {
-                if *old == space.to_string() {
-                    content.parse().ok()
-                } else {
-                    (!old.contains([letter, space])).then_some(space)
-                }
-            }
-            _ => None,
-        })
+    /// If the two sides of `at` can be normalized apart: the last character of the one and the first of the other.
+    pub fn pair_at(&self, text: Text, at: usize, window: &mut Window) -> Option<[char; 2]> {
+        // Each step may need a neighbour on each side, whose own result is then unknown.
+        window.load(text, at, self.steps.len() + 1);
+        self.steps.iter().try_for_each(|step| step.follow(window))?;
+        Some(window.pair())
     }
 }
 
-fn run(
-    steps: &[Step],
-    part: Part,
-    continued: bool,
-    buffers: &mut [Buffer],
-    then: &mut impl FnMut(Part) -> Result<()>,
-) -> Result<()> {
+fn run(steps: &[Step], part: Part, buffers: &mut [Buffer], then: &mut impl FnMut(Part) -> Result<()>) -> Result<()> {
     match (steps, buffers) {
         ([step, later @ ..], [buffer, buffers @ ..]) if part.len() > 0 => {
-            let layer = part.rewrite(buffer, |rewrite| step.apply(rewrite, continued))?;
-            run(later, layer.whole(), continued, buffers, then)
+            let layer = part.rewrite(buffer, |rewrite| step.apply(rewrite, part.continues()))?;
+            run(later, layer.whole(), buffers, then)
         }
         _ => then(part),
     }
 }
 
 impl Step {
+    /// Applies the step to the characters around a place, unless one side could change the other.
+    fn follow(&self, window: &mut Window) -> Option<()> {
+        match self {
+            Self::Local(local) => local.follow(window),
+            Self::Graphemes(map) => map.follow(window),
+            Self::SentencePiece(normalizer) => normalizer.follow(window),
+            Self::SpellBytes => window.apply(|_, _| true, |c, out| out.extend(byte_spelling::spell_char(c))),
+            Self::Prepend(_) => {
+                // Where a text begins just before the place, the prefix comes between.
+                window.forget_earlier();
+                Some(())
+            }
+            Self::Replace { searcher, content } => {
+                let adjacency = searcher.adjacency()?;
+                window.apply(
+                    |before, after| !adjacency.joins(before, after),
+                    |c, out| match adjacency.may_match(c) && searcher.matches_alone(c) {
+                        true => out.extend(content.chars()),
+                        false => out.push(c),
+                    },
+                )
+            }
+            // The left side would lose the whitespace at its end.
+            Self::Strip { .. } => (!window.pair()[0].is_whitespace()).then_some(()),
+        }
+    }
+
     fn apply(&self, rewrite: &mut Rewrite, continued: bool) -> Result<()> {
         let text = rewrite.input;
         match self {
             Self::Local(local) => local.apply(rewrite),
             Self::Graphemes(map) => map.apply(rewrite),
-            Self::SentencePiece(normalizer) => normalizer.apply(rewrite),
+            Self::SentencePiece(normalizer) => normalizer.apply(rewrite, continued),
             Self::SpellBytes => byte_spelling::spell_text(rewrite)?,
             Self::Prepend(_) if continued => {}
             Self::Prepend(prefix) => rewrite.replace(0..0, prefix),
-            Self::Replace { searcher, content, .. } => searcher.for_each(text, |matched| {
+            Self::Replace { searcher, content } => searcher.for_each(text, |matched| {
                 // As in the reference, the content comes from the match's last character.
                 let last = text.floor_char_boundary(matched.end.saturating_sub(1)).max(matched.start);
                 if matched.start < last {
@@ -142,7 +149,7 @@ impl Step {
                 Ok(())
             })?,
             Self::Strip { left, right } => {
-                let start = if *left { text.len() - text.trim_start().len() } else { 0 };
+                let start = if *left && !continued { text.len() - text.trim_start().len() } else { 0 };
                 let end = if *right { text.trim_end().len().max(start) } else { text.len() };
                 for blank in [0..start, end..text.len()].into_iter().filter(|blank| !blank.is_empty()) {
                     rewrite.replace(blank, "");

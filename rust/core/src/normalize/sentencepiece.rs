@@ -1,14 +1,22 @@
 //! The normalizer of `sentencepiece` itself: the longest key of the map at each step, and its rules for spaces.
 
+use foldhash::HashSet;
+use once_cell::race::OnceBox;
+
 use super::charsmap::CharsMap;
+use super::window::Window;
 use crate::Result;
 use crate::spec::SentencePieceNormalizer;
 use crate::tables::rewrite::Rewrite;
 use crate::tables::trie::Trie;
+use crate::text::char_pairs;
 
 pub struct SentencePiece {
     map: CharsMap,
+    /// The characters that a key of the map has after its first.
+    later_chars: OnceBox<Option<HashSet<char>>>,
     protected: Trie,
+    protected_pairs: HashSet<[char; 2]>,
     space: &'static str,
     dummy_prefix: bool,
     dummy_suffix: bool,
@@ -20,6 +28,8 @@ impl SentencePiece {
         Ok(Self {
             map: CharsMap::parse(&settings.charsmap.0)?,
             protected: Trie::new(settings.protected.iter().map(|piece| (piece.as_bytes(), 0)).collect()),
+            later_chars: OnceBox::new(),
+            protected_pairs: settings.protected.iter().flat_map(|piece| char_pairs(piece)).collect(),
             space: if settings.escape_spaces { "▁" } else { " " },
             dummy_prefix: settings.add_dummy_space && !settings.space_is_suffix,
             dummy_suffix: settings.add_dummy_space && settings.space_is_suffix,
@@ -37,10 +47,36 @@ impl SentencePiece {
         protected.map(unchanged).or_else(mapped).unwrap_or_else(|| unchanged(text.ceil_char_boundary(1)))
     }
 
-    pub fn apply(&self, rewrite: &mut Rewrite) {
+    pub fn follow(&self, window: &mut Window) -> Option<()> {
+        // The left side would get a space at its end.
+        let later = self
+            .later_chars
+            .get_or_init(|| Box::new(self.map.later_chars()))
+            .as_ref()
+            .filter(|_| !self.dummy_suffix)?;
+        let space = self.space.parse().ok()?;
+        window.apply(
+            |before, after| {
+                let is_in_key = after.is_none_or(|c| later.contains(&c));
+                !is_in_key
+                    && before.zip(after).is_some_and(|pair| !self.protected_pairs.contains(&<[char; 2]>::from(pair)))
+            },
+            |c, out| {
+                out.extend(self.step(c.encode_utf8(&mut [0; 4])).1.chars().map(|c| if c == ' ' { space } else { c }))
+            },
+        )?;
+        // Spaces are added and removed around all but these two.
+        window.forget_earlier();
+        window.forget_later();
+        (window.pair()[0] != space).then_some(())
+    }
+
+    /// A `continued` text follows a seam, and so follows something other than a space.
+    pub fn apply(&self, rewrite: &mut Rewrite, continued: bool) {
         let text = rewrite.input;
         let mut position = 0;
         while self.remove_extra_spaces
+            && !continued
             && position < text.len()
             && let (len, " ") = self.step(&text[position..])
         {
@@ -50,10 +86,10 @@ impl SentencePiece {
         if position == text.len() {
             return;
         }
-        if self.dummy_prefix {
+        if self.dummy_prefix && !continued {
             rewrite.replace(position..position, self.space);
         }
-        let mut after_space = self.remove_extra_spaces;
+        let mut after_space = self.remove_extra_spaces && !continued;
         while position < text.len() {
             let (len, whole) = self.step(&text[position..]);
             let (old, new) =

@@ -1,11 +1,15 @@
 //! Searching for a [`Pattern`].
 
+mod adjacency;
 mod oniguruma;
 
 use std::ops::Range;
 
+pub use adjacency::Adjacency;
+use fancy_regex::internal::{FLAG_MULTI, FLAG_ONIGURUMA_MODE, FLAG_UNICODE};
 use fancy_regex::{Expr, RegexBuilder};
 use memchr::memmem;
+use once_cell::race::OnceBox;
 pub use oniguruma::check_braces;
 use regex_automata::{Anchored, Input, meta};
 
@@ -16,7 +20,13 @@ use crate::{Result, limits};
 /// How most split patterns end: whitespace, less its last character where a word follows.
 const WHITESPACE_TAIL: &str = r"|\s+(?!\S)|\s+";
 
-pub enum Searcher {
+pub struct Searcher {
+    pattern: Pattern,
+    engine: Engine,
+    adjacency: OnceBox<Option<Adjacency>>,
+}
+
+enum Engine {
     Literal(Box<memmem::Finder<'static>>),
     Backtracking(Box<fancy_regex::Regex>),
     /// Pattern 0 is all before [`WHITESPACE_TAIL`] and pattern 1 is `\s+`. Without the look-ahead, an automaton runs them.
@@ -26,6 +36,45 @@ pub enum Searcher {
 impl Searcher {
     /// With `plain`, a regular expression runs just as it is written.
     pub fn new(pattern: &Pattern, plain: bool) -> Result<Self> {
+        Ok(Self { pattern: pattern.clone(), engine: Engine::new(pattern, plain)?, adjacency: OnceBox::new() })
+    }
+
+    pub fn pattern(&self) -> &Pattern {
+        &self.pattern
+    }
+
+    /// Calls `found` with each match, from left to right.
+    #[inline]
+    pub fn for_each(&self, text: &str, found: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+        self.engine.for_each(text, found)
+    }
+
+    /// Whether the text of just `c` has a match.
+    pub fn matches_alone(&self, c: char) -> bool {
+        let mut is_found = false;
+        let searched = self.for_each(c.encode_utf8(&mut [0; 4]), |_| {
+            is_found = true;
+            Ok(())
+        });
+        searched.is_ok() && is_found
+    }
+
+    /// `None` if the matches on one side of any place may depend on the other side.
+    pub fn adjacency(&self) -> Option<&Adjacency> {
+        let expr = || match &self.pattern {
+            Pattern::Literal(text) => Some(Expr::Literal { val: text.clone(), casei: false }),
+            Pattern::Regex(source, Dialect::Oniguruma) => {
+                let flags = FLAG_UNICODE | FLAG_ONIGURUMA_MODE | FLAG_MULTI;
+                Some(Expr::parse_tree_with_flags(&oniguruma::translate(source).ok()?, flags).ok()?.expr)
+            }
+            Pattern::Regex(source, _) => Some(Expr::parse_tree(source).ok()?.expr),
+        };
+        self.adjacency.get_or_init(|| Box::new(expr().and_then(|expr| Adjacency::new(&expr)))).as_ref()
+    }
+}
+
+impl Engine {
+    fn new(pattern: &Pattern, plain: bool) -> Result<Self> {
         let (source, dialect) = match pattern {
             Pattern::Literal(text) if text.is_empty() => ("", Dialect::Portable),
             Pattern::Literal(text) => return Ok(Self::Literal(Box::new(memmem::Finder::new(text).into_owned()))),
@@ -54,9 +103,8 @@ impl Searcher {
             .map_err(|error| invalid!("the pattern {} is not a valid regular expression: {error}", excerpt(source)))
     }
 
-    /// Calls `found` with each match, from left to right.
     #[inline]
-    pub fn for_each(&self, text: &str, mut found: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+    fn for_each(&self, text: &str, mut found: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
         match self {
             Self::Literal(finder) => match *finder.needle() {
                 [byte] => memchr::memchr_iter(byte, text.as_bytes()).try_for_each(|start| found(start..start + 1)),

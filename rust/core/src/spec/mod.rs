@@ -30,16 +30,21 @@ pub struct Spec {
     pub template: Template,
     /// `None` puts a space between tokens.
     pub decoders: Option<Vec<Decoder>>,
+    /// Drops the text that a rank file's pattern does not match, as tiktoken does. It belongs to tiktoken's class and
+    /// not to the vocabulary, so it is not stored.
+    #[serde(skip)]
+    pub drops_unmatched: bool,
 }
 
 impl Spec {
     /// A tokenizer that hands the whole text to its model.
     pub fn new(vocab: Vocab, model: Model) -> Self {
         let (added, normalizers, pre_tokenizers) = Default::default();
-        Self { vocab, model, added, normalizers, pre_tokenizers, template: Template::default(), decoders: None }
+        let (template, decoders, drops_unmatched) = Default::default();
+        Self { vocab, model, added, normalizers, pre_tokenizers, template, decoders, drops_unmatched }
     }
 
-    /// A tokenizer by tiktoken's rules: `vocab` holds the ranks, and text that `pattern` does not match is dropped.
+    /// A tokenizer by tiktoken's rules: `vocab` holds the ranks, and the matches of `pattern` are the pieces.
     pub fn from_ranks(vocab: Vocab, pattern: &str, special_tokens: Vec<(String, u32)>) -> Self {
         let split =
             PreTokenizer::Split { pattern: Pattern::tiktoken(pattern), behavior: Behavior::Removed, invert: true };
@@ -55,6 +60,21 @@ impl Spec {
     /// Whether the vocabulary holds raw bytes, which files write in GPT-2's spelling.
     pub fn is_byte_level(&self) -> bool {
         matches!(self.model, Model::Bpe(Bpe { alphabet: Alphabet::Bytes, .. }))
+    }
+
+    /// Whether text that the one split pattern does not match is an error.
+    ///
+    /// Such a tokenizer is meant to keep every byte. CLIP's is not: it drops spaces, and marks the ends of words.
+    pub fn must_match_all(&self) -> bool {
+        let keeps_matches = matches!(
+            self.pre_tokenizers[..],
+            [
+                PreTokenizer::Split { pattern: Pattern::Regex(..), behavior: Behavior::Removed, invert: true },
+                PreTokenizer::ByteLevel { add_prefix_space: false, use_regex: false }
+            ]
+        );
+        let marks_words = matches!(&self.model, Model::Bpe(bpe) if !bpe.suffix.is_empty() || !bpe.prefix.is_empty());
+        keeps_matches && self.is_byte_level() && !marks_words && !self.drops_unmatched
     }
 
     /// A token of the model as a tokenizer.json spells it.

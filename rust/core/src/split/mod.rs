@@ -3,6 +3,7 @@
 mod block;
 mod delimiters;
 mod family;
+mod gap;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 use delimiters::{Delimiter, is_punctuation};
 pub use family::Family;
+pub use gap::Gap;
 pub use vector::Classes;
 pub use words::Marked;
 use words::Words;
@@ -21,6 +23,7 @@ use crate::Result;
 use crate::error::invalid;
 use crate::pattern::Searcher;
 use crate::spec::{Behavior, Dialect, Model, Pattern, PreTokenizer, Prepend, Priority, Spec, known};
+use crate::tables::byte_spelling;
 use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::{Buffer, Part};
 
@@ -90,9 +93,12 @@ impl Splitter {
             |set: fn(char) -> bool, behavior| Stage::Delimited(Delimiter::Chars(CharMemo::new(set)), (behavior, false));
         match steps[0] {
             PreTokenizer::Split { ref pattern, behavior, invert } => {
-                let by_rank = matches!(&spec.model, Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank));
-                let delimiter = if by_rank { Delimiter::NonEmpty } else { Delimiter::Pattern };
-                self.stages.push(Stage::Delimited(delimiter(Searcher::new(pattern, plain)?), (behavior, invert)));
+                let delimiter = Delimiter::Pattern {
+                    searcher: Searcher::new(pattern, plain)?,
+                    refuses_empty: matches!(&spec.model, Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank)),
+                    refuses_gaps: spec.must_match_all(),
+                };
+                self.stages.push(Stage::Delimited(delimiter, (behavior, invert)));
             }
             PreTokenizer::ByteLevel { add_prefix_space, use_regex } => {
                 self.stages.extend(add_prefix_space.then(|| Stage::Mark(" ".into(), Prepend::Always)));
@@ -113,8 +119,9 @@ impl Splitter {
             PreTokenizer::Bert => self.stages.push(Stage::Words(Words::new(true))),
             PreTokenizer::WhitespaceSplit => self.stages.push(Stage::Words(Words::new(false))),
             PreTokenizer::Whitespace => {
-                let words = Searcher::new(&Pattern::regex(r"\w+|[^\w\s]+", Dialect::Rust), plain)?;
-                self.stages.push(Stage::Delimited(Delimiter::Pattern(words), (Behavior::Removed, true)));
+                let searcher = Searcher::new(&Pattern::regex(r"\w+|[^\w\s]+", Dialect::Rust), plain)?;
+                let words = Delimiter::Pattern { searcher, refuses_empty: false, refuses_gaps: false };
+                self.stages.push(Stage::Delimited(words, (Behavior::Removed, true)));
             }
             PreTokenizer::Punctuation(behavior) => self.stages.push(chars(is_punctuation, behavior)),
             PreTokenizer::Digits { individual } => {
@@ -164,27 +171,54 @@ impl Splitter {
         self.stages.iter().any(|stage| matches!(stage, Stage::Mark(_, Prepend::First)))
     }
 
-    /// Whether a letter and a following `space` are always in different pieces, whatever surrounds them, and the
-    /// pieces on each side are those of that side alone.
-    pub fn parts_at(&self, space: char) -> bool {
-        // The right side would have a first piece of its own.
-        let stages = self.stages.iter().filter(|stage| !matches!(stage, Stage::LeaveSpaces));
-        if stages.clone().skip(1).any(|stage| matches!(stage, Stage::Mark(_, Prepend::First))) {
-            return false;
-        }
-        let mut space = space;
-        for stage in stages {
-            match stage {
-                Stage::Family(_) | Stage::Words(_) | Stage::MarkWords(..) => return space.is_whitespace(),
-                Stage::Marked(cut) => return cut.marker == space && !cut.joined.iter().any(|c| c.is_alphabetic()),
-                Stage::Mark(marker, _) if space == ' ' => space = marker.chars().next().unwrap_or(space),
-                // Letters and spaces are both outside these sets, so they lie in one stretch that later stages get whole.
-                Stage::Delimited(Delimiter::Chars(set), (Behavior::Isolated | Behavior::Contiguous, _))
-                    if !set.get(space) => {}
-                _ => return false,
+    /// The family that does all the work, if one does.
+    pub fn only_family(&self) -> Option<Family> {
+        if let [Stage::Family(family)] = self.stages[..] { Some(family) } else { None }
+    }
+
+    /// What becomes of the place between two characters, and what they become. `None` if it is no place to cut.
+    #[inline]
+    pub fn gap(&self, mut pair: [char; 2]) -> Option<(Gap, [char; 2])> {
+        let mut gap = Gap::Inside;
+        // The second character is gone, so the next piece starts after it.
+        let mut is_dropped = false;
+        for stage in &self.stages {
+            let (marker, prepend) = match stage {
+                Stage::Words(words) | Stage::MarkWords(words, _) => {
+                    gap = gap.then(words.gap(pair));
+                    is_dropped |= pair[1].is_whitespace();
+                    let Stage::MarkWords(_, marker) = stage else { continue };
+                    (*marker, Prepend::Always)
+                }
+                Stage::Mark(marker, prepend) => (marker.parse().ok()?, *prepend),
+                Stage::SpellBytes => {
+                    pair =
+                        [byte_spelling::spell_char(pair[0]).next_back()?, byte_spelling::spell_char(pair[1]).next()?];
+                    continue;
+                }
+                _ if gap == Gap::Between => continue,
+                Stage::LeaveSpaces => continue,
+                Stage::FixedLength(_) => return None,
+                Stage::Family(family) => {
+                    gap = gap.then(family.gap(pair[0], pair[1])?);
+                    continue;
+                }
+                Stage::Delimited(delimiter, rule) => {
+                    gap = gap.then(delimiter.gap(pair, *rule)?);
+                    continue;
+                }
+                Stage::Marked(cut) => {
+                    gap = gap.then(cut.gap(pair));
+                    continue;
+                }
+            };
+            pair = pair.map(|c| if c == ' ' { marker } else { c });
+            // A piece that starts at a seam gets no marker, so it must not need one.
+            if prepend == Prepend::Always && gap != Gap::Inside && pair[1] != marker {
+                (pair[1], is_dropped) = (is_dropped.then_some(marker)?, false);
             }
         }
-        false
+        Some((gap, pair))
     }
 
     pub fn split(&self, part: Part, buffers: &mut [Buffer], sink: &mut impl PieceSink) -> Result<()> {
@@ -223,10 +257,12 @@ fn run<S: PieceSink>(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink:
             })?;
             pass_on(later, marked.whole(), buffers, sink)
         }
-        Stage::MarkWords(words, marker) => match part.rewrite(buffer, |rewrite| words.mark(*marker, rewrite))? {
-            marked if marked.whole().len() == 0 => Ok(()),
-            marked => pass_on(later, marked.whole(), buffers, sink),
-        },
+        Stage::MarkWords(words, marker) => {
+            match part.rewrite(buffer, |rewrite| words.mark(*marker, part.continues(), rewrite))? {
+                marked if marked.whole().len() == 0 => Ok(()),
+                marked => pass_on(later, marked.whole(), buffers, sink),
+            }
+        }
         Stage::LeaveSpaces => match later {
             [Stage::Mark(marker, prepend), ..] if S::TAKES_SPACES => {
                 let prefix = if needs_prefix(part, marker, *prepend) { " " } else { "" };
@@ -246,14 +282,18 @@ fn run<S: PieceSink>(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink:
             _ => run(later, part, buffers, sink),
         },
         Stage::SpellBytes => {
-            let spelled = part.rewrite(buffer, crate::tables::byte_spelling::spell_text)?;
+            let spelled = part.rewrite(buffer, byte_spelling::spell_text)?;
             pass_on(later, spelled.whole(), buffers, sink)
         }
     }
 }
 
 fn needs_prefix(part: Part, marker: &str, prepend: Prepend) -> bool {
-    let is_wanted = prepend == Prepend::Always || (prepend == Prepend::First && part.origin().start == 0);
+    let is_wanted = match prepend {
+        Prepend::Always => !part.continues(),
+        Prepend::First => part.starts_text(),
+        Prepend::Never => false,
+    };
     is_wanted && !part.text().starts_with(' ') && !part.text().starts_with(marker)
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
+use super::Gap;
 use super::delimiters::is_punctuation;
 use crate::Result;
 use crate::tables::bits::{BLOCK, bits};
@@ -101,15 +102,19 @@ impl Words {
         masks
     }
 
-    /// Drops whitespace, and puts `marker` before each word that has none.
-    pub fn mark(&self, marker: char, rewrite: &mut Rewrite) -> Result<()> {
+    pub fn gap(&self, pair: [char; 2]) -> Gap {
+        if pair.iter().all(|&c| *self.roles.get(c) == Role::InWord) { Gap::Inside } else { Gap::Between }
+    }
+
+    /// Drops whitespace, and puts `marker` before each word that has none, unless it `continues` one.
+    pub fn mark(&self, marker: char, continues: bool, rewrite: &mut Rewrite) -> Result<()> {
         let (text, mut done) = (rewrite.input, 0);
         let spelled = marker.to_string();
         self.split(text, |word| {
             if done < word.start {
                 rewrite.replace(done..word.start, "");
             }
-            if !text[word.start..].starts_with([marker]) {
+            if !text[word.start..].starts_with([marker]) && (word.start > 0 || !continues) {
                 rewrite.replace(word.start..word.start, &spelled);
             }
             done = word.end;
@@ -133,6 +138,10 @@ pub struct Marked {
 }
 
 impl Marked {
+    pub fn gap(&self, [before, after]: [char; 2]) -> Gap {
+        if after == self.marker && !self.joined.contains(&before) { Gap::Between } else { Gap::Inside }
+    }
+
     #[inline]
     pub fn split(&self, text: &str, mut emit: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
         let mut start = 0;

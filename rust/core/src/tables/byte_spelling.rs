@@ -36,12 +36,19 @@ pub fn spell(bytes: &[u8]) -> String {
     bytes.iter().copied().map(char_of).collect()
 }
 
+/// The spelling of each UTF-8 byte of `c`.
+pub fn spell_char(c: char) -> impl DoubleEndedIterator<Item = char> {
+    let mut bytes = [0; 4];
+    let len = c.encode_utf8(&mut bytes).len();
+    bytes.into_iter().take(len).map(char_of)
+}
+
 /// Spells the UTF-8 bytes of a text.
 pub fn spell_text(rewrite: &mut Rewrite) -> Result<()> {
     let mut spelling = String::new();
     for (at, c) in rewrite.input.char_indices().filter(|(_, c)| !c.is_ascii_graphic()) {
         spelling.clear();
-        spelling.extend(c.encode_utf8(&mut [0; 4]).bytes().map(char_of));
+        spelling.extend(spell_char(c));
         rewrite.replace(at..at + c.len_utf8(), &spelling);
     }
     Ok(())

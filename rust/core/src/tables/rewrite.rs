@@ -25,6 +25,8 @@ pub struct Layer<'a> {
     edits: &'a [Edit],
     source: Option<Part<'a>>,
     tracked: bool,
+    /// The caller's text follows a seam.
+    continued: bool,
     /// In the caller's own layer: how many bytes all rewriting of all its parts may still add.
     allowance: Cell<usize>,
 }
@@ -37,8 +39,14 @@ impl<'a> Layer<'a> {
             edits: &[],
             source: None,
             tracked,
+            continued: false,
             allowance: Cell::new((text.len() + 1024).saturating_mul(limits::GROWTH)),
         }
+    }
+
+    /// Says whether the text follows a seam. If so, no stage takes its start for the start of a text or a piece.
+    pub fn continued(self, continued: bool) -> Self {
+        Self { continued, ..self }
     }
 
     fn allowance(&self) -> &Cell<usize> {
@@ -81,6 +89,17 @@ impl<'a> Part<'a> {
         Self { layer: self.layer, start: self.start + range.start, end: self.start + range.end }
     }
 
+    /// Whether the part begins right at the seam that the caller's text follows.
+    #[inline]
+    pub fn continues(self) -> bool {
+        self.layer.continued && self.start == 0 && self.layer.source.is_none_or(Self::continues)
+    }
+
+    /// Whether the part comes from the first character of the whole text.
+    pub fn starts_text(self) -> bool {
+        !self.layer.continued && self.origin().start == 0
+    }
+
     /// The bytes of the caller's text that this part came from.
     pub fn origin(self) -> Range<usize> {
         let Some(source) = self.layer.source else { return self.start..self.end };
@@ -118,7 +137,8 @@ impl<'a> Part<'a> {
         }
         let text = if is_changed { &buffer.text } else { input };
         allowance.set(most - text.len().max(input.len()));
-        Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, allowance: Cell::new(0) })
+        let continued = self.layer.continued;
+        Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, continued, allowance: Cell::new(0) })
     }
 }
 

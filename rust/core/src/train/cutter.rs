@@ -54,11 +54,11 @@ impl Cutter {
         let (for_normalizer, for_splitter) = buffers.split_at_mut(self.normalizer.depth());
         let mut sink = Sink { cutter: self, pieces, classes, tally, counts, matched: 0 };
         let text = text.to_utf8(self.level, utf8)?;
-        let (layer, mut start) = (Layer::original(text, false), 0);
+        let (layer, mut start) = (Layer::original(text, false).continued(continued), 0);
         let specials = self.specials.iter().flat_map(|specials| specials.find_iter(text)).map(|found| found.range());
         for special in specials.chain(std::iter::once(text.len()..text.len())) {
             let between = layer.whole().slice(start..special.start);
-            self.normalizer.apply(between, continued && start == 0, for_normalizer, &mut |part| {
+            self.normalizer.apply(between, for_normalizer, &mut |part| {
                 sink.matched = 0;
                 self.splitter.split(part, for_splitter, &mut sink)?;
                 if self.kind == Kind::Bpe {

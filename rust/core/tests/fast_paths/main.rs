@@ -3,6 +3,8 @@
 mod caches;
 mod merges;
 mod pipelines;
+mod random_specs;
+mod seams;
 mod texts;
 
 use fastrand::Rng;
