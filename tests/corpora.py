@@ -32,6 +32,13 @@ def save(path, contents):
     return path
 
 
+def zero(path):
+    """Overwrites the data of a shard's file with zeros, in place."""
+    with open(path, "r+b") as file:
+        file.seek(128)
+        file.write(bytes(path.stat().st_size - 128))
+
+
 def expected(documents, encoding="gpt2"):
     return list(map(tiktoken.get_encoding(encoding).encode_ordinary, documents))
 

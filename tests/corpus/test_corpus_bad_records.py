@@ -1,20 +1,23 @@
 """A bad record stops the run or is listed. Past a limit, the refusal is quick."""
 
 import gzip
+import os
 import re
 import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import tokenizers
 import zstandard
 
-from corpora import expected, ids, in_child, json_lines, save, texts
+import tokenwerk
+from corpora import contents, expected, ids, in_child, json_lines, save, texts
 from interpreters import caps
 from tokenwerk.corpus import _pack, _work, pack, read
 
 BAD_LINES = [
-    (b'{"body": "a", "id": 1}', 'there is no field "text" among ["body", "id"]'),
+    (b'{"body": "a", "id": 1}', 'there is no field "text"'),
     (b'{"text": null}', 'expected a string in the field "text"'),
     (b'{"text": 7}', 'expected a string in the field "text"'),
     (b'{"text": [104, 105]}', 'expected a string in the field "text"'),
@@ -24,7 +27,7 @@ BAD_LINES = [
     (b'{"text": "\\x"}', "invalid escape"),
     (b'{"text": "a", "deep": ' + b"[" * 100_000, "not a whole JSON object"),
     (b'[{"text": "a"}]', "one object on each line"),
-    (b"\x1b[2J", r"\u{1b}[2J"),
+    (b"\x1b[2J", "does not begin with {"),
     (b'{"text": "gr\xf6\xdfer"}', "not UTF-8"),
     (b'{"text": "\xed\xa0\x80"}', "not UTF-8"),
     ('{"text": "a"}'.encode("utf-16"), "not UTF-8"),
@@ -51,6 +54,43 @@ def test_skipped_records_are_counted_and_listed(tmp_path, shard_bytes):
     assert corpus.manifest["skipped_records"] == 2 * len(BAD_LINES)
     assert [bad[:2] for bad in corpus.skipped] == [(str(path), 2 * n + 2) for n in range(len(BAD_LINES))] * 2
     assert all(reason in bad.reason for bad, (_, reason) in zip(corpus.skipped, BAD_LINES * 2, strict=True))
+
+
+def test_the_error_for_a_missing_field_lists_the_others(tmp_path):
+    with pytest.raises(ValueError, match=re.escape('there is no field "text" among ["body", "id"]')):
+        pack(save(tmp_path / "a.jsonl", '{"body": "a", "id": 1}'), tmp_path / "out", "gpt2")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "password=7391824655",
+        '"7391824655"',
+        '["7391824655"]',
+        '{"text": 7391824655}',
+        '{"text": 0.7391824655}',
+        '{"7391824655": "a key can be text too"}',
+        '{"text": "7391824655',
+        '{"text": "7391824655", "text": ""}',
+    ],
+)
+def test_nothing_of_a_skipped_record_is_stored(tmp_path, line):
+    path = save(tmp_path / "a.jsonl", line + "\n")
+    os.utime(path, ns=(0, 0))
+    corpus = pack(path, tmp_path / "out", "gpt2", skip_bad=True)
+    assert len(corpus.skipped) == 1
+    assert b"7391824655" not in b"".join(contents(corpus.folder).values())
+
+
+def test_text_that_the_tokenizer_refuses_is_quoted_in_an_error_but_not_stored(tmp_path):
+    tokenizers.Tokenizer(tokenizers.models.Unigram([("a", -1.0)], None)).save(str(tmp_path / "tokenizer.json"))
+    tokenizer = tokenwerk.get_tokenizer(tmp_path / "tokenizer.json")
+    path = save(tmp_path / "a.jsonl", json_lines(["a", "aZ", "aa"]))
+    with pytest.raises(ValueError, match=r'line 2: .*no token for "Z"'):
+        pack(path, tmp_path / "out", tokenizer)
+    corpus = pack(path, tmp_path / "out", tokenizer, skip_bad=True)
+    assert ids(corpus) == [[0], [0, 0]]
+    assert [bad.reason for bad in corpus.skipped] == ["the tokenizer refuses the text; encode it to see why"]
 
 
 def test_a_long_document_that_goes_bad_halfway_leaves_no_trace(tmp_path):
@@ -92,6 +132,18 @@ def test_a_parquet_file_without_the_column_of_strings_is_refused(tmp_path):
 def test_a_damaged_file_stops_even_a_run_that_skips_since_its_records_cannot_be_listed(tmp_path, name, spoil):
     with pytest.raises(ValueError, match=f"cannot read .*{name}"):
         pack(save(tmp_path / name, spoil(json_lines(texts(100)))), tmp_path / "out", "gpt2", skip_bad=True)
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_a_parquet_page_that_fails_its_checksum_is_refused(tmp_path, use_dictionary):
+    path, plain = tmp_path / "a.parquet", {"compression": "none", "write_statistics": False}
+    pq.write_table(
+        pa.table({"text": ["hello world"]}), path, write_page_checksum=True, use_dictionary=use_dictionary, **plain
+    )
+    assert ids(pack(path, tmp_path / "sound", "gpt2")) == expected(["hello world"])
+    save(path, path.read_bytes().replace(b"world", b"wxrld"))
+    with pytest.raises(ValueError, match=r"cannot read .*a\.parquet.*checksum"):
+        pack(path, tmp_path / "out", "gpt2", skip_bad=True)
 
 
 @pytest.mark.parametrize("shard_bytes", [8, 1000])

@@ -22,9 +22,11 @@ def _opened(path: str) -> Iterator[Any]:
         fix = 'Install tokenwerk with its extra "arrow", or run: pip install pyarrow'
         raise ImportError(f"Reading Parquet needs pyarrow. {fix}") from error
     try:
-        # By default pyarrow holds a whole row group in memory.
+        # By default pyarrow holds a whole row group in memory, and ignores the checksums of pages.
         with pyarrow.OSFile(path) as source:
-            yield pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
+            yield pyarrow.parquet.ParquetFile(
+                source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            )
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"cannot read {path!r} as Parquet: {error}") from error
 

@@ -1,13 +1,15 @@
 //! The IDs of a run of records: one job's result.
 
 use super::Settings;
-use crate::records::{BLOCK_BYTES, Record};
+use crate::records::{BLOCK_BYTES, Fault, Record};
 use crate::{Encoder, Error, Input, Policy, Result};
+
+const REFUSED: &str = "the tokenizer refuses the text; encode it to see why";
 
 /// What became of a record.
 pub(super) struct Entry {
     /// How many IDs it has in the batch, or what is wrong with it.
-    pub tokens: Result<usize, String>,
+    pub tokens: Result<usize, Fault>,
     pub record: u64,
     pub first: bool,
     pub last: bool,
@@ -37,19 +39,21 @@ impl Batch {
     pub fn add(&mut self, encoder: &mut Encoder, settings: &Settings, record: Record) -> Result<()> {
         let (Record { text, line, first, last }, start) = (record, self.ids.len());
         self.ids.extend(settings.bos.filter(|_| first));
-        let encoded = text.map_err(Error::Invalid).and_then(|text| {
+        let encoded = text.map(|text| {
             let input = if first { text.into() } else { Input::continued(text) };
             encoder.encode(input, &self.ordinary, &mut self.ids)
         });
         self.ids.extend(settings.eos.filter(|_| last));
         let tokens = match encoded {
-            Ok(()) => Ok(self.ids.len() - start),
-            Err(Error::Invalid(reason)) => {
-                self.ids.truncate(start);
-                Err(reason)
-            }
-            Err(error) => return Err(error),
+            Ok(Ok(())) => Ok(self.ids.len() - start),
+            // The encoder's message may quote the text.
+            Ok(Err(Error::Invalid(message))) => Err(Fault::quoting(REFUSED, message)),
+            Ok(Err(error)) => return Err(error),
+            Err(fault) => Err(fault),
         };
+        if tokens.is_err() {
+            self.ids.truncate(start);
+        }
         self.entries.push(Entry { tokens, record: line, first, last });
         Ok(())
     }

@@ -85,7 +85,8 @@ impl Packer {
         let work = |encoder: &mut Encoder, (first_row, size, run): (u64, usize, &[Option<&[u8]>])| {
             let mut batch = Batch::new(input, size, size as u64);
             for (line, &value) in (first_row..).zip(run) {
-                batch.add(encoder, &settings, Record { text: row_text(value), line, first: true, last: true })?;
+                let text = row_text(value).map_err(Into::into);
+                batch.add(encoder, &settings, Record { text, line, first: true, last: true })?;
             }
             Ok(batch)
         };

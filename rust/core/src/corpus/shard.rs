@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::Failure;
 use super::batch::{Batch, Entry};
 use super::npy::{Dtype, INT64, Mark, NpyFile};
+use crate::records::Fault;
 
 #[derive(Debug)]
 pub struct BadRecord {
@@ -61,7 +62,7 @@ impl Shard {
                         self.end_document(input, record)?;
                     }
                 }
-                Err(reason) => self.skip(BadRecord { input, record, reason })?,
+                Err(fault) => self.skip(input, record, fault)?,
             }
         }
         Ok(())
@@ -77,11 +78,11 @@ impl Shard {
         self.records.push(record)
     }
 
-    fn skip(&mut self, bad: BadRecord) -> Result<(), Failure> {
+    fn skip(&mut self, input: usize, record: u64, fault: Fault) -> Result<(), Failure> {
         if self.summary.skipped.len() == self.may_skip {
-            return Err(Failure::Record(bad));
+            return Err(Failure::Record(BadRecord { input, record, reason: fault.message() }));
         }
-        self.summary.skipped.push(bad);
+        self.summary.skipped.push(BadRecord { input, record, reason: fault.reason() });
         Ok(self.open_document.take().map_or(Ok(()), |start| self.ids.rewind(start))?)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Layout, RECORD_BYTES, json};
+use super::{Fault, Layout, RECORD_BYTES, json};
 use crate::Result;
 use crate::error::invalid;
 
@@ -14,7 +14,7 @@ pub(super) const BOM: &[u8] = "\u{FEFF}".as_bytes();
 #[derive(Debug)]
 pub struct Record<'a> {
     /// The text, or what is wrong with the record.
-    pub text: Result<&'a str, String>,
+    pub text: Result<&'a str, Fault>,
     /// The line on which the document begins, counted from 1.
     pub line: u64,
     /// Whether this piece begins its document, and whether it ends it.
@@ -52,9 +52,9 @@ impl Block {
     pub fn records(&self, mut each: impl FnMut(Record) -> Result<()>) -> Result<()> {
         self.spans.iter().try_for_each(|&Span { ref bytes, line, first, last }| {
             let bytes = &self.bytes[bytes.clone()];
-            let mut visit = |text: Result<&str, String>| each(Record { text, line, first, last });
+            let mut visit = |text: Result<&str, Fault>| each(Record { text, line, first, last });
             match &self.layout {
-                layout if bytes.len() > RECORD_BYTES => visit(Err(too_long(layout))),
+                layout if bytes.len() > RECORD_BYTES => visit(Err(too_long(layout).into())),
                 Layout::JsonLines(field) => {
                     // Files that were joined have byte-order marks on later lines too.
                     let line = bytes.strip_prefix(BOM).unwrap_or(bytes);
@@ -68,7 +68,7 @@ impl Block {
     /// Visits the text of each record. A bad record is an error that names its file and line.
     pub fn texts(&self, mut each: impl FnMut(&str) -> Result<()>) -> Result<()> {
         self.records(|Record { text, line, .. }| {
-            each(text.map_err(|fault| invalid!("{:?}, line {line}: {fault}", self.path))?)
+            each(text.map_err(|fault| invalid!("{:?}, line {line}: {}", self.path, fault.message()))?)
         })
     }
 }
@@ -77,8 +77,8 @@ pub fn utf8(bytes: &[u8]) -> Option<&str> {
     simdutf8::basic::from_utf8(bytes).ok()
 }
 
-pub(super) fn not_utf8() -> String {
-    "the document that begins here is not UTF-8; save the file as UTF-8".into()
+pub(super) fn not_utf8() -> Fault {
+    String::from("the document that begins here is not UTF-8; save the file as UTF-8").into()
 }
 
 fn too_long(layout: &Layout) -> String {

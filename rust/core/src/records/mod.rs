@@ -4,6 +4,7 @@
 //! it gives are parsed by whichever thread takes them.
 
 mod block;
+mod fault;
 mod json;
 mod layout;
 mod reader;
@@ -15,6 +16,7 @@ use std::iter;
 use std::path::PathBuf;
 
 pub use block::{Block, Record, utf8};
+pub use fault::Fault;
 pub use layout::Layout;
 pub(crate) use reader::{BLOCK_BYTES, BLOCK_RECORDS};
 pub use reader::{Position, Reader};

@@ -20,7 +20,7 @@ impl Saved {
             let keep = |record: Record| {
                 assert_eq!(record.first, !is_open);
                 is_open = !record.last;
-                match (documents.last_mut().filter(|_| !record.first), record.text) {
+                match (documents.last_mut().filter(|_| !record.first), record.text.map_err(Fault::message)) {
                     (None, text) => documents.push((record.line, text.map(str::to_owned))),
                     (Some((_, Ok(start))), Ok(more)) => start.push_str(more),
                     (Some((_, text)), more) => *text = more.and(text.clone()),
