@@ -28,7 +28,7 @@ GOLDEN_FILES = {
     "shard-000001-0000.offsets.npy": npy("<i8", "q", [0, 2]),
     "shard-000001-0000.records.npy": npy("<i8", "q", [2]),
 }
-GOLDEN_REASON = 'invalid type: integer `1`, expected a string in the field "text"'
+GOLDEN_REASON = 'expected a string in the field "text"'
 
 
 def golden_manifest(path, fingerprint):
@@ -39,7 +39,7 @@ def golden_manifest(path, fingerprint):
 
     return {
         "format": "tokenwerk-corpus",
-        "version": 1,
+        "version": 2,
         "tokenizer": {"name": "gpt2", "fingerprint": fingerprint},
         "dtype": "uint16",
         "options": {
@@ -59,11 +59,11 @@ def golden_manifest(path, fingerprint):
     }
 
 
-def test_version_1_is_written_as_it_always_was(tmp_path, load):
+def test_version_2_is_written_as_documented(tmp_path, load):
     path = save(tmp_path / "a.jsonl", GOLDEN_INPUT)
     os.utime(path, ns=(0, 10**18))
     files = contents(pack(path, tmp_path / "out", "gpt2", eos=50256, skip_bad=True, shard_bytes=35).folder)
-    assert json.loads(files.pop("manifest.json")) == golden_manifest(str(path), load("gpt2").fingerprint)
+    assert json.loads(files.pop("manifest.json")) == golden_manifest("../a.jsonl", load("gpt2").fingerprint)
     assert files == GOLDEN_FILES
 
 
@@ -71,15 +71,15 @@ def test_version_1_is_written_as_it_always_was(tmp_path, load):
 def golden(tmp_path, load):
     for name, data in GOLDEN_FILES.items():
         save(tmp_path / name, data)
-    save(tmp_path / "manifest.json", json.dumps(golden_manifest("/data/a.jsonl", load("gpt2").fingerprint)))
+    save(tmp_path / "manifest.json", json.dumps(golden_manifest("data/a.jsonl", load("gpt2").fingerprint)))
     return tmp_path
 
 
-def test_version_1_is_read(golden):
-    corpus = read(golden, "gpt2")
+def test_version_2_is_read(golden):
+    corpus, path = read(golden, "gpt2"), str(golden / "data/a.jsonl")
     assert ids(corpus) == [[15496, 995, 50256], [50256], [0, 50256]]
-    assert [corpus.source(n) for n in range(3)] == [Source("/data/a.jsonl", line) for line in (1, 3, 5)]
-    assert corpus.skipped == [Skipped("/data/a.jsonl", 4, GOLDEN_REASON)]
+    assert [corpus.source(n) for n in range(3)] == [Source(path, line) for line in (1, 3, 5)]
+    assert corpus.skipped == [Skipped(path, 4, GOLDEN_REASON)]
     assert (corpus.tokens, corpus.dtype, corpus.shards[1].offsets.tolist()) == (6, np.uint16, [0, 2])
     corpus.verify()
 
@@ -93,18 +93,40 @@ def test_ids_take_16_bits_exactly_when_all_fit(tmp_path, highest, dtype):
     assert (array.dtype, array.tolist()) == (dtype, [97, highest])
 
 
-def test_a_corpus_is_a_sequence_that_keeps_few_files_open(tmp_path):
+def test_a_corpus_is_a_sequence_that_keeps_no_file_open(tmp_path):
     documents = texts(150, words=5)
     corpus = pack(save(tmp_path / "a.jsonl", json_lines(documents)), tmp_path / "out", "gpt2", shard_bytes=1)
     tokens, open_before = expected(documents), len(os.listdir("/dev/fd"))
     assert [corpus[n].tolist() for n in np.arange(-150, 150)] == tokens * 2
-    assert len(os.listdir("/dev/fd")) - open_before <= 128
+    assert len(os.listdir("/dev/fd")) <= open_before
     assert ids(corpus[140:3:-7]) == tokens[140:3:-7]
-    assert not corpus[0].flags.writeable
+    with pytest.raises(ValueError, match="cannot set WRITEABLE"):
+        corpus[0].flags.writeable = True
     assert ids(pickle.loads(pickle.dumps(corpus))) == tokens
     for index in (150, -151):
         with pytest.raises(IndexError):
             corpus[index]
+
+
+def test_a_corpus_that_moves_with_its_inputs_still_finds_them(tmp_path):
+    path = save(tmp_path / "project/data/a.jsonl", json_lines(["a"]) + b"bad\n")
+    pack(path, tmp_path / "project/out", "gpt2", skip_bad=True)
+    assert "project" not in (tmp_path / "project/out/manifest.json").read_text()
+    moved = (tmp_path / "project").rename(tmp_path / "moved")
+    for corpus in (read(moved / "out"), pack(moved / "data", moved / "out", "gpt2", skip_bad=True)):
+        assert corpus.source(0).path == corpus.skipped[0].path == str(moved / "data/a.jsonl")
+
+
+@pytest.mark.parametrize("out", ["link/out", "link/../er/out", "deep/er/out"])
+@pytest.mark.parametrize("source", ["a.txt", "link/b.txt", "link/../a.txt"])
+def test_a_sources_path_opens_whatever_links_lead_to_the_folders(tmp_path, source, out):
+    for name in ("a.txt", "deep/a.txt", "deep/er/b.txt"):
+        save(tmp_path / name, name)
+    (tmp_path / "link").symlink_to(tmp_path / "deep/er")
+    source = tmp_path / source
+    for corpus in (pack(source, tmp_path / out, "gpt2"), pack(source.resolve(), tmp_path / "deep/er/out", "gpt2")):
+        assert ids(corpus) == expected([source.read_text()])
+        assert source.samefile(corpus.source(0).path)
 
 
 def test_a_different_tokenizer_is_refused(golden):
@@ -125,8 +147,9 @@ def test_a_file_that_was_cut_or_altered_is_noticed(golden):
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2 of the format; upgrade"),
+        ('"version": 2', '"version": 3', "version 3 of the format; upgrade"),
         ('"shards"', '"shreds"', "is damaged"),
+        ('"crc32"', '"crc33"', "is damaged"),
         ('"uint16"', '"object"', "is damaged"),
         ('"shard-000000', '"../shard-000000', "is damaged"),
         ("}", "", "is damaged"),

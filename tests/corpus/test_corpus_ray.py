@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +18,8 @@ from tokenwerk.corpus import pack, read
 
 CLUSTER = """
 import ray, sys
-context = ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100 << 20)
+settings = {"include_dashboard": False, "num_gpus": 0, "resources": {"TPU": 0}}
+context = ray.init("local", num_cpus=2, object_store_memory=100 << 20, **settings)
 print(context.address_info["address"], flush=True)
 sys.stdin.read()
 """
@@ -90,6 +92,79 @@ def test_a_bad_record_on_a_worker_is_the_same_error_and_the_run_can_be_finished_
     with pytest.raises(ValueError, match="unfinished"):
         read(tmp_path / "out")
     assert len(pack(path, tmp_path / "out", "gpt2", shard_bytes=20_000, skip_bad=True)) == 1000
+
+
+def test_more_threads_than_any_node_has_are_refused_before_anything_is_overwritten(tmp_path, environment, address):
+    path = save(tmp_path / "a.txt", "a")
+    before = contents(pack(path, tmp_path / "out", "gpt2").folder)
+    options = json.dumps({"ray": address, "threads": 3, "overwrite": True})
+    result = run_python(DRIVER, path, tmp_path / "out", "gpt2", options, env=environment)
+    assert "ValueError: threads is 3, but no node of the Ray cluster has more CPUs than 2" in result.stderr
+    assert contents(tmp_path / "out") == before
+
+
+def test_a_worker_with_another_version_is_refused(tmp_path, environment, address):
+    newer = "import tokenwerk; tokenwerk.__version__ = '99.0'" + DRIVER
+    arguments = save(tmp_path / "a.txt", "a"), tmp_path / "out", "gpt2", json.dumps({"ray": address})
+    assert "install 99.0 on every node" in run_python(newer, *arguments, env=environment).stderr
+
+
+# Ray is imported, but nothing of it is started: `ray.init` only notes what a cluster would be given.
+MOCKED_DRIVER = """
+import json, os, pathlib, sys, ray, tokenwerk.corpus
+seen, before, cluster_mode = {}, dict(os.environ), ray._private.ray_constants.ENABLE_RAY_CLUSTER
+def init(address=None, **options):
+    config = pathlib.Path("~/ray_bootstrap_config.yaml").expanduser()
+    changed = {name: value for name, value in os.environ.items() if before.get(name) != value}
+    seen.update(address=address, options=options, changed=changed, config=str(config))
+    seen["on_loopback"] = not ray._private.ray_constants.ENABLE_RAY_CLUSTER
+ray.init, ray.nodes = init, lambda: [{"Alive": False, "Resources": {"CPU": 8}}, {"Alive": True, "Resources": {}}]
+ray.shutdown = lambda: seen.update(config_at_the_end=os.path.exists(seen["config"]))
+try:
+    tokenwerk.corpus.pack(*sys.argv[1:3], "gpt2", ray=json.loads(sys.argv[3]))
+except ValueError as error:
+    seen["error"] = str(error)
+seen["restored"] = (before, cluster_mode) == (dict(os.environ), ray._private.ray_constants.ENABLE_RAY_CLUSTER)
+print(json.dumps(seen))
+"""
+
+
+def given_to_ray(tmp_path, ray, **variables):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    environment = {**inherited, "HOME": str(tmp_path), "RAY_TMPDIR": str(tmp_path), **variables}
+    result = run_python(
+        MOCKED_DRIVER, save(tmp_path / "a.txt", "a"), tmp_path / "out", json.dumps(ray), env=environment
+    )
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize(("ray", "variables"), [(True, {}), ("local", {}), (True, {"RAY_ADDRESS": "local"})])
+def test_a_cluster_that_pack_starts_is_told_to_stay_on_this_machine(tmp_path, ray, variables):
+    token = save(tmp_path / ".ray/auth_token", "0" * 64)
+    seen = given_to_ray(tmp_path, ray, RAY_USAGE_STATS_ENABLED="1", **variables)
+    assert seen["address"] == "local"
+    assert seen["options"] == {"include_dashboard": False, "num_gpus": 0, "resources": {"TPU": 0}}
+    assert seen["changed"]["RAY_USAGE_STATS_ENABLED"] == seen["changed"]["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
+    assert seen["changed"]["RAY_AUTH_TOKEN_PATH"] == str(token)
+    assert seen["on_loopback"] and seen["config_at_the_end"] and seen["restored"]
+    assert not Path(seen["config"]).parent.exists()
+    assert "no node of the Ray cluster has a CPU" in seen["error"]
+
+
+def test_a_cluster_that_runs_on_this_machine_is_joined_with_the_users_settings(tmp_path):
+    save(tmp_path / "ray/ray_current_cluster", "127.0.0.1:6379")
+    seen = given_to_ray(tmp_path, True, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    assert (seen["address"], seen["options"], seen["changed"]) == ("auto", {}, {})
+
+
+@pytest.mark.parametrize("ray", ["ray://127.0.0.1:10001", True])
+def test_a_client_address_without_rays_client_is_named(tmp_path, monkeypatch, ray):
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(is_initialized=lambda: False))
+    monkeypatch.setitem(sys.modules, "grpc", None)
+    monkeypatch.setenv("RAY_ADDRESS", "ray://127.0.0.1:10001")
+    with pytest.raises(ImportError, match=r'pip install "ray\[client\]"'):
+        pack(save(tmp_path / "a.txt", "a"), tmp_path / "out", "gpt2", ray=ray)
 
 
 @pytest.mark.parametrize(("module", "name", "extra"), [("ray", "a.txt", "ray"), ("pyarrow", "a.parquet", "arrow")])

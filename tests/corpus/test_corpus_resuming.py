@@ -6,10 +6,11 @@ import os
 import resource
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
-from corpora import contents, expected, ids, in_child, json_lines, save, texts
+from corpora import contents, expected, ids, in_child, json_lines, save, texts, zero
 from tokenwerk.corpus import pack, read
 
 SHARD_BYTES = 40_000
@@ -98,6 +99,52 @@ def test_a_finished_shard_that_was_lost_is_made_again(source, out):
     (out / "shard-000001-0000.ids.npy").unlink()
     (out / "shard-000003-0000.offsets.npy").write_bytes(b"")
     assert contents(pack_small(source, out).folder) == contents(pack_small(source, out.with_name("whole")).folder)
+
+
+@pytest.mark.parametrize("array", ["ids", "offsets", "records"])
+def test_a_finished_shard_that_was_damaged_is_made_again(source, out, array):
+    interrupt(source, out, threads=1)
+    zero(out / f"shard-000001-0000.{array}.npy")
+    assert contents(pack_small(source, out).folder) == contents(pack_small(source, out.with_name("whole")).folder)
+
+
+def test_a_finished_corpus_that_was_damaged_is_refused(source, out):
+    pack_small(source, out)
+    zero(out / "shard-000001-0000.ids.npy")
+    with pytest.raises(ValueError, match=r"000001-0000\.ids\.npy' has the wrong checksum"):
+        pack_small(source, out)
+    pack_small(source, out, overwrite=True).verify()
+
+
+def refuse(monkeypatch, methods, is_held):
+    """Makes these methods of a path fail as they do on Windows for a file that is in use."""
+
+    def guard(method):
+        def guarded(path, *arguments, **options):
+            if path.exists() and is_held(path):
+                raise PermissionError(errno.EACCES, "The file is in use", str(path))
+            return method(path, *arguments, **options)
+
+        return guarded
+
+    for name in methods:
+        monkeypatch.setattr(Path, name, guard(getattr(Path, name)))
+
+
+def test_overwriting_loses_nothing_if_a_file_is_held_by_another_program(source, out, monkeypatch):
+    before = contents(pack_small(source, out).folder)
+    refuse(monkeypatch, ["unlink", "replace"], lambda path: path.name == "shard-000002-0000.ids.npy")
+    with pytest.raises(PermissionError, match="nothing was overwritten"):
+        pack_small(source, out, overwrite=True, eos=0)
+    assert contents(out) == before
+
+
+def test_overwriting_works_if_a_mapped_file_can_be_moved_but_not_deleted(source, out, monkeypatch):
+    pack_small(source, out)
+    with open(out / "shard-000002-0000.ids.npy") as held:
+        refuse(monkeypatch, ["unlink"], lambda path: os.path.samestat(path.stat(), os.fstat(held.fileno())))
+        pack_small(source, out, overwrite=True, eos=0)
+    assert contents(out) == contents(pack_small(source, out.with_name("new"), eos=0).folder)
 
 
 def test_a_finished_corpus_is_left_as_it_is(source, out):

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from itertools import islice
 from typing import Any
 
-from .. import _native
+from .. import __version__, _native
 from .._tokenizer import _compile
 from ._folder import Folder
 from ._format import Json
@@ -20,24 +19,16 @@ _PENDING_TASKS = 10_000
 _CANCEL_SECONDS = 30
 
 
-@contextmanager
-def connected(address: str | None) -> Iterator[None]:
-    """Uses the process's connection to Ray if it has one, and otherwise makes one for the time being."""
-    try:
-        import ray
-    except ImportError as error:
-        fix = 'Install tokenwerk with its extra "ray", or run: pip install ray'
-        raise ImportError(f"Packing on a cluster needs Ray. {fix}") from error
-    if ray.is_initialized():
-        if address not in (None, "auto", ray.get_runtime_context().gcs_address):
-            raise ValueError(f"this process is connected to Ray already; pass ray=True instead of {address!r}")
-        yield
-        return
-    ray.init(address)
-    try:
-        yield
-    finally:
-        ray.shutdown()
+def check_cpus(threads: int | None) -> None:
+    """Ray lets a task that fits no node wait for ever."""
+    import ray
+
+    nodes: Any = ray.nodes
+    most = max((node["Resources"].get("CPU", 0) for node in nodes() if node["Alive"]), default=0)
+    if most < 1:
+        raise ValueError("no node of the Ray cluster has a CPU for tasks; start a worker node first")
+    if threads and threads > most:
+        raise ValueError(f"threads is {threads}, but no node of the Ray cluster has more CPUs than {most:g}; lower it")
 
 
 def run(
@@ -55,7 +46,7 @@ def run(
     try:
         while True:
             for unit in islice(waiting, _PENDING_TASKS - len(pending)):
-                pending[task.remote(spec, options, folder, unit, threads)] = unit
+                pending[task.remote(__version__, spec, options, folder, unit, threads)] = unit
             if not pending:
                 return
             for finished in ray.wait(list(pending))[0]:
@@ -72,5 +63,7 @@ def run(
             ray.wait(list(pending), num_returns=len(pending), timeout=_CANCEL_SECONDS, fetch_local=False)
 
 
-def _pack_unit(spec: bytes, options: Options, folder: Folder, unit: Unit, threads: int) -> list[Json]:
+def _pack_unit(version: str, spec: bytes, options: Options, folder: Folder, unit: Unit, threads: int) -> list[Json]:
+    if version != __version__:
+        raise ValueError(f"a Ray worker has tokenwerk {__version__}; install {version} on every node")
     return do_unit(_compile(spec), options, folder, unit, threads, lambda _: None)

@@ -7,10 +7,10 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ._format import ARRAY_FILE, MANIFEST, UNFINISHED, Json, damaged_file, load_manifest
+from ._format import ARRAY_FILE, MANIFEST, UNFINISHED, VERSION, Json, load_manifest, stored_arrays
 
 # What a system puts in a folder that its user takes for empty.
 _CLUTTER = {".DS_Store", "lost+found"}
@@ -40,6 +40,7 @@ class Folder:
             with lock:
                 for draft in self._state.glob("*.draft"):
                     draft.unlink()
+                self._delete_discarded()
                 yield
         finally:
             if (self.path / MANIFEST).exists():
@@ -53,12 +54,26 @@ class Folder:
         self._write(self._state / "job.json", job)
 
     def clear(self) -> None:
-        """Removes all that packing wrote, in an order that leaves nothing false if it is cut short."""
-        (self.path / MANIFEST).unlink(missing_ok=True)
-        for path in self._state.glob("*.json"):
-            path.unlink()
-        for path in self.path.iterdir():
-            if ARRAY_FILE.fullmatch(path.name):
+        """Removes all that packing wrote, in an order that leaves nothing false if it is cut short.
+
+        Windows refuses to remove a file that is in use. So all are first moved aside, which can be undone.
+        """
+        arrays = sorted(path for path in self.path.iterdir() if ARRAY_FILE.fullmatch(path.name))
+        moved: list[tuple[Path, Path]] = []
+        for path in [*self.path.glob(MANIFEST), *self._state.glob("*.json"), *arrays]:
+            try:
+                moved.append((path.replace(self._state / f"{os.urandom(8).hex()}.discarded"), path))
+            except OSError as error:
+                for aside, place in reversed(moved):
+                    aside.replace(place)
+                advice = "nothing was overwritten. Close what is reading the corpus, or choose another folder"
+                raise OSError(error.errno, f"{error.strerror}, so {advice}", str(path)) from error
+        self._delete_discarded()
+
+    def _delete_discarded(self) -> None:
+        for path in self._state.glob("*.discarded"):
+            # Windows can move a file that a `Corpus` has mapped, but may not delete it. The next run tries again.
+            with suppress(PermissionError):
                 path.unlink()
 
     @contextmanager
@@ -78,12 +93,16 @@ class Folder:
     def receipt(self, shard: str, dtype: str) -> Json | None:
         """What was recorded when this shard was finished, if it still is."""
         receipt = _load(self._state / f"{shard}.json")
-        if receipt and receipt["shard"]["documents"] and damaged_file(self.path, receipt["shard"], dtype):
+        if receipt is None:
             return None
-        return receipt
+        # A receipt of version 1 may quote the records that it skipped, so its shard is made again.
+        if receipt["skipped"] and "version" not in receipt:
+            return None
+        files = stored_arrays(self.path, receipt["shard"], dtype).values() if receipt["shard"]["documents"] else ()
+        return receipt if all(file.is_intact() for file in files) else None
 
     def write_receipt(self, receipt: Json) -> None:
-        self._write(self._state / f"{receipt['shard']['name']}.json", receipt)
+        self._write(self._state / f"{receipt['shard']['name']}.json", {"version": VERSION, **receipt})
 
     def write_manifest(self, manifest: Json) -> None:
         self._write(self.path / MANIFEST, manifest)

@@ -5,10 +5,14 @@ from __future__ import annotations
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from .. import _native
 
 FORMAT = "tokenwerk-corpus"
-VERSION = 1
+VERSION = 2
+# Version 1 has the same keys. Its paths are absolute, and its reasons for skipping may quote a record.
+_READABLE_VERSIONS = (1, VERSION)
 MANIFEST = "manifest.json"
 # The folder that holds the state of a run until the manifest is written.
 UNFINISHED = "pack.unfinished"
@@ -27,15 +31,38 @@ def array_path(folder: Path, shard: str, array: str) -> Path:
     return folder / f"{shard}.{array}.npy"
 
 
-def damaged_file(folder: Path, shard: Json, dtype: str) -> Path | None:
-    """A file of this shard that is missing or has the wrong size, if there is one."""
-    id_bytes = {"uint16": 2, "uint32": 4}[dtype]
-    sizes = shard["tokens"] * id_bytes, (shard["documents"] + 1) * 8, shard["documents"] * 8
-    for array, size in zip(ARRAYS, sizes, strict=True):
+class StoredArray(NamedTuple):
+    """One file of a shard, as the manifest describes it."""
+
+    path: Path
+    dtype: str
+    size: int
+    crc32: str
+
+    def is_intact(self) -> bool:
+        """Reads all of the file."""
+        if not self.path.is_file() or self.path.stat().st_size != self.size:
+            return False
+        crc = 0
+        with open(self.path, "rb") as file:
+            while block := file.read(256 << 10):
+                crc = _native.crc32(block, crc)
+        return f"{crc:08x}" == self.crc32
+
+
+def stored_arrays(folder: Path, shard: Json, dtype: str) -> dict[str, StoredArray]:
+    def stored(array: str, kind: str, items: int) -> StoredArray:
+        code, width = {"uint16": ("<u2", 2), "uint32": ("<u4", 4), "int64": ("<i8", 8)}[kind]
         path = array_path(folder, shard["name"], array)
-        if not path.is_file() or path.stat().st_size != HEADER_BYTES + size:
-            return path
-    return None
+        return StoredArray(path, code, HEADER_BYTES + items * width, shard["crc32"][array])
+
+    if not ARRAY_FILE.fullmatch(f"{shard['name']}.ids.npy"):
+        raise KeyError(shard["name"])
+    return {
+        "ids": stored("ids", dtype, shard["tokens"]),
+        "offsets": stored("offsets", "int64", shard["documents"] + 1),
+        "records": stored("records", "int64", shard["documents"]),
+    }
 
 
 def load_manifest(folder: Path) -> Json | None:
@@ -46,6 +73,6 @@ def load_manifest(folder: Path) -> Json | None:
         return None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         return None
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in _READABLE_VERSIONS:
         raise ValueError(f"{str(folder)!r} has version {manifest.get('version')!r} of the format; upgrade tokenwerk")
     return manifest

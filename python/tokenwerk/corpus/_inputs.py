@@ -6,6 +6,7 @@ import errno
 import glob
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from .. import _native
@@ -40,13 +41,13 @@ def find_inputs(paths: StrPath | Iterable[StrPath], format: Format | None, out: 
     if format not in (None, *get_args(Format)):
         raise ValueError(f"the format is {format!r}; pass one of {', '.join(get_args(Format))}")
     inputs: list[Input] = []
-    inside_out = os.path.join(os.path.abspath(out), "")
+    inside_out = os.path.join(_absolute(out), "")
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         named = os.fspath(path)
         matches = [named] if os.path.lexists(named) else glob.glob(named, recursive=True)
         if not matches:
             raise FileNotFoundError(errno.ENOENT, "No file or folder matches", named)
-        found = {file for match in matches for file in _walk(os.path.abspath(match), (os.path.realpath(out),))}
+        found = {file for match in matches for file in _walk(_absolute(match), (os.path.realpath(out),))}
         files = sorted((file for file in found if not file.startswith(inside_out)), key=lambda f: f.split(os.sep))
         if not files:
             raise ValueError(f"{named!r} has no files to pack outside the output folder")
@@ -54,6 +55,15 @@ def find_inputs(paths: StrPath | Iterable[StrPath], format: Format | None, out: 
     if not inputs:
         raise ValueError("there is nothing to pack; name at least one file, folder or glob")
     return inputs
+
+
+def _absolute(path: StrPath) -> str:
+    """As `os.path.abspath`, which would name another file where ".." follows a link."""
+    parts = Path(path).absolute().parts
+    through_dots = max((place + 1 for place, part in enumerate(parts) if part == ".."), default=0)
+    if not through_dots:
+        return os.path.abspath(path)
+    return os.path.join(os.path.realpath(Path(*parts[:through_dots])), *parts[through_dots:])
 
 
 def _walk(path: str, barred: tuple[str, ...]) -> Iterator[str]:

@@ -2,36 +2,43 @@
 
 from __future__ import annotations
 
+import os
 from itertools import zip_longest
+from pathlib import Path
 
 from ._format import FORMAT, VERSION, Json
 from ._inputs import Input
+from ._paths import absolute_path, stored_paths
 from ._plan import Options, Unit
 
 
-def describe_job(name: str, fingerprint: str, dtype: str, options: Options, inputs: list[Input]) -> Json:
+def describe_job(folder: Path, name: str, fingerprint: str, dtype: str, options: Options, inputs: list[Input]) -> Json:
+    paths = stored_paths(folder, [file.path for file in inputs])
     return {
         "format": FORMAT,
         "version": VERSION,
         "tokenizer": {"name": name, "fingerprint": fingerprint},
         "dtype": dtype,
         "options": options._asdict(),
-        "inputs": [file._asdict() for file in inputs],
+        "inputs": [file._replace(path=path)._asdict() for file, path in zip(inputs, paths, strict=True)],
     }
 
 
-def difference(earlier: Json, job: Json) -> str | None:
+def difference(folder: Path, earlier: Json, job: Json) -> str | None:
     """The first reason why the two would not give the same output."""
     if earlier["tokenizer"]["fingerprint"] != job["tokenizer"]["fingerprint"]:
         return f"the tokenizer was {earlier['tokenizer']['name']!r}, which has another fingerprint"
     for option, value in job["options"].items():
         if earlier["options"].get(option) != value:
             return f"the option {option} was {earlier['options'].get(option)!r} and is now {value!r}"
+    real_folder = os.path.realpath(folder)
     for before, now in zip_longest(earlier["inputs"], job["inputs"]):
-        if before is None or now is None or before["path"] != now["path"]:
-            return f"the list of inputs differs at {(now or before)['path']!r}"
-        if before != now:
-            return f"the input {now['path']!r} has changed in size, time or format"
+        paths = [absolute_path(real_folder, file["path"]) for file in (now, before) if file]
+        # Links can give one file several paths.
+        if len(paths) == 1 or (paths[0] != paths[1] and os.path.realpath(paths[0]) != os.path.realpath(paths[1])):
+            return f"the list of inputs differs at {paths[0]!r}"
+        if before != {**now, "path": before["path"]}:
+            return f"the input {paths[0]!r} has changed in size, time or format"
     if earlier.get("plan") != job.get("plan"):
         return "another version of tokenwerk divided the work"
     return None

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import operator
-from collections.abc import Iterable
-from contextlib import closing, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from typing import Literal
 
 from .. import _native
 from .._figures import whole
 from .._tokenizer import Tokenizer
-from . import _cluster, _local
+from . import _cluster, _local, _ray_connection
 from ._folder import Folder
 from ._format import Json, load_manifest
 from ._inputs import Format, Input, StrPath, find_inputs
@@ -52,7 +53,7 @@ def pack(
         shard_bytes: About how much input makes one shard.
         overwrite: Discards what an earlier run left in `out`. A folder that is not a corpus is never touched.
         threads: By default all cores, or one for each Ray task.
-        ray: `True` for the cluster that `ray.init()` finds or starts, or a cluster's address.
+        ray: `True` for the cluster that `ray.init()` finds, or else a new one on this machine; or a cluster's address.
         progress: `True` for a bar on standard error, or a function that is called with bytes done and in all.
     """
     threads = None if threads is None else whole("threads", threads, least=1)
@@ -62,15 +63,18 @@ def pack(
     inputs = find_inputs(paths, format, out)
     _check(options, inputs)
     units = plan(inputs, options)
-    job = describe_job(tokenizer.name, tokenizer.fingerprint, dtype_of(tokenizer._engine), options, inputs)
+    dtype = dtype_of(tokenizer._engine)
+    job = describe_job(folder.path, tokenizer.name, tokenizer.fingerprint, dtype, options, inputs)
 
-    connection = _cluster.connected(None if ray is True else ray) if ray else nullcontext()
+    connection = _on_cluster(ray, threads) if ray else nullcontext()
     with connection, folder.claimed():
         if overwrite:
             folder.clear()
         if manifest := load_manifest(folder.path):
             _refuse_change(folder, manifest, job)
-            return Corpus(folder.path, manifest)
+            corpus = Corpus(folder.path, manifest)
+            corpus.verify()
+            return corpus
         _begin_or_resume(folder, job, units)
         run = _cluster.run if ray else _local.run
         receipts, skipped = {}, 0
@@ -86,6 +90,13 @@ def pack(
         manifest = assemble(job, units, receipts)
         folder.write_manifest(manifest)
     return Corpus(folder.path, manifest)
+
+
+@contextmanager
+def _on_cluster(ray: Literal[True] | str, threads: int | None) -> Iterator[None]:
+    with _ray_connection.connected(None if ray is True else ray):
+        _cluster.check_cpus(threads)
+        yield
 
 
 def _token_id(tokenizer: Tokenizer, option: str, choice: bool | int | str | None, own: int | None) -> int | None:
@@ -127,5 +138,5 @@ def _begin_or_resume(folder: Folder, job: Json, units: list[Unit]) -> None:
 
 
 def _refuse_change(folder: Folder, earlier: Json, job: Json) -> None:
-    if reason := difference(earlier, job):
+    if reason := difference(folder.path, earlier, job):
         raise ValueError(f"{str(folder.path)!r} holds another run: {reason}. Choose another folder, or overwrite it.")

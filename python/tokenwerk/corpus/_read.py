@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import errno
+import hashlib
+import json
 import operator
-import zlib
+import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, SupportsIndex, overload
@@ -18,11 +20,10 @@ from numpy.typing import NDArray
 import tokenwerk
 
 from .._tokenizer import Tokenizer
-from ._format import ARRAY_FILE, ARRAYS, MANIFEST, UNFINISHED, Json, array_path, damaged_file, load_manifest
+from ._format import MANIFEST, UNFINISHED, Json, load_manifest
 from ._inputs import StrPath
-
-# Each memory map holds a file descriptor, and macOS allows a process 256 by default.
-_OPEN_ARRAYS = 128
+from ._paths import absolute_path
+from ._shard_files import ShardFiles, Stamp, document
 
 Ids = NDArray[np.unsignedinteger[Any]]
 
@@ -66,26 +67,20 @@ class Shard:
 class Corpus(Sequence[Ids]):
     """One read-only, memory-mapped array of IDs for each document. `read` and `pack` make one."""
 
-    def __init__(self, folder: Path, manifest: Json) -> None:
-        @lru_cache(_OPEN_ARRAYS)
-        def load(shard: str, array: str) -> NDArray[Any]:
-            return np.asarray(np.load(array_path(folder, shard, array), mmap_mode="r"))
-
+    def __init__(self, folder: Path, manifest: Json, verify: bool = True) -> None:
         self.folder = folder
         self.manifest = manifest
-        self._load = load
+        self._verifies = verify
         try:
-            for shard in manifest["shards"]:
-                if not ARRAY_FILE.fullmatch(f"{shard['name']}.ids.npy"):
-                    raise KeyError(shard["name"])
-                if path := damaged_file(folder, shard, manifest["dtype"]):
-                    raise ValueError(f"{str(path)!r} is missing or has the wrong size; copy it again, or overwrite it")
+            self._files = ShardFiles(folder, manifest, verify)
             self.fingerprint: str = manifest["tokenizer"]["fingerprint"]
             self.dtype: np.dtype[Any] = np.dtype(manifest["dtype"])
             self.tokens: int = manifest["tokens"]
-            self.shards = [Shard(shard, load) for shard in manifest["shards"]]
+            self.shards = [Shard(shard, self._files.load) for shard in manifest["shards"]]
             sources = [source for shard in manifest["shards"] for source in shard["sources"]]
-            self._paths: list[str] = [manifest["inputs"][source["input"]]["path"] for source in sources]
+            real_folder = os.path.realpath(folder)
+            self._inputs = [absolute_path(real_folder, file["path"]) for file in manifest["inputs"]]
+            self._paths: list[str] = [self._inputs[source["input"]] for source in sources]
             self._source_starts = [0, *accumulate(source["documents"] for source in sources)]
         except (LookupError, TypeError) as error:
             raise ValueError(f"{str(folder / MANIFEST)!r} is damaged ({error!r}); copy it again") from None
@@ -96,7 +91,11 @@ class Corpus(Sequence[Ids]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A data loader's workers map the files for themselves.
-        return read, (self.folder,)
+        return _reopen, (self.folder, self._digest, self._verifies)
+
+    @cached_property
+    def _digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.manifest, sort_keys=True).encode()).hexdigest()
 
     def __len__(self) -> int:
         return self._shard_starts[-1]
@@ -111,37 +110,29 @@ class Corpus(Sequence[Ids]):
         number, within = self._locate(self._checked(index))
         shard = self.shards[number]
         start, end = shard.offsets[within : within + 2].tolist()
-        return shard.ids[start:end]
+        return document(shard.ids, start, end)
 
     def __iter__(self) -> Iterator[Ids]:
         for shard in self.shards:
             ids = shard.ids
-            yield from (ids[start:end] for start, end in pairwise(shard.offsets))
+            yield from (document(ids, start, end) for start, end in pairwise(shard.offsets))
 
     def source(self, index: SupportsIndex) -> Source:
         """The file and record that this document came from."""
         index = self._checked(index)
         number, within = self._locate(index)
         shard = self.manifest["shards"][number]
-        record = shard["record_base"] + int(self._load(shard["name"], "records")[within])
+        record = shard["record_base"] + int(self._files.load(shard["name"], "records")[within])
         return Source(self._paths[bisect_right(self._source_starts, index) - 1], record)
 
     @property
     def skipped(self) -> list[Skipped]:
         """The bad records that `skip_bad` left out."""
-        inputs = self.manifest["inputs"]
-        return [Skipped(inputs[bad["input"]]["path"], bad["record"], bad["reason"]) for bad in self.manifest["skipped"]]
+        return [Skipped(self._inputs[bad["input"]], bad["record"], bad["reason"]) for bad in self.manifest["skipped"]]
 
     def verify(self) -> None:
         """Reads every file, and raises `ValueError` at the first whose checksum is wrong."""
-        for shard in self.manifest["shards"]:
-            for array in ARRAYS:
-                path, crc = array_path(self.folder, shard["name"], array), 0
-                with open(path, "rb") as file:
-                    while block := file.read(1 << 20):
-                        crc = zlib.crc32(block, crc)
-                if f"{crc:08x}" != shard["crc32"][array]:
-                    raise ValueError(f"{str(path)!r} has the wrong checksum; copy it again, or overwrite it")
+        self._files.verify()
 
     def _checked(self, index: SupportsIndex) -> int:
         index = operator.index(index)
@@ -158,9 +149,13 @@ def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
     return tokenizer if isinstance(tokenizer, Tokenizer) else tokenwerk.get_tokenizer(tokenizer)
 
 
-def read(out: StrPath, tokenizer: Tokenizer | StrPath | None = None) -> Corpus:
-    """Opens what `pack` wrote. Given a tokenizer, it refuses a corpus that was packed with a different one."""
+def read(out: StrPath, tokenizer: Tokenizer | StrPath | None = None, *, verify: bool = True) -> Corpus:
+    """Opens what `pack` wrote. Given a tokenizer, it refuses a corpus that was packed with a different one.
+
+    Each file is read whole at its first use, to check its checksum. `verify=False` skips that, for slow storage.
+    """
     folder = Path(out).absolute()
+    stamp = Stamp.of(folder / MANIFEST)
     manifest = load_manifest(folder)
     if manifest is None:
         if (folder / MANIFEST).exists():
@@ -168,10 +163,21 @@ def read(out: StrPath, tokenizer: Tokenizer | StrPath | None = None) -> Corpus:
         if (folder / UNFINISHED).exists():
             raise ValueError(f"{str(folder)!r} is unfinished; run the same pack again to complete it")
         raise FileNotFoundError(errno.ENOENT, "No packed corpus", str(folder))
-    corpus = Corpus(folder, manifest)
+    corpus = Corpus(folder, manifest, verify)
+    # A run that overwrites begins with the manifest. If that is untouched, the files just seen are the ones it lists.
+    if Stamp.of(folder / MANIFEST) != stamp:
+        raise ValueError(f"{str(folder)!r} was packed anew while it was being opened; read it again")
     if tokenizer is not None and (given := as_tokenizer(tokenizer)).fingerprint != corpus.fingerprint:
         raise ValueError(
             f"{str(folder)!r} was packed with a different tokenizer: {manifest['tokenizer'].get('name')!r}"
             f" ({corpus.fingerprint}), not {given.name!r} ({given.fingerprint})"
         )
+    return corpus
+
+
+def _reopen(folder: Path, digest: str, verify: bool) -> Corpus:
+    """Pickles name this function. Those of corpora from before version 2 of the format name `read`."""
+    corpus = read(folder, verify=verify)
+    if corpus._digest != digest:
+        raise ValueError(f"{str(folder)!r} was packed anew since this corpus was opened; read it again")
     return corpus

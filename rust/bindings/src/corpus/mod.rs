@@ -4,6 +4,7 @@ mod arrow_abi;
 mod arrow_in;
 mod arrow_out;
 mod files;
+mod mapped;
 mod packer;
 
 use pyo3::prelude::*;
@@ -16,6 +17,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<files::RecordReader>()?;
     module.add_function(wrap_pyfunction!(files::is_compressed, module)?)?;
     module.add_function(wrap_pyfunction!(files::is_json_lines, module)?)?;
+    module.add_class::<mapped::MappedFile>()?;
+    module.add_function(wrap_pyfunction!(mapped::crc32, module)?)?;
     module.add_class::<packer::Packer>()?;
     module.add_function(wrap_pyfunction!(packer::cores, module)?)?;
     module.add("BadRecord", module.py().get_type::<packer::BadRecord>())

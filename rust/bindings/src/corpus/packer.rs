@@ -118,7 +118,7 @@ fn closed() -> PyErr {
 }
 
 /// PyO3's own conversion leaves `errno` unset, and callers tell a full disk by it.
-fn os_error(error: io::Error) -> PyErr {
+pub fn os_error(error: io::Error) -> PyErr {
     let Some(code) = error.raw_os_error() else { return error.into() };
     let message = error.to_string().replace(&format!(" (os error {code})"), "");
     // The fourth argument is a Windows error code, from which Python derives `errno` there.
