@@ -3,13 +3,15 @@
 use std::cell::Cell;
 
 use super::Settings;
-use crate::records::{BLOCK_BYTES, Record};
+use crate::records::{BLOCK_BYTES, Fault, Record};
 use crate::{Encoder, Error, Input, Policy, Result};
+
+const REFUSED: &str = "the tokenizer refuses the text; encode it to see why";
 
 /// What became of a record.
 pub(super) struct Entry {
     /// How many IDs it has in the batch, or what is wrong with it.
-    pub tokens: Result<usize, String>,
+    pub tokens: Result<usize, Fault>,
     pub record: u64,
     pub first: bool,
     pub last: bool,
@@ -46,18 +48,18 @@ impl Batch {
     ) -> Result<()> {
         let (Record { text, line, first, last }, start) = (record, self.ids.len());
         self.ids.extend(settings.bos.filter(|_| first));
-        let encoded = text
-            .map_err(Error::Invalid)
-            .and_then(|text| encoder.encode(Input::part(text, !first, sum), &self.ordinary, &mut self.ids));
+        let encoded = text.map(|text| encoder.encode(Input::part(text, !first, sum), &self.ordinary, &mut self.ids));
         self.ids.extend(settings.eos.filter(|_| last));
         let tokens = match encoded {
-            Ok(()) => Ok(self.ids.len() - start),
-            Err(Error::Invalid(reason)) => {
-                self.ids.truncate(start);
-                Err(reason)
-            }
-            Err(error) => return Err(error),
+            Ok(Ok(())) => Ok(self.ids.len() - start),
+            // The encoder's message may quote the text.
+            Ok(Err(Error::Invalid(message))) => Err(Fault::quoting(REFUSED, message)),
+            Ok(Err(error)) => return Err(error),
+            Err(fault) => Err(fault),
         };
+        if tokens.is_err() {
+            self.ids.truncate(start);
+        }
         self.entries.push(Entry { tokens, record: line, first, last });
         Ok(())
     }
