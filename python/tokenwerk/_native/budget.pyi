@@ -32,6 +32,12 @@ def prepare(
 def count_words(text: str, /) -> int:
     """`len(text.split())`, without the list."""
 
+def count_unknown(engine: Engine, texts: Iterable[str], /) -> list[int]:
+    """For each text, the characters that become the unknown token, or that a model without one drops."""
+
+def unknown_token(engine: Engine, /) -> tuple[int, str] | None:
+    """The ID and spelling of the token that the model gives for text that it cannot spell."""
+
 def truncate(
     engine: Engine, text: str, max_tokens: int, keep: str, marker: str, add_special_tokens: bool, /
 ) -> tuple[int, int, int]:

@@ -36,8 +36,20 @@ fn merge_steps<'py>(engine: &Engine, text: &Bound<'py, PyString>) -> PyResult<Bo
     PyList::new(py, pieces.into_iter().map(as_tuple))
 }
 
+type Steps = (Vec<Vec<u8>>, Vec<(usize, Vec<u8>, Vec<u8>, u32)>, Vec<u32>);
+
+#[pyfunction]
+#[pyo3(signature = (engine, text, id, /))]
+fn token_merges(engine: &Engine, text: &Bound<PyString>, id: u32) -> PyResult<Option<Steps>> {
+    let (py, text) = (text.py(), convert::text(text)?);
+    let piece = convert::run(py, text.len(), || train::token_merges(&engine.tokenizer, text, id))?;
+    let as_tuple = |Merge { position, left, right, id }| (position, left, right, id);
+    Ok(piece.map(|piece| (piece.parts, piece.merges.into_iter().map(as_tuple).collect(), piece.ids)))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(trainer::train, module)?)?;
+    module.add_function(wrap_pyfunction!(token_merges, module)?)?;
     module.add_function(wrap_pyfunction!(encode_sampled, module)?)?;
     module.add_function(wrap_pyfunction!(merge_steps, module)?)
 }

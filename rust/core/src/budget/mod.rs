@@ -12,12 +12,14 @@ mod prepare;
 mod ruler;
 mod search;
 mod truncate;
+mod unknown;
 mod words;
 
 pub use chunks::{Chunk, chunks};
 pub use counter::{Counter, Totals};
 pub use prepare::{Batch, Layout, Shorten, prepare};
 pub use truncate::{Keep, Truncation, truncate};
+pub use unknown::count_unknown;
 pub use words::count_words;
 
 use crate::error::invalid;

@@ -30,7 +30,7 @@ use progress::Watch;
 pub use progress::{Progress, Stage};
 use reading::Counter;
 pub use sampling::{Sampling, encode_sampled};
-pub use steps::{Merge, PieceMerges, merge_steps};
+pub use steps::{Merge, PieceMerges, merge_steps, token_merges};
 use words::Words;
 
 use crate::error::invalid;

@@ -47,7 +47,7 @@ pub fn merge_steps(
     text: Text,
     mut check: impl FnMut() -> Result<()>,
 ) -> Result<Vec<PieceMerges>> {
-    let bpe = tokenizer.model().plain_bpe().ok_or_else(|| invalid!("only BPE tokenizers have merges; use tokens"))?;
+    let bpe = bpe_of(tokenizer)?;
     if text.len() > TEXT_UNITS {
         return Err(invalid!(
             "the text is over the limit of {TEXT_UNITS} characters for merge steps; pass a part of it"
@@ -72,6 +72,39 @@ pub fn merge_steps(
         Ok(())
     })?;
     Ok(pieces)
+}
+
+/// The record of a piece that holds the token `id`, or `None` if ordinary `text` does not become that token anywhere.
+///
+/// The piece has no position, and is the token alone where that is possible. A token that no merge makes has no parts.
+pub fn token_merges(tokenizer: &Tokenizer, text: Text, id: u32) -> Result<Option<PieceMerges>> {
+    let (bpe, policy) = (bpe_of(tokenizer)?, Policy::default());
+    if !tokenizer.encode(text, &policy)?.contains(&id) {
+        return Ok(None);
+    }
+    let (mut work, mut room, mut piece) = (Work::default(), Some(RECORD_BYTES), None);
+    if !bpe.bpe.prefix.is_empty() || !bpe.bpe.suffix.is_empty() {
+        // Here the first parts depend on the token's place in its word.
+        tokenizer.encoder().pieces(text, &policy, |found| {
+            if let (Found::Text(part), None) = (found, &piece) {
+                let bytes = part.text().as_bytes();
+                if tokenizer.model().spans(bpe.lexicon, bytes, &mut work)?.iter().any(|span| span.id == id) {
+                    piece = Some(record(&bpe, bytes, &mut work, &mut room)?);
+                }
+            }
+            Ok(())
+        })?;
+    } else if let Some(token) = bpe.lexicon.vocab.token(id)
+        && tokenizer.spec().added.iter().all(|added| added.id != id)
+    {
+        // The merges inside a token are the same whatever surrounds it.
+        piece = Some(record(&bpe, token, &mut work, &mut room)?).filter(|piece| piece.ids == [id]);
+    }
+    Ok(Some(piece.unwrap_or_else(|| PieceMerges { ids: vec![id], ..PieceMerges::default() })))
+}
+
+fn bpe_of(tokenizer: &Tokenizer) -> Result<Plain<'_>> {
+    tokenizer.model().plain_bpe().ok_or_else(|| invalid!("only BPE tokenizers have merges; use tokens"))
 }
 
 /// `room` is the size that the record may still gain, or `None` once it is too large.

@@ -1,0 +1,23 @@
+//! Text that a vocabulary cannot spell.
+
+use pyo3::prelude::*;
+use tokenwerk::budget;
+
+use crate::convert::{self, Texts};
+use crate::engine::Engine;
+
+#[pyfunction]
+#[pyo3(signature = (engine, texts, /))]
+pub fn count_unknown(engine: &Engine, texts: &Bound<PyAny>) -> PyResult<Vec<usize>> {
+    let (py, strings) = (texts.py(), Texts::new(texts)?);
+    let texts = strings.texts()?;
+    convert::interruptible(py, |check| budget::count_unknown(&engine.tokenizer, &texts, check))
+}
+
+#[pyfunction]
+#[pyo3(signature = (engine, /))]
+pub fn unknown_token(engine: &Engine) -> Option<(u32, String)> {
+    let spec = engine.tokenizer.spec();
+    let id = spec.model.unknown()?;
+    Some((id, spec.spelling(id)?.to_string()))
+}
