@@ -28,7 +28,7 @@ def pack(
     tokenizer: Tokenizer | StrPath,
     *,
     format: Format | None = None,
-    field: str = "text",
+    field: str | None = None,
     separator: str | None = None,
     bos: bool | int | str | None = False,
     eos: bool | int | str | None = False,
@@ -45,7 +45,7 @@ def pack(
 
     Args:
         format: "text", "jsonl" or "parquet". By default, each file's name says which.
-        field: The field of JSON Lines, or the column of Parquet, that holds the text.
+        field: The field of JSON Lines, or the column of Parquet, that holds the text. By default, "text".
         separator: Cuts text files into documents. Without it, each is one document.
         bos, eos: A token before and after each document: `True` for the tokenizer's own, an ID, or a spelling.
         skip_bad: Lists bad records in the manifest instead of stopping at the first.
@@ -58,9 +58,11 @@ def pack(
     threads = None if threads is None else whole("threads", threads, least=1)
     tokenizer, folder = as_tokenizer(tokenizer), Folder(Path(out).absolute())
     frame = _token_id(tokenizer, "bos", bos, tokenizer.bos_id), _token_id(tokenizer, "eos", eos, tokenizer.eos_id)
-    options = Options(field, separator, *frame, bool(skip_bad), operator.index(shard_bytes))
+    options = Options(
+        "text" if field is None else field, separator, *frame, bool(skip_bad), operator.index(shard_bytes)
+    )
     inputs = find_inputs(paths, format, out)
-    _check(options, inputs)
+    _check(options, inputs, names_field=field is not None)
     units = plan(inputs, options)
     job = describe_job(tokenizer.name, tokenizer.fingerprint, dtype_of(tokenizer._engine), options, inputs)
 
@@ -103,14 +105,14 @@ def _token_id(tokenizer: Tokenizer, option: str, choice: bool | int | str | None
     return id_
 
 
-def _check(options: Options, inputs: list[Input]) -> None:
+def _check(options: Options, inputs: list[Input], *, names_field: bool) -> None:
     if not 1 <= options.shard_bytes <= 1 << 60:
         raise ValueError(f"shard_bytes is {options.shard_bytes}; pass 1 to 2**60")
     _native.Layout.text(options.separator)
     formats = {file.format for file in inputs}
     if options.separator is not None and "text" not in formats:
         raise ValueError("a separator cuts text files, and no input is one; leave it out, or set the format to text")
-    if options.field != "text" and formats == {"text"}:
+    if names_field and formats == {"text"}:
         raise ValueError("a field is named, but no input's name ends in .jsonl or .parquet; set the format")
 
 
