@@ -10,11 +10,18 @@ from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
 from ._figures import whole
+from ._measuring import Measuring
 from .cost import Forecast, forecast
+
+# The mean bytes of a word, with its space, are about 6 in English and up to 30 in the scripts of India.
+_LONGEST_MEAN_WORD = 40
 
 
 class Measurement(NamedTuple):
-    """Totals over some texts, and the spread of their lengths in tokens."""
+    """Totals over some texts, and the spread of their lengths in tokens.
+
+    `unknown` is the number of characters that the vocabulary cannot spell.
+    """
 
     texts: int
     tokens: int
@@ -26,6 +33,12 @@ class Measurement(NamedTuple):
     longest: int
     window: int | None
     over_window: int | None
+    unknown: int = 0
+
+    @property
+    def has_words(self) -> bool:
+        """Whether spaces set the words apart. In Chinese or Thai, `words` counts whole sentences or paragraphs."""
+        return self.words > 0 and self.bytes <= self.words * _LONGEST_MEAN_WORD
 
     @property
     def tokens_per_word(self) -> float | None:
@@ -39,10 +52,16 @@ class Measurement(NamedTuple):
         """`tokenwerk.forecast` for `per_day` texts like these: their tokens a word, mean length and window."""
         if not (self.words and self.tokens):
             raise ValueError("the measured texts hold no words, so nothing can be forecast from them")
+        in_words = [name for name in ("input_words", "output_words", "window") if options.get(name)]
+        if in_words and not self.has_words and "tokens_per_word" not in options:
+            raise ValueError(
+                f"the measured texts have too few spaces to tell their words, so leave out {in_words[0]}; "
+                "an answer's length can be given as output_tokens"
+            )
         measured: dict[str, Any] = {
             "tokens_per_word": Fraction(self.tokens, self.words),
             "input_words": Fraction(self.words, self.texts),
-            "window": self.window,
+            "window": self.window if self.has_words else None,
         }
         return forecast(per_day=per_day, **(measured | options))
 
@@ -53,12 +72,13 @@ class Tally:
     def __init__(self, window: int | None = None) -> None:
         self._window = None if window is None else whole("window", window)
         self._lengths: Counter[int] = Counter()
-        self._words = self._bytes = 0
+        self._words = self._bytes = self._unknown = 0
 
-    def add(self, tokens: int, words: int, bytes: int) -> None:
+    def add(self, tokens: int, words: int, bytes: int, unknown: int = 0) -> None:
         """Takes the counts of one text."""
         if tokens < 0 or words < 0 or bytes < 0:
             raise ValueError(f"counts must be 0 or more, not {tokens} tokens, {words} words and {bytes} bytes")
+        self._unknown += whole("unknown", unknown)
         self._lengths[tokens] += 1
         self._words += words
         self._bytes += bytes
@@ -82,15 +102,32 @@ class Tally:
             longest=lengths[-1],
             window=window,
             over_window=None if window is None else sum(self._lengths[size] for size in lengths if size > window),
+            unknown=self._unknown,
         )
 
 
-class Comparison(NamedTuple):
-    """A count, and how many times the base's count it is. `ratio` is None where the base has no tokens."""
-
+class _Row(NamedTuple):
     name: str
     tokens: int
     ratio: float | None
+
+
+class Comparison(_Row):
+    """A count, and how many times the base's count it is. It unpacks as `name, tokens, ratio`.
+
+    `unknown` is the number of characters that the vocabulary cannot spell. One token can stand for any number of them,
+    so `ratio` is None where this row or the base has some. It is None too where the base has no tokens.
+    """
+
+    unknown: int = 0
+
+    def __new__(cls, name: str, tokens: int, ratio: float | None, unknown: int = 0) -> Comparison:
+        row = super().__new__(cls, name, tokens, ratio)
+        row.unknown = unknown
+        return row
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, unknown={self.unknown})"
 
 
 class _Counts(Protocol):
@@ -99,15 +136,27 @@ class _Counts(Protocol):
     def count(self, text: str, /) -> int: ...
 
 
-def compare_counts(counts: Mapping[str, int], base: str | None = None) -> list[Comparison]:
-    """Sets each count against the one named `base`, which is the first unless given."""
+def compare_counts(
+    counts: Mapping[str, int], base: str | None = None, *, unknown: Mapping[str, int] | None = None
+) -> list[Comparison]:
+    """Sets each count against the one named `base`, by default the first that has no unknown text.
+
+    `unknown` has the result of `count_unknown` under the same names.
+    """
     if not counts:
         raise ValueError("there is nothing to compare")
+    unknown = dict.fromkeys(counts, 0) | dict(unknown or {})
+    for name in [*unknown] if base is None else [base, *unknown]:
+        if name not in counts:
+            role = "the base" if name == base else "the name"
+            raise ValueError(f"{role} {name!r} is not among those compared: {', '.join(map(repr, counts)):.500}")
     if base is None:
-        base = next(iter(counts))
-    if base not in counts:
-        raise ValueError(f"the base {base!r} is not among those compared: {', '.join(map(repr, counts)):.500}")
-    return [Comparison(name, count, count / counts[base] if counts[base] else None) for name, count in counts.items()]
+        base = next((name for name in counts if not unknown[name]), next(iter(counts)))
+    divisor = 0 if unknown[base] else counts[base]
+    return [
+        Comparison(name, count, count / divisor if divisor and not unknown[name] else None, unknown[name])
+        for name, count in counts.items()
+    ]
 
 
 def compare_tokenizers(
@@ -116,11 +165,13 @@ def compare_tokenizers(
     """One text's count under several tokenizers, which go by their own names or by the keys of a mapping."""
     named = tokenizers.items() if isinstance(tokenizers, Mapping) else ((_name(each), each) for each in tokenizers)
     counts: dict[str, int] = {}
+    unknown: dict[str, int] = {}
     for name, tokenizer in named:
         if name in counts:
             raise ValueError(f"two tokenizers are named {name!r}; pass a dict that gives each a name of its own")
         counts[name] = tokenizer.count(text)
-    return compare_counts(counts, base)
+        unknown[name] = tokenizer.count_unknown(text) if isinstance(tokenizer, Measuring) else 0
+    return compare_counts(counts, base, unknown=unknown)
 
 
 def _name(tokenizer: _Counts) -> str:

@@ -76,17 +76,6 @@ def test_a_decimal_comma_works_and_a_doubtful_one_is_named(cli):
     assert 'comma in --input-price "1,250"' in cli.error("cost", "--input-tokens", 1, "--input-price", "1,250")
 
 
-@pytest.mark.parametrize(("typed", "value"), [(" 2,5 ", "2.5"), ("0,075", "0.075"), ("1,2500", "1.25"), (".5", "0.5")])
-def test_amounts_are_read_as_they_are_meant(typed, value):
-    assert money.read("the price", typed) == Decimal(value)
-
-
-@pytest.mark.parametrize("typed", ["12,500", "1,250.50", "1.250,50", "1,2,3", "$2", "-1", "nan", "", "1e99999"])
-def test_other_amounts_are_refused(typed):
-    with pytest.raises(ValueError, match="the price"):
-        money.read("the price", typed)
-
-
 @pytest.mark.parametrize(
     ("cost", "shown"),
     [("0", "0.00"), ("1234.565", "1,234.57"), ("0.000012345", "0.00001235"), ("0.99999", "1.00")],

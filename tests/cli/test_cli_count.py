@@ -31,11 +31,21 @@ def test_count_lists_files_and_their_total_like_wc(cli):
     }
 
 
-def test_a_files_name_given_as_text_is_pointed_out(cli, reference):
-    result = cli("count", "-q", cli.write("notes.txt", TEXT))
-    assert int(result.out) == len(reference("notes.txt"))
-    assert "-f notes.txt" in result.err
-    assert "-f notes.txt" in cli.error("count", "notes.txt", "--max", 5)
+@pytest.mark.parametrize(
+    "command",
+    ["count", "count --stats", "encode", "show", "compare Hi", "truncate -n 9", "chunk -n 9", "cost --input-price 1"],
+)
+def test_a_files_name_is_text_only_after_a_double_dash(cli, command):
+    result = cli(*command.split(), "notes.txt")
+    assert "-f notes.txt" in cli.error(*command.split(), cli.write("notes.txt", TEXT))
+    assert cli(*command.split(), "--", "notes.txt") == result
+
+
+def test_a_limit_is_never_checked_against_a_name(cli):
+    cli.write("docs/notes.txt", TEXT)
+    assert "-f docs/" in cli.error("count", "docs/")
+    assert "-f docs" in cli.error("count", "docs", "--max", 5)
+    assert "-f docs/notes.txt" in cli.error("count", "--max", 5, "--", "docs/notes.txt")
 
 
 @pytest.mark.parametrize(
@@ -176,6 +186,11 @@ def test_compare_finds_what_german_costs(cli, shared):
         ("cl100k_base", "de.txt", 1.63),
         ("cl100k_base", "en.txt", 1),
     ]
+
+
+def test_a_base_that_fits_two_files_is_refused(cli):
+    files = cli.write("en.txt", "one"), cli.write("en.md", "one two")
+    assert "en.txt or en.md" in cli.error("compare", "--base", "en", "-f", *files)
 
 
 def test_compare_needs_two_of_something(cli):

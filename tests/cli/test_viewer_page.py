@@ -121,6 +121,8 @@ def test_the_window_and_the_cost_follow_what_is_typed(page):
     expect(page.locator("#first .bar")).to_have_attribute("aria-valuenow", "30")
     page.get_by_label("Answer reserve").fill("1,000")
     expect(page.locator("#first .room")).to_have_text("100 over the window")
+    page.get_by_label("Context window").first.fill("1,5k")
+    expect(page.locator("#first .room")).to_have_text("400 free")
     page.get_by_label("Input price").fill("2,50")
     page.get_by_label("Output price").fill("10")
     expect(page.locator("#first .cost")).to_have_text("0.01025")
@@ -129,6 +131,19 @@ def test_the_window_and_the_cost_follow_what_is_typed(page):
     expect(page.locator("#first .cost")).to_have_text("–")
     page.get_by_label("Answer reserve").fill("1.5")
     expect(page.locator("#budget-problem")).to_contain_text("whole numbers")
+
+
+def test_unknown_text_is_marked_and_its_count_is_not_compared(page):
+    page.select_option("#second select", "google-bert/bert-base-uncased")
+    page.fill("#text", "hello สวัสดีครับ")
+    expect(page.locator("#second .lost")).to_have_text("10 of 16 characters unknown")
+    expect(page.locator("#second .difference")).to_be_hidden()
+    unknown = page.locator(".token[data-unknown]")
+    expect(unknown).to_have_text(["สวัสดีครับ"])
+    assert unknown.evaluate("token => getComputedStyle(token, '::before').content") == '"[UNK]"'
+    page.fill("#text", "hello")
+    expect(page.locator("#second .difference")).to_have_text("as many tokens")
+    expect(page.locator("#second .lost")).to_be_hidden()
 
 
 def test_markup_stays_text(page):

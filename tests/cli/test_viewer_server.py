@@ -5,10 +5,14 @@ import json
 import socket
 import subprocess
 import sys
+import tracemalloc
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+import tokenizers
 
+import tokenwerk
+from tokenwerk.viewer import answers, layout
 from tokenwerk.viewer.server import MAX_BODY_BYTES, listen
 
 
@@ -79,8 +83,9 @@ def test_a_malformed_request_gets_a_reason(viewer_url):
         "The text must arrive whole, and as UTF-8.",
     )
     assert ask(viewer_url, "/api/tokens", b"Hi")[:2] == (400, "The parameter tokenizer is missing.")
-    assert ask(viewer_url, "/api/merges", b"Hi", tokenizer="gpt2", id="x", start=0)[0] == 400
-    assert ask(viewer_url, "/api/merges", b"Hi", tokenizer="gpt2", id=5, start=99)[0] == 400
+    assert ask(viewer_url, "/api/merges", b"Hi", tokenizer="gpt2", id="x")[0] == 400
+    assert ask(viewer_url, "/api/merges", b"Hi", tokenizer="gpt2", id=5)[0] == 400
+    assert ask(viewer_url, "/api/merges", b"Hi", tokenizer="gpt2", id=2**32)[0] == 400
 
 
 @pytest.mark.parametrize("tokenizer", ["o200k_base", "gpt2", "google-bert/bert-base-uncased"])
@@ -95,10 +100,49 @@ def test_labels_and_gaps_spell_the_whole_text(viewer_url, load, tokenizer):
 def test_each_tokens_merges_lead_from_its_bytes_to_it(viewer_url, load):
     text = "Die Lieferverzögerung aaaaaaaaaaa 漢字漢字 " + "7" * 3001
     for token in load("o200k_base").tokens(text)[:-990] + load("o200k_base").tokens(text)[-3:]:
-        rows = answer(viewer_url, "/api/merges", text, tokenizer="o200k_base", id=token.id, start=token.start)["rows"]
+        rows = answer(viewer_url, "/api/merges", text, tokenizer="o200k_base", id=token.id)["rows"]
         stages = [[part.encode(errors="surrogateescape") for part in row["parts"]] for row in rows] or [[token.bytes]]
         assert [len(stage) for stage in stages] == list(range(len(token.bytes), 0, -1))
         assert {b"".join(stage) for stage in stages} == {token.bytes}
+
+
+@pytest.mark.parametrize("name", ["gpt2", "smollm2", "llama2/tokenizer.model", "affixes"])
+def test_a_tokens_merges_are_those_that_built_it_in_its_text(load, tmp_path, name):
+    text = "Die Lieferverzögerung der Lieferungen, unbelievably: aaaaaaa 漢字 🦊 liefern"
+    if name == "affixes":
+        affixes = {"continuing_subword_prefix": "##", "end_of_word_suffix": "</w>"}
+        trained = tokenizers.Tokenizer(tokenizers.models.BPE(**affixes))
+        trained.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+        trained.train_from_iterator([text], tokenizers.trainers.BpeTrainer(vocab_size=70, **affixes))
+        trained.save(str(tmp_path / "tokenizer.json"))
+    tokenizer = tokenwerk.get_tokenizer(tmp_path) if name == "affixes" else load(name)
+    pieces, merged = tokenizer.merge_steps(text), 0
+    for token_id in tokenizer.encode_ordinary(text):
+        token = layout.part_of(next(piece for piece in pieces if token_id in piece.ids), token_id)
+        expected = [stage._asdict() for stage in layout.stages(token)] if token and token.merges else []
+        assert answers.merges(tokenizer, text, token_id)["rows"] == expected
+        merged += bool(expected)
+    assert merged > 3
+
+
+def test_merges_are_not_recorded_for_the_rest_of_a_long_text(load):
+    tokenizer, text = load("gpt2"), "Hello there. " * 160_000 + "the fox"
+    (fox,) = tokenizer.encode(" fox")
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="does not hold"):
+            answers.merges(tokenizer, text, 5)
+        assert answers.merges(tokenizer, text, fox)["rows"][-1]["parts"] == [" fox"]
+        assert tracemalloc.get_traced_memory()[1] < len(text)
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_pages_numbers_are_read_as_on_the_command_line(viewer_url):
+    for typed, expected in ("32.000", "32000"), ("1,5k", "1500"), (" ", "0"):
+        assert ask(viewer_url, "/api/whole", name="It", typed=typed)[:2] == (200, expected)
+    status, message, _ = ask(viewer_url, "/api/whole", name="It", typed="1.500k")
+    assert status == 400 and "1500 or 1500000" in message
 
 
 def test_it_opens_with_no_network_and_nothing_on_disk(cli, tmp_path):

@@ -1,14 +1,17 @@
 """Measurements, forecasts and comparisons."""
 
+import pickle
 import statistics
 from decimal import Decimal
 
 import numpy as np
 import pytest
 import tiktoken
+import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tokenwerk
 from tokenwerk import Prices, Tally, capacity, compare_counts, compare_tokenizers, forecast
 
 MAILS = {"tokens_per_word": 1.7, "input_words": 200, "output_words": 50, "instruction_tokens": 100, "per_day": 1000}
@@ -122,3 +125,49 @@ def test_a_missing_or_empty_base_is_handled():
         compare_counts({"de": 1}, "en")
     with pytest.raises(ValueError, match="nothing to compare"):
         compare_counts({})
+
+
+@pytest.mark.parametrize("name", ["bert", "t5"])
+def test_unknown_characters_are_those_under_the_references_unknown_tokens(load, tmp_path, name):
+    load(name).save(tmp_path / "tokenizer.json")
+    reference = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    unknown = reference.token_to_id("[UNK]" if name == "bert" else "<unk>")
+    texts = ["Größe", "a 🦊🦊 b🦊c", "สวัสดีครับ hello", "龘 x " * 30_000, ""]
+    expected = [
+        sum(end - start for id_, (start, end) in zip(each.ids, each.offsets, strict=True) if id_ == unknown)
+        for each in reference.encode_batch(texts)
+    ]
+    assert list(map(load(name).count_unknown, texts)) == expected
+    assert load(name).measure(texts).unknown == sum(expected) > 30_000
+
+
+def test_characters_that_a_model_drops_are_unknown_too(tmp_path):
+    reference = tokenizers.Tokenizer(tokenizers.models.BPE({"a": 0, "b": 1, "ab": 2}, [("a", "b")]))
+    reference.save(str(tmp_path / "tokenizer.json"))
+    assert reference.encode("xaöb🦊").tokens == ["ab"]
+    assert tokenwerk.get_tokenizer(tmp_path).count_unknown("xaöb🦊") == 3
+
+
+@pytest.mark.parametrize("name", ["gpt2", "llama2/tokenizer.model"])
+def test_nothing_is_unknown_where_every_byte_has_a_token(load, name):
+    assert load(name).count_unknown("龘 🦊 \0 <unk>") == 0
+
+
+def test_a_count_with_unknown_text_has_no_ratio_and_is_not_the_base(load):
+    thai, both = "สวัสดีครับ", {"bert": load("bert"), "o200k": load("o200k_base")}
+    bert, o200k = pickle.loads(pickle.dumps(compare_tokenizers(thai, both)))
+    assert (bert, bert.unknown, o200k.ratio, o200k.unknown) == (("bert", 1, None), 10, 1, 0)
+    assert [row.ratio for row in compare_tokenizers(thai, both, base="bert")] == [None, None]
+    assert load("bert").compare_languages({"en": "Good day", "th": thai}) == [("en", 2, 1), ("th", 1, None)]
+    with pytest.raises(ValueError, match="the name 'b' is not among"):
+        compare_counts({"a": 1}, unknown={"b": 1})
+
+
+def test_text_without_spaces_is_forecast_in_tokens_and_never_in_words(load):
+    measured = load("o200k_base").measure(["人人生而自由，在尊严和权利上一律平等。"], window=1000)
+    plan = measured.forecast(10, output_tokens=50)
+    assert (plan.day, plan.window) == ((10 * measured.tokens, 500, None), None)
+    with pytest.raises(ValueError, match="too few spaces"):
+        measured.forecast(10, output_words=50)
+    with pytest.raises(ValueError, match="not as both"):
+        forecast(**MAILS, output_tokens=1)

@@ -204,3 +204,20 @@ def test_a_faulty_sheet_is_an_error_that_names_the_file_and_the_cause(tmp_path, 
     (path := tmp_path / "prices.toml").write_bytes(data if isinstance(data, bytes) else data.encode())
     with pytest.raises(ValueError, match=f"prices.toml: .*({message})"):
         Prices.from_toml(path, model)
+
+
+def test_a_unit_with_a_thousands_point_is_never_read_as_one(tmp_path):
+    sheet = tmp_path / "prices.toml"
+    sheet.write_text('input = 1\noutput = 2\nunit = "1.000"')
+    assert Prices.from_toml(sheet).unit == 1000
+    sheet.write_text("input = 1\noutput = 2\nunit = 1.000")
+    with pytest.raises(ValueError, match="could mean 1 or 1000"):
+        Prices.from_toml(sheet)
+
+
+@pytest.mark.parametrize("side", ["prompt_tokens_details", "completion_tokens_details"])
+def test_audio_is_not_priced_as_text(side):
+    record = {"prompt_tokens": 100, "completion_tokens": 100}
+    assert Usage.from_record(record | {side: {"audio_tokens": 0}}) == Usage(100, 100)
+    with pytest.raises(ValueError, match="90 audio tokens"):
+        Prices(1, 1).cost_of(record | {side: {"audio_tokens": 90}})

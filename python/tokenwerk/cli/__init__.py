@@ -1,9 +1,9 @@
 """The `tokenwerk` command."""
 
-import os
 import re
 import sys
 import warnings
+from contextlib import suppress
 from typing import NoReturn
 
 from . import output
@@ -19,25 +19,23 @@ _KEYWORD = (
 
 def main() -> NoReturn:
     """Runs the command in `sys.argv`, and turns whatever stops it into a short message and an exit status."""
-    output.use_utf8()
-    warnings.showwarning = lambda message, *_, **__: output.remark(f"warning: {_in_options(str(message))}")
     try:
+        output.open_streams()
+        warnings.showwarning = lambda message, *_, **__: output.remark(f"warning: {_in_options(str(message))}")
         status = _run(sys.argv[1:])
-        sys.stdout.flush()
+        output.flush()
     except BrokenPipeError:
         status = output.CLOSED_PIPE
     except KeyboardInterrupt:
         status = output.INTERRUPTED
-    except Exception as error:
-        if sys.flags.dev_mode:
-            raise
-        output.error(_describe(error))
+    except BaseException as error:
+        # Left to Python, a Rust panic or a library's `sys.exit(1)` would give the status for "over the limit".
         status = output.FAILED
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python flushes once more at exit, and would complain there.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with suppress(Exception):
+            if sys.flags.dev_mode:
+                sys.excepthook(type(error), error, error.__traceback__)
+            output.error(_describe(error))
+    output.close_streams()
     sys.exit(status)
 
 
@@ -51,7 +49,7 @@ def _run(arguments: list[str]) -> int:
     return app.run(arguments)
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Split the input into smaller files."
     if isinstance(error, OSError) and error.strerror:

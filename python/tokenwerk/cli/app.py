@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import help, output
+from . import help, output, parsing
 
 # Each command, with the module in `commands` that holds it and its heading in the help.
 COMMANDS = {
@@ -52,7 +52,7 @@ def run(arguments: list[str]) -> int:
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
         module, heading = COMMANDS[name]
         function = getattr(import_module(f"{__package__}.commands.{module}"), name)
-        app.command(name, cls=help.Command, rich_help_panel=heading)(function)
+        app.command(name, cls=parsing.Command, rich_help_panel=heading)(function)
     if arguments[:1] == ["pack"]:
         from .commands.pack import with_ray_address
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .._measuring import batches
-from .._native import count_words
+from .._native import count_unknown, count_words
 from .._tokenizer import Tokenizer
 from . import output
 from .source import Source
@@ -17,6 +17,8 @@ class Size(NamedTuple):
     tokens: int
     words: int = 0
     bytes: int = 0
+    characters: int = 0
+    unknown: int = 0
 
 
 class Total(NamedTuple):
@@ -25,18 +27,29 @@ class Total(NamedTuple):
     tokens: int
 
 
-def sizes(tokenizer: Tokenizer, source: Source, field: str | None = None, plain: bool = False) -> Iterator[Size]:
+def sizes(
+    tokenizer: Tokenizer, source: Source, field: str | None = None, plain: bool = False, *, with_unknown: bool = False
+) -> Iterator[Size]:
+    """Looking for unknown text takes a second pass with some tokenizers, so it is done only on request."""
     if source.has_records(field, plain):
         for batch in batches(source.records(field), lambda record: len(record[1])):
-            counts = tokenizer.count_batch([text for _, text in batch])
-            for (line, text), tokens in zip(batch, counts, strict=True):
-                yield Size(line, tokens, count_words(text), len(text.encode(errors="surrogatepass")))
+            texts = [text for _, text in batch]
+            unknowns = count_unknown(tokenizer._engine, texts) if with_unknown else [0] * len(texts)
+            for (line, text), tokens, unknown in zip(batch, tokenizer.count_batch(texts), unknowns, strict=True):
+                size = len(text.encode(errors="surrogatepass"))
+                yield Size(line, tokens, count_words(text), size, len(text), unknown)
         return
-    counter = tokenizer.counter()
+    counter, characters, unknown, held = tokenizer.counter(), 0, 0, ""
     for block in source.blocks():
+        characters += len(block)
         with source.blamed(None):
             counter.feed(block)
-    yield Size(None, *counter.finish())
+            if with_unknown:
+                # A word can be unknown as a whole, so the last one waits for its end in the next block.
+                cut = max(held.rfind(" "), held.rfind("\n"), 0) or len(held)
+                unknown += tokenizer.count_unknown(held[:cut])
+                held = held[cut:] + block
+    yield Size(None, *counter.finish(), characters, unknown + (tokenizer.count_unknown(held) if held else 0))
 
 
 def total(source: Source, texts: Iterable[Size]) -> Total:

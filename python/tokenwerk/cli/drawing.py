@@ -21,13 +21,13 @@ def draw(console: Console, renderable: RenderableType) -> None:
     # Rich would end the process itself on a closed pipe, with the status that means "over the limit" here.
     with console.capture() as capture:
         console.print(renderable, crop=False)
-    sys.stdout.write(capture.get())
+    output.write(capture.get())
 
 
 def table(
-    headings: Sequence[str], rows: Sequence[Sequence[str]], *, title: str | None, bars: Sequence[float] = ()
+    headings: Sequence[str], rows: Sequence[Sequence[str]], *, title: str | None, bars: Sequence[float | str] = ()
 ) -> None:
-    """The first column holds names, and the others figures. Each bar is a share of the full length."""
+    """The first column holds names, and the others figures. A bar is a share of the full length, or words instead."""
     console = new_console()
     grid = Table(box=None, header_style="dim", pad_edge=False)
     grid.add_column(headings[0], overflow="fold")
@@ -41,8 +41,9 @@ def table(
     if bars:
         # A bar that was cropped to fit would show the wrong length.
         length = min(_BAR_CELLS, console.width // 4)
-        grid.add_column(no_wrap=True)
-        cells = [[*row, Text("▇" * round(share * length), "blue")] for row, share in zip(cells, bars, strict=True)]
+        grid.add_column(min_width=length, overflow="fold")
+        for row, bar in zip(cells, bars, strict=True):
+            row.append(Text(bar, "red") if isinstance(bar, str) else Text("▇" * round(bar * length), "blue"))
     for row in cells:
         grid.add_row(*row)
     if title:

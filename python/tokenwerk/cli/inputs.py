@@ -17,10 +17,10 @@ def sources(arguments: Sequence[str] | None, files: Sequence[str] | None, encodi
     if len(arguments) > 1:
         raise ValueError("Several arguments were given. Put quotes around a text, or -f before files.")
     if arguments and arguments[0] != "-":
-        return [argument(arguments[0])]
+        return [argument(arguments[0], encoding)]
     if not arguments and os.isatty(0):
         raise ValueError("There is no input. Give it as an argument, name a file with -f, or pipe it in.")
-    return [Source("-", encoding)]
+    return [_standard_input(encoding)]
 
 
 def single(arguments: Sequence[str] | None, files: Sequence[str] | None, encoding: str) -> Source:
@@ -30,28 +30,50 @@ def single(arguments: Sequence[str] | None, files: Sequence[str] | None, encodin
     return found[0]
 
 
-def argument(text: str) -> Source:
+def argument(text: str, encoding: str) -> Source:
     try:
         text.encode()
     except UnicodeEncodeError:
         problem = f"The argument is not {sys.getfilesystemencoding().upper()} text."
         raise ValueError(f"{problem} Put it in a file, and use -f with --encoding.") from None
-    if os.path.isfile(text) or (os.sep in text and text.strip(os.sep) and os.path.isdir(text)):
-        output.remark(f'note: "{text}" is taken as text. To read it from disk, write: -f {text}')
+    if not is_utf8(encoding):
+        raise ValueError("--encoding is for files and standard input, and the text is an argument. Leave it out.")
     return Source(None, argument=text)
+
+
+def refuse_paths(texts: Iterable[str]) -> None:
+    """A result for a file's name, where -f was forgotten, would look like one for the file."""
+    for text in texts:
+        is_folder = os.sep in text and text.strip(os.sep) and os.path.isdir(text)
+        if text != "-" and (is_folder or os.path.isfile(text)):
+            raise ValueError(
+                f'"{text}" is on disk. To read it, write: -f {text}\nTo take it as text, put -- before it.'
+            )
+
+
+def is_utf8(encoding: str) -> bool:
+    return encoding.lower().replace("_", "-") in ("utf-8", "utf8")
 
 
 def expand(paths: Iterable[str], encoding: str) -> Iterator[Source]:
     for path in paths:
-        if os.path.isdir(path):
+        if path != "-" and os.path.isdir(path):
             found = [Source(file, encoding) for file in _walk(path) if _is_text(file, encoding)]
             if not found:
                 raise ValueError(f"{path} holds no text files. Name another folder, or a file.")
             yield from found
-        elif path == "-" or os.path.exists(path):
+        elif path == "-":
+            yield _standard_input(encoding)
+        elif os.path.exists(path):
             yield Source(path, encoding)
         else:
             raise ValueError(f"{path}: there is no such file or folder. Check the path.")
+
+
+def _standard_input(encoding: str) -> Source:
+    if sys.stdin is None:
+        raise ValueError("Standard input is closed. Give the text as an argument, or name a file with -f.")
+    return Source("-", encoding)
 
 
 def _walk(folder: str) -> Iterator[str]:

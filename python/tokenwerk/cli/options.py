@@ -1,13 +1,24 @@
 """The arguments and options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Option
 
+from .._numbers import read_whole
 from .loading import DEFAULT, VARIABLE
 
 INPUT = "Input"
 TOKENIZER = "Tokenizer"
+
+
+def whole(*names: str, least: int = 0, most: int | None = None, **settings: Any) -> Any:
+    """An option that takes a whole number. Typer's own `int` would read 10.000 as ten."""
+
+    def read(param: CallbackParam, typed: str | None) -> int | None:
+        return None if typed is None else read_whole(param.opts[0], typed, least, most)
+
+    return Option(*names, metavar="N", parser=str, callback=read, **settings)
+
 
 Text = Annotated[
     list[str] | None,
@@ -59,6 +70,6 @@ Revision = Annotated[
 ]
 
 AddSpecialTokens = Annotated[bool, Option("--add-special-tokens", help="Count the model's start and end tokens too.")]
-Threads = Annotated[int | None, Option(min=1, metavar="N", help="By default, all cores.")]
+Threads = Annotated[int | None, whole(least=1, help="By default, all cores.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Leave out the summary on standard error.")]

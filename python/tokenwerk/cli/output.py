@@ -1,6 +1,8 @@
 """Writes results to standard output and remarks to standard error, and keeps control characters off the terminal."""
 
+import errno
 import io
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -17,11 +19,57 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud8
 _NAMED = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
 
-def use_utf8() -> None:
+def open_streams() -> None:
     """Output is UTF-8 with its line ends untouched, whatever the platform and the locale."""
+    # Python has `None` for a stream that was closed at the start. The next file to be opened would get its descriptor,
+    # and with it whatever is read or written there, so the null device takes the place.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if stream is None:
+            os.open(os.devnull, os.O_RDWR)
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    if sys.stdout is None:
+        raise ValueError(f"Standard output is closed. To discard the result, send it to {os.devnull}.")
+
+
+def close_streams() -> None:
+    """Discards what cannot be written. Python would try again at exit, complain, and change the exit status."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def write(content: str | bytes) -> None:
+    try:
+        if isinstance(content, str):
+            sys.stdout.write(content)
+            return
+        sys.stdout.flush()
+        # An unbuffered stream may take only part of a write.
+        rest = memoryview(content)
+        while rest:
+            rest = rest[sys.stdout.buffer.write(rest) :]
+    except OSError as error:
+        raise _unwritten(error) from None
+
+
+def flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        raise _unwritten(error) from None
+
+
+def _unwritten(error: OSError) -> OSError:
+    """Windows reports a pipe whose reader has gone as an invalid argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL:
+        return BrokenPipeError()
+    return OSError(error.errno, error.strerror or str(error), "Standard output")
 
 
 def escape(character: str) -> str:
@@ -45,20 +93,16 @@ def counted(number: int, noun: str) -> str:
 
 
 def line(text: str) -> None:
-    sys.stdout.write(one_line(text) + "\n")
+    write(one_line(text) + "\n")
 
 
 def exact(data: bytes) -> None:
     """A pipe or a file gets these very bytes. A terminal gets them escaped, and a last line end."""
     if sys.stdout.isatty():
         text = data.decode("utf-8", "surrogateescape").replace("\r\n", "\n")
-        sys.stdout.write(harmless(text.removesuffix("\n")) + "\n")
+        write(harmless(text.removesuffix("\n")) + "\n")
     else:
-        sys.stdout.flush()
-        # An unbuffered stream may take only part of a write.
-        rest = memoryview(data)
-        while rest:
-            rest = rest[sys.stdout.buffer.write(rest) :]
+        write(data)
 
 
 def json_line(value: Mapping[str, object] | list[int]) -> None:
@@ -66,11 +110,11 @@ def json_line(value: Mapping[str, object] | list[int]) -> None:
     import json
 
     text = json.dumps(value, ensure_ascii=False, default=lambda amount: f"{amount:f}")
-    sys.stdout.write(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
+    write(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
 
 
 def remark(text: str) -> None:
-    sys.stdout.flush()
+    flush()
     sys.stderr.write(harmless(text) + "\n")
 
 

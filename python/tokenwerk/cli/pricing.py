@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from decimal import Decimal
 
+from .._numbers import read_decimal
 from ..cost import Forecast, Prices, Usage
 from ..measuring import Measurement
 from ..viewer import money
@@ -29,21 +30,10 @@ def read(
         missing = "--input-price" if input_price is None else "--output-price"
         raise ValueError(f"No prices are built in. Give {missing} for a million tokens, or a sheet with --prices.")
     return Prices(
-        money.read("--input-price", input_price),
-        0 if output_price is None else money.read("--output-price", output_price),
-        None if cached_price is None else money.read("--cached-price", cached_price),
+        read_decimal("--input-price", input_price),
+        0 if output_price is None else read_decimal("--output-price", output_price),
+        None if cached_price is None else read_decimal("--cached-price", cached_price),
     )
-
-
-def share(typed: str | None) -> Decimal:
-    if typed is None:
-        return Decimal(0)
-    number = money.read("--surcharge", typed.strip().removesuffix("%"))
-    if typed.strip().endswith("%"):
-        return number / 100
-    if number >= 1:
-        raise ValueError(f"--surcharge {number} is ambiguous. Write a percentage, such as {number}%.")
-    return number
 
 
 def report_calls(

@@ -52,6 +52,7 @@ def forecast(
     input_words: _Figure,
     per_day: int,
     output_words: _Figure = 0,
+    output_tokens: int = 0,
     instruction_tokens: int = 0,
     days: int = 1,
     surcharge: _Figure = 0,
@@ -61,11 +62,16 @@ def forecast(
 ) -> Forecast:
     """The tokens and cost of `per_day` requests, each an instruction and `input_words`, answered in `output_words`.
 
+    `output_tokens` gives the answer's length in place of `output_words`.
     `surcharge` is a share added for retries and growth: 0.2 and "20%" both add a fifth.
     """
     ratio = _ratio(tokens_per_word)
     sent = _exact("input_words", input_words) * ratio + whole("instruction_tokens", instruction_tokens)
     received = _exact("output_words", output_words) * ratio
+    if whole("output_tokens", output_tokens):
+        if received:
+            raise ValueError("give the answer's length as output_words or as output_tokens, not as both")
+        received = Fraction(output_tokens)
     daily = whole("per_day", per_day) * (1 + _share(surcharge))
     days = whole("days", days)
 

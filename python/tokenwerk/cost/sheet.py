@@ -12,6 +12,7 @@ else:
     import tomli as tomllib
 
 from .._figures import amount
+from .._numbers import read_whole
 
 MAX_SHEET_BYTES = 1 << 20
 # Reading a dotted key takes time and memory by the square of its length.
@@ -76,6 +77,12 @@ def _checked(table: _Table) -> _Table:
         if key not in table:
             raise ValueError(f"the {key} price is missing; add a line such as `{key} = 2.50`")
     # Like a price, the unit may be quoted, or a float such as 1e6.
-    if "unit" in table and (unit := amount("unit", table["unit"])) == int(unit):
-        return table | {"unit": int(unit)}
+    written = table.get("unit")
+    if isinstance(written, str):
+        return table | {"unit": read_whole("unit", written)}
+    if isinstance(written, Decimal) and amount("unit", written) == int(written):
+        # To TOML, 1.000 is one.
+        if (typed := read_whole("unit", str(written))) != written:
+            raise ValueError(f"unit = {written} could mean {int(written)} or {typed}; write one of those")
+        return table | {"unit": int(written)}
     return table

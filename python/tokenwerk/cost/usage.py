@@ -37,6 +37,7 @@ class Usage:
     def from_record(cls, record: object) -> Usage:
         """Reads a usage record of OpenAI or Anthropic, or a response that holds one, as a dict or an SDK's object."""
         record = _field(record, "usage") or record
+        _refuse_audio(record)
         if _field(record, "prompt_tokens") is not None:
             sent, received = _count(record, "prompt_tokens"), _count(record, "completion_tokens")
             # OpenAI's records of embeddings have no output, and their total shows it.
@@ -65,6 +66,16 @@ def _field(record: object, name: str) -> Any:
 def _count(record: object, name: str) -> int:
     value = _field(record, name)
     return 0 if value is None else whole(name, value)
+
+
+def _refuse_audio(record: object) -> None:
+    """Audio is inside the counts, and costs many times as much as text."""
+    for side in "prompt_tokens", "completion_tokens", "input_tokens", "output_tokens", "input_token", "output_token":
+        if tokens := _count(_field(record, f"{side}_details"), "audio_tokens"):
+            raise ValueError(
+                f"the usage record has {tokens} audio tokens, which would be priced as text; "
+                "price the audio and the text apart, each by its own counts"
+            )
 
 
 def _cached_inside(details: object) -> tuple[int, int]:

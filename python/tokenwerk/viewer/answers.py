@@ -1,13 +1,14 @@
 """The answers to the page's questions, as data for JSON."""
 
-from .._native import count_words
-from .._sampling import PieceMerges
+from .._native import count_words, token_merges, unknown_token
+from .._numbers import read_decimal, read_whole
+from .._sampling import Merge, PieceMerges
 from .._tokenizer import Tokenizer
 from ..cost import Prices
 from . import layout, money
 
-# Characters on each side of a token in which its piece is looked for first.
-_CONTEXT = 1000
+# JavaScript's numbers are exact up to here.
+MOST_TOKENS = 2**53 - 1
 
 
 def tokens(tokenizer: Tokenizer, text: str) -> dict[str, object]:
@@ -22,17 +23,21 @@ def tokens(tokenizer: Tokenizer, text: str) -> dict[str, object]:
         **layout.lay_out(text, found)._asdict(),
         "vocabulary": {id_: (layout.spelling(token), token.hex(" ").upper()) for id_, token in distinct.items()},
         "words": count_words(text),
+        "characters": len(text),
+        "unknown": layout.unknown_in(tokenizer, [text])._asdict(),
     }
 
 
-def merges(tokenizer: Tokenizer, text: str, token_id: int, start: int) -> dict[str, object]:
-    """How the token at `start` is built. Its merges are the same wherever it stands, so any occurrence will do."""
-    nearby = text[max(0, start - _CONTEXT) : start + _CONTEXT]
-    piece = _piece_with(tokenizer, nearby, token_id) or _piece_with(tokenizer, text, token_id)
-    if piece is None:
+def merges(tokenizer: Tokenizer, text: str, token_id: int) -> dict[str, object]:
+    """How a token of the text is built. Its merges are the same wherever it stands, so any occurrence will do."""
+    found = token_merges(tokenizer._engine, text, token_id)
+    if found is None:
         raise ValueError("The text does not hold that token.")
-    token = layout.part_of(piece, token_id)
-    if token is None or len(token.parts) == 1:
+    if (unknown := unknown_token(tokenizer._engine)) and token_id == unknown[0]:
+        return {"rows": [], "note": "No merges: this token stands for text that the vocabulary cannot spell."}
+    parts, steps, ids = found
+    token = layout.part_of(PieceMerges("", 0, 0, parts, list(map(Merge._make, steps)), ids), token_id)
+    if token is None or len(token.parts) <= 1:
         return {"rows": [], "note": "No merges: this token is one of the parts that merging starts from."}
     if len(token.parts) > layout.MOST_PARTS:
         return {"rows": [], "note": f"{len(token.merges):,} merges, which are too many to draw."}
@@ -44,9 +49,10 @@ def merges(tokenizer: Tokenizer, text: str, token_id: int, start: int) -> dict[s
 
 
 def cost(input_price: str, output_price: str, input_tokens: int, output_tokens: int) -> dict[str, object]:
-    prices = Prices(money.read("the input price", input_price), money.read("the output price", output_price))
+    prices = Prices(read_decimal("the input price", input_price), read_decimal("the output price", output_price))
     return {"cost": money.rounded(prices.cost(input_tokens, output_tokens))}
 
 
-def _piece_with(tokenizer: Tokenizer, text: str, token_id: int) -> PieceMerges | None:
-    return next((piece for piece in tokenizer.merge_steps(text) if token_id in piece.ids), None)
+def whole(name: str, typed: str) -> int:
+    """What a field of the page holds. An empty one is 0."""
+    return read_whole(name, typed.strip() or "0", most=MOST_TOKENS)

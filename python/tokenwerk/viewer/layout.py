@@ -1,10 +1,12 @@
 """What to draw for a text's tokens and merges, in a terminal or on the page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from .. import _native
 from .._base import Token
 from .._sampling import Merge, PieceMerges
+from .._tokenizer import Tokenizer
 
 # A table of merges grows with the square of its width.
 MOST_PARTS = 256
@@ -35,6 +37,21 @@ def lay_out(text: str, tokens: Sequence[Token]) -> Layout:
             covered = end
     gaps.append(text[covered:])
     return Layout(labels, gaps)
+
+
+class Unknown(NamedTuple):
+    """The characters of a text that a vocabulary cannot spell, and the token that stands for them if there is one."""
+
+    characters: int
+    id: int | None
+    spelling: str
+
+
+def unknown_in(tokenizer: Tokenizer, texts: Iterable[str]) -> Unknown:
+    characters = sum(_native.count_unknown(tokenizer._engine, texts))
+    # The token can have a second role: CLIP's also ends a text.
+    token = _native.unknown_token(tokenizer._engine) if characters else None
+    return Unknown(characters, *(token or (None, "")))
 
 
 class Stage(NamedTuple):

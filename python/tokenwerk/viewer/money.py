@@ -1,22 +1,8 @@
-"""Amounts as people type and read them."""
+"""Amounts as people read them."""
 
-import re
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
-from .._figures import amount
-
 _SIGNIFICANT_DIGITS = 4
-
-
-def read(name: str, typed: str) -> Decimal:
-    """Takes a decimal comma, except where it might separate thousands."""
-    typed = typed.strip()
-    if "," in typed:
-        if not re.fullmatch(r"\d+,\d+", typed) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed):
-            fix = "Write decimals after a point, and do not separate thousands."
-            raise ValueError(f'The comma in {name} "{typed[:40]}" is ambiguous. {fix}')
-        typed = typed.replace(",", ".")
-    return amount(name, typed)
 
 
 def rounded(cost: Decimal) -> str:

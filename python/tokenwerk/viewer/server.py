@@ -17,6 +17,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from .._numbers import read_whole
 from . import answers
 from .shelf import Shelf
 
@@ -85,8 +86,12 @@ def _application(shelf: Shelf) -> Starlette:
 
     async def merges(request: Request) -> Response:
         name, text = _parameter(request, "tokenizer"), await _text(request)
-        token_id, start = _number(request, "id"), _number(request, "start")
-        return await _answer(lambda: answers.merges(shelf.get(name), text, token_id, start))
+        token_id = _number(request, "id", most=2**32 - 1)
+        return await _answer(lambda: answers.merges(shelf.get(name), text, token_id))
+
+    async def whole(request: Request) -> Response:
+        name, typed = _parameter(request, "name"), _parameter(request, "typed")
+        return await _answer(lambda: answers.whole(name, typed))
 
     async def cost(request: Request) -> Response:
         prices = _parameter(request, "input"), _parameter(request, "output")
@@ -100,6 +105,7 @@ def _application(shelf: Shelf) -> Starlette:
             Route("/api/setup", setup),
             Route("/api/tokens", tokens, methods=["POST"]),
             Route("/api/merges", merges, methods=["POST"]),
+            Route("/api/whole", whole),
             Route("/api/cost", cost),
         ]
     )
@@ -129,11 +135,11 @@ def _parameter(request: Request, name: str) -> str:
     return request.query_params[name]
 
 
-def _number(request: Request, name: str) -> int:
-    digits = _parameter(request, name)
-    if not digits.isdecimal() or len(digits) > 15:
-        raise HTTPException(400, f"The parameter {name} must be a whole number.")
-    return int(digits)
+def _number(request: Request, name: str, most: int = answers.MOST_TOKENS) -> int:
+    try:
+        return read_whole(f"The parameter {name}", _parameter(request, name), most=most)
+    except ValueError as error:
+        raise HTTPException(400, str(error)) from None
 
 
 async def _text(request: Request) -> str:

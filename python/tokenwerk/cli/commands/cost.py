@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..._numbers import read_share
 from ..._tokenizer import Tokenizer
 from ...cost import Usage
 from ...measuring import Tally
@@ -13,6 +14,8 @@ from ..loading import load
 from ..source import Source
 
 _USUAL_DAYS = 30
+# Refuses "1m", which would be a million days and not a month.
+_MOST_DAYS = 100_000
 _PRICES, _CALL, _FORECAST = "Prices", "Calls", "Forecast"
 
 
@@ -35,12 +38,12 @@ def cost(
         str | None, Option(metavar="NAME", help="The model in the sheet.", rich_help_panel=_PRICES)
     ] = None,
     input_tokens: Annotated[
-        int | None, Option(min=0, metavar="N", help="The input's length, in place of a text.", rich_help_panel=_CALL)
+        int | None, options.whole(help="The input's length, in place of a text.", rich_help_panel=_CALL)
     ] = None,
-    output_tokens: Annotated[int, Option(min=0, metavar="N", help="The answer's length.", rich_help_panel=_CALL)] = 0,
+    output_tokens: Annotated[int, options.whole(help="The answer's length.", rich_help_panel=_CALL)] = 0,
     cached_tokens: Annotated[
-        int, Option(min=0, metavar="N", help="How much of the input is cached.", rich_help_panel=_CALL)
-    ] = 0,
+        int | None, options.whole(help="How much of the input is cached.", rich_help_panel=_CALL)
+    ] = None,
     chat: Annotated[
         bool, Option("--chat", help="Price every turn of a conversation, from JSON.", rich_help_panel=_CALL)
     ] = False,
@@ -52,22 +55,24 @@ def cost(
     ] = False,
     per_day: Annotated[
         int | None,
-        Option(min=0, metavar="N", help="Forecast this many requests like the samples.", rich_help_panel=_FORECAST),
+        options.whole(help="Forecast this many requests like the samples.", rich_help_panel=_FORECAST),
     ] = None,
     days: Annotated[
-        int, Option(min=1, metavar="N", help="The days of use in a month.", rich_help_panel=_FORECAST)
-    ] = _USUAL_DAYS,
-    output_words: Annotated[
-        int, Option(min=0, metavar="N", help="The answer's length in words.", rich_help_panel=_FORECAST)
-    ] = 0,
-    instruction_tokens: Annotated[
-        int, Option(min=0, metavar="N", help="Sent with every request.", rich_help_panel=_FORECAST)
-    ] = 0,
+        int | None,
+        options.whole(
+            least=1,
+            most=_MOST_DAYS,
+            help=f"The days of use in a month. By default, {_USUAL_DAYS}.",
+            rich_help_panel=_FORECAST,
+        ),
+    ] = None,
+    output_words: Annotated[int, options.whole(help="The answer's length in words.", rich_help_panel=_FORECAST)] = 0,
+    instruction_tokens: Annotated[int, options.whole(help="Sent with every request.", rich_help_panel=_FORECAST)] = 0,
     surcharge: Annotated[
         str | None, Option(metavar="SHARE", help="For retries and growth, such as 20%.", rich_help_panel=_FORECAST)
     ] = None,
     window: Annotated[
-        int | None, Option(min=0, metavar="N", help="Say how much text this window holds.", rich_help_panel=_FORECAST)
+        int | None, options.whole(help="Say how much text this window holds.", rich_help_panel=_FORECAST)
     ] = None,
     files: options.Files = None,
     field: options.Field = None,
@@ -94,9 +99,23 @@ def cost(
         (is_counted and (text or files), "--input-tokens stands in for a text. Give one or the other."),
         (cached_tokens and (chat or usage or is_forecast), "--cached-tokens is for single calls. Leave it out."),
         (output_tokens and (usage or output_words), "--output-tokens goes with neither --usage nor --output-words."),
+        (
+            cached_price is not None
+            and not (usage or cache_history or (cached_tokens is not None and not (chat or is_forecast))),
+            "--cached-price would price nothing. It goes with --cached-tokens, --cache-history or --usage.",
+        ),
+        (
+            (field is not None or plain) and (chat or usage or is_counted),
+            "--field and --plain are for texts, and go with none of --chat, --usage and --input-tokens.",
+        ),
+        (
+            (usage or is_counted) and (source, pattern, revision) != (None, None, None),
+            "With --usage and --input-tokens nothing is counted. Leave out -t, --pattern and --revision.",
+        ),
+        (is_counted and not inputs.is_utf8(encoding), "With --input-tokens no file is read. Leave out --encoding."),
         (cache_history and not chat, "--cache-history is for conversations. Add --chat."),
         (
-            not is_forecast and (output_words or instruction_tokens or surcharge or window or days != _USUAL_DAYS),
+            not is_forecast and (output_words or instruction_tokens or (surcharge, window, days) != (None, None, None)),
             "--days, --output-words, --instruction-tokens, --surcharge and --window are for a forecast. Add --per-day.",
         ),
     ):
@@ -106,7 +125,7 @@ def cost(
     prices = pricing.read(input_price, output_price, cached_price, sheet, model, needs_output=has_output)
 
     if input_tokens is not None:
-        pricing.report_calls([Usage(input_tokens, output_tokens, cached_tokens)], prices, None, as_json)
+        pricing.report_calls([Usage(input_tokens, output_tokens, cached_tokens or 0)], prices, None, as_json)
         return
     sources = inputs.sources(text, files, encoding)
     if usage:
@@ -119,19 +138,26 @@ def cost(
         return
     sizes = (size for each in sources for size in counting.sizes(tokenizer, each, field, plain))
     if per_day is None:
-        calls = (Usage(size.tokens, output_tokens, cached_tokens) for size in sizes)
+        calls = (Usage(size.tokens, output_tokens, cached_tokens or 0) for size in sizes)
         pricing.report_calls(calls, prices, tokenizer.name, as_json)
         return
+    share = 0 if surcharge is None else read_share("--surcharge", surcharge)
     tally = Tally(window)
     for size in sizes:
         tally.add(size.tokens, size.words, size.bytes)
     samples = tally.result()
+    if (output_words or window is not None) and not samples.has_words:
+        raise ValueError(
+            "The samples have too few spaces to tell their words, which --output-words and --window go by. "
+            "Give --output-tokens, and leave those out."
+        )
     forecast = samples.forecast(
         per_day,
-        output_words=output_words or output_tokens / (samples.tokens_per_word or 1),
+        output_words=output_words,
+        output_tokens=output_tokens,
         instruction_tokens=instruction_tokens,
-        days=days,
-        surcharge=pricing.share(surcharge),
+        days=days or _USUAL_DAYS,
+        surcharge=share,
         prices=prices,
     )
     pricing.report_forecast(forecast, samples, tokenizer.name, as_json)

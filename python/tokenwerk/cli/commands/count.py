@@ -19,14 +19,10 @@ _LISTED_OVER = 20
 def count(
     text: options.Text = None,
     stats: Annotated[bool, Option("--stats", help="Add words, tokens a word, and the spread of lengths.")] = False,
-    window: Annotated[
-        int | None, Option(min=0, metavar="N", help="Add --stats, and how many texts are longer than this.")
-    ] = None,
-    max_total: Annotated[
-        int | None, Option("--max", min=0, metavar="N", help="Exit with status 1 if the total is more.")
-    ] = None,
+    window: Annotated[int | None, options.whole(help="Add --stats, and how many texts are longer than this.")] = None,
+    max_total: Annotated[int | None, options.whole("--max", help="Exit with status 1 if the total is more.")] = None,
     max_each: Annotated[
-        int | None, Option(min=0, metavar="N", help="Exit with status 1 if any file, record or chat has more.")
+        int | None, options.whole(help="Exit with status 1 if any file, record or chat has more.")
     ] = None,
     add_special_tokens: options.AddSpecialTokens = False,
     as_json: options.Json = False,
@@ -59,6 +55,11 @@ def count(
     """
     if chat and (field is not None or plain or add_special_tokens):
         raise ValueError("--chat goes with none of --field, --plain and --add-special-tokens. Leave them out.")
+    if no_generation_prompt and not chat:
+        raise ValueError("--no-generation-prompt is for chats. Add --chat.")
+    has_stats = stats or window is not None
+    if quiet and (has_stats or as_json):
+        raise ValueError("-q prints only the total, so it goes with none of --stats, --window and --json.")
     if text and not files and (max_total, max_each) != (None, None) and os.path.exists(text[0]):
         # A check that counted the file's name would always pass.
         raise ValueError(f'"{text[0]}" is on disk, but would be counted as text. Write: -f {text[0]}')
@@ -69,10 +70,12 @@ def count(
 
     def sizes(each: Source) -> Iterator[counting.Size]:
         for size in (
-            _chats(tokenizer, each, not no_generation_prompt) if chat else counting.sizes(tokenizer, each, field, plain)
+            _chats(tokenizer, each, not no_generation_prompt)
+            if chat
+            else counting.sizes(tokenizer, each, field, plain, with_unknown=has_stats)
         ):
             tokens = size.tokens + frame
-            tally.add(tokens, size.words, size.bytes)
+            tally.add(tokens, size.words, size.bytes, size.unknown)
             limit.check(each, size.line, tokens)
             yield counting.Size(size.line, tokens)
 
@@ -83,7 +86,7 @@ def count(
         complaints.append(f"{measured.tokens} tokens are {measured.tokens - max_total} over --max {max_total}")
 
     is_estimate = chat and tokenizer.chat_is_estimate
-    figures = _figures(measured, has_words=not chat) if stats or window is not None else {}
+    figures = _figures(measured, has_words=not chat) if has_stats else {}
     if as_json:
         record = counting.record(tokenizer.name, totals)
         record |= {"estimate": is_estimate} if chat else {}
@@ -92,7 +95,7 @@ def count(
         output.json_line(record)
     else:
         counting.print_totals(tokenizer.name + (", estimate" if is_estimate else ""), totals, quiet=quiet)
-        if figures and not quiet:
+        if figures:
             _print_figures(figures)
     for complaint in complaints:
         output.remark(complaint)
@@ -131,6 +134,7 @@ class _Limit:
 def _figures(measured: Measurement, *, has_words: bool) -> dict[str, float | None]:
     names = ["texts"]
     names += ["words", "bytes", "tokens_per_word", "bytes_per_token"] if has_words else []
+    names += ["unknown"] if measured.unknown else []
     names += ["shortest", "median", "p95", "longest"]
     names += ["window", "over_window"] if measured.window is not None else []
     return {name: getattr(measured, name) for name in names}

@@ -11,7 +11,7 @@ _MAX_TOKENS = ("--max-tokens", "--max", "-n")
 
 
 def truncate(
-    max_tokens: Annotated[int, Option(*_MAX_TOKENS, min=0, metavar="N", help="The most tokens to keep.")],
+    max_tokens: Annotated[int, options.whole(*_MAX_TOKENS, help="The most tokens to keep.")],
     text: options.Text = None,
     keep: Annotated[
         Literal["start", "end", "both"],
@@ -47,9 +47,9 @@ def truncate(
 
 
 def chunk(
-    max_tokens: Annotated[int, Option(*_MAX_TOKENS, min=1, metavar="N", help="The most tokens in a chunk.")],
+    max_tokens: Annotated[int, options.whole(*_MAX_TOKENS, least=1, help="The most tokens in a chunk.")],
     text: options.Text = None,
-    overlap: Annotated[int, Option(min=0, metavar="N", help="The most tokens that neighbours share.")] = 0,
+    overlap: Annotated[int, options.whole(help="The most tokens that neighbours share.")] = 0,
     add_special_tokens: options.AddSpecialTokens = False,
     as_json: Annotated[bool, Option("--json", help="Changes nothing: the output is always JSON Lines.")] = False,
     files: options.Files = None,

@@ -24,7 +24,8 @@ def pack(
         Argument(metavar="PATH...", help="Files, folders or globs of text, JSON Lines or Parquet."),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Discard an earlier run in that folder.")] = False,
-    shard_mib: Annotated[int, Option(min=1, metavar="N", help="MiB of input for each shard.")] = 256,
+    # The limit refuses "256M", which would be 256 million MiB.
+    shard_mib: Annotated[int, options.whole(least=1, most=1 << 20, help="MiB of input for each shard.")] = 256,
     threads: options.Threads = None,
     ray: Annotated[
         str | None,
@@ -46,15 +47,15 @@ def pack(
         ),
     ] = None,
     field: Annotated[
-        str,
+        str | None,
         Option(
             "--field",
             "--column",
             metavar="NAME",
-            help="The JSON field or Parquet column.",
+            help=f"The JSON field or Parquet column. By default, {DEFAULT_FIELD}.",
             rich_help_panel=options.INPUT,
         ),
-    ] = DEFAULT_FIELD,
+    ] = None,
     separator: Annotated[
         str | None,
         Option(
@@ -85,6 +86,8 @@ def pack(
     """
     if not paths and not files:
         raise ValueError("There is no input. Name files, folders or globs, as in: tokenwerk pack data/ -o shards/")
+    if ray == "":
+        raise ValueError("--ray has an empty address. Give one, or write --ray alone.")
     tokenizer = load(source, pattern, revision)
     packed = corpus.pack(
         [*(files or []), *(paths or [])],

@@ -19,6 +19,7 @@ from ..loading import load
 _PALE = [Style.parse(f"color(16) on color({number})") for number in (153, 223, 157, 218, 183)]
 _BASIC = [Style.parse(f"black on {name}") for name in ("cyan", "yellow", "green", "magenta", "white")]
 _ESCAPED = Style(italic=True)
+_UNKNOWN = Style.parse("bold bright_white on red")
 _DIM = Style(dim=True)
 
 
@@ -46,27 +47,43 @@ def show(
         raise ValueError("--steps goes with neither --ids nor --allow-special. It prints each piece's IDs anyway.")
     whole = inputs.single(text, files, encoding).text()
     tokenizer = load(source, pattern, revision)
-    pen = _Pen(drawing.new_console())
+    tokens = []
+    if not steps:
+        tokens = tokenizer.tokens(whole, allowed_special="all" if allow_special else set(), disallowed_special=())
+    texts = _between_special_tokens(whole, tokens, tokenizer.special_tokens_set) if allow_special else [whole]
+    unknown = layout.unknown_in(tokenizer, texts)
+    pen = _Pen(drawing.new_console(), unknown)
     if steps:
         pieces = tokenizer.merge_steps(whole)
         count = sum(len(piece.ids) for piece in pieces)
         details = {"pieces": [_piece_record(piece) for piece in pieces]} if as_json else {}
         segments: Iterable[Segment] = chain.from_iterable(map(pen.steps, pieces))
     else:
-        tokens = tokenizer.tokens(whole, allowed_special="all" if allow_special else set(), disallowed_special=())
         count = len(tokens)
-        details = {"tokens": [_token_record(token) for token in tokens]} if as_json else {}
-        segments = pen.tokens(layout.lay_out(whole, tokens), [token.id for token in tokens] if as_ids else None)
+        details = {"tokens": [_token_record(token, unknown) for token in tokens]} if as_json else {}
+        segments = pen.tokens(layout.lay_out(whole, tokens), [token.id for token in tokens], as_ids)
     if as_json:
-        output.json_line({"tokenizer": tokenizer.name, "count": count, **details})
+        lost = {"unknown": unknown.characters} if unknown.characters else {}
+        output.json_line({"tokenizer": tokenizer.name, "count": count, **lost, **details})
     else:
-        summary = f"{output.counted(count, 'token')} ({output.one_line(tokenizer.name)})"
+        share = f", {unknown.characters} of {len(whole)} characters unknown" if unknown.characters else ""
+        summary = f"{output.counted(count, 'token')}{share} ({output.one_line(tokenizer.name)})"
         drawing.draw(pen.console, Segments([*segments, Segment(summary, _DIM), Segment.line()]))
 
 
-def _token_record(token: Token) -> dict[str, object]:
+def _between_special_tokens(text: str, tokens: Sequence[Token], spellings: set[str]) -> Iterator[str]:
+    start = 0
+    for token in tokens:
+        if text[token.start : token.end].strip() in spellings:
+            yield text[start : token.start]
+            start = token.end
+    yield text[start:]
+
+
+def _token_record(token: Token, unknown: layout.Unknown) -> dict[str, object]:
     text = token.bytes.decode("utf-8", "backslashreplace")
-    return {"id": token.id, "text": text, "bytes": token.bytes.hex(), "start": token.start, "end": token.end}
+    record = {"id": token.id, "text": text, "bytes": token.bytes.hex(), "start": token.start, "end": token.end}
+    return record | {"unknown": True} if token.id == unknown.id else record
 
 
 def _piece_record(piece: PieceMerges) -> dict[str, object]:
@@ -77,22 +94,25 @@ def _piece_record(piece: PieceMerges) -> dict[str, object]:
 class _Pen:
     """Tells tokens apart by colour or, where there is none, by a bar between them."""
 
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, unknown: layout.Unknown) -> None:
         self.console = console
+        self._unknown = unknown
         self._has_colour = console.color_system is not None and not console.no_color
         self._palette = _PALE if console.color_system in ("256", "truecolor") else _BASIC
 
-    def tokens(self, laid_out: layout.Layout, ids: Sequence[int] | None) -> Iterator[Segment]:
+    def tokens(self, laid_out: layout.Layout, ids: Sequence[int], as_ids: bool) -> Iterator[Segment]:
         labels, gaps = laid_out
         at_line_start = True
-        if ids is None and gaps[0]:
+        if not as_ids and gaps[0]:
             yield from _spell(gaps[0], None, line_end="\n")
             at_line_start = gaps[0].endswith("\n")
         for index, (label, gap) in enumerate(zip(labels, gaps[1:], strict=True)):
             style = self._palette[index % len(self._palette)]
-            if not at_line_start and (ids is not None or not self._has_colour):
-                yield Segment("│" if ids is None else " ")
-            if ids is None:
+            if ids[index] == self._unknown.id:
+                label, style = f"{self._unknown.spelling}({label})", _UNKNOWN
+            if not at_line_start and (as_ids or not self._has_colour):
+                yield Segment(" " if as_ids else "│")
+            if not as_ids:
                 yield from _spell(label, style, line_end="↵\n")
                 yield from _spell(gap, None, line_end="\n")
                 at_line_start = (label + gap).endswith("\n")
@@ -107,6 +127,9 @@ class _Pen:
     def steps(self, piece: PieceMerges) -> Iterator[Segment]:
         yield from _spell(piece.text.replace(" ", "·"), Style(bold=True), line_end="↵")
         yield Segment(f"  → {' '.join(map(str, piece.ids))}", _DIM)
+        if self._unknown.id in piece.ids:
+            yield Segment("  ")
+            yield from _spell(f"{self._unknown.id} is {self._unknown.spelling}", _UNKNOWN, line_end="↵")
         yield Segment.line()
         if len(piece.parts) > layout.MOST_PARTS:
             yield Segment(f"     {len(piece.merges)} merges, which are too many to draw; --json lists them\n", _DIM)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ... import _native, _training
+from ..._numbers import read_share
 from ..._saving import UNWRITTEN_ENDINGS
 from .. import inputs, options, saving
 from ..source import DEFAULT_FIELD, Source
@@ -31,7 +32,7 @@ def train(
         ),
     ] = None,
     vocab_size: Annotated[
-        int | None, Option("--vocab-size", "-n", min=1, metavar="N", help="The number of IDs, with special tokens.")
+        int | None, options.whole("--vocab-size", "-n", least=1, help="The number of IDs, with special tokens.")
     ] = None,
     model: Annotated[
         _training.Model,
@@ -44,19 +45,22 @@ def train(
     field: options.Field = None,
     encoding: options.Encoding = "utf-8",
     pattern: Annotated[
-        str, Option(metavar="NAME", help="How bpe splits: gpt2, cl100k, o200k or a regex.", rich_help_panel=_TUNING)
-    ] = "cl100k",
-    merges: Annotated[
-        int | None, Option(min=0, metavar="N", help="Stop after this many merges.", rich_help_panel=_TUNING)
+        str | None,
+        Option(
+            metavar="NAME",
+            help="How bpe splits: gpt2, cl100k (the default), o200k or a regex.",
+            rich_help_panel=_TUNING,
+        ),
     ] = None,
+    merges: Annotated[int | None, options.whole(help="Stop after this many merges.", rich_help_panel=_TUNING)] = None,
     min_frequency: Annotated[
-        int, Option(min=1, metavar="N", help="Merge no pair that is seen less often.", rich_help_panel=_TUNING)
+        int, options.whole(least=1, help="Merge no pair that is seen less often.", rich_help_panel=_TUNING)
     ] = 1,
     max_token_length: Annotated[
-        int | None, Option(min=1, metavar="N", help="In bytes for bpe, else in characters.", rich_help_panel=_TUNING)
+        int | None, options.whole(least=1, help="In bytes for bpe, else in characters.", rich_help_panel=_TUNING)
     ] = None,
     character_coverage: Annotated[
-        float | None,
+        str | None,
         Option(metavar="SHARE", help="The share of the text whose characters get tokens.", rich_help_panel=_TUNING),
     ] = None,
     normalization: Annotated[
@@ -90,8 +94,14 @@ def train(
     """
     if vocab_size is None and merges is None:
         raise ValueError("Say how large the vocabulary is to be, with --vocab-size or --merges.")
+    if pattern is not None and model != "bpe":
+        raise ValueError(f"--pattern is for --model bpe, and {model} has its own way to split. Leave it out.")
+    coverage = None
+    if character_coverage is not None:
+        coverage = float(read_share("--character-coverage", character_coverage, may_be_one=True))
     ending = os.path.splitext(out)[1].lower()
-    if ending in UNWRITTEN_ENDINGS or (ending == ".tiktoken" and (model != "bpe" or normalization or lowercase)):
+    is_more_than_ranks = model != "bpe" or normalization or lowercase or frame
+    if ending in UNWRITTEN_ENDINGS or (ending == ".tiktoken" and is_more_than_ranks):
         raise ValueError(f"This tokenizer could not be saved as {out}. Name a .json file or a folder.")
     saving.check(out, force)
     sources = inputs.sources(None, [*(files or []), *(paths or [])], encoding)
@@ -107,12 +117,12 @@ def train(
         list(items) if all(_library_reads(source, field) for source in sources) else items,
         vocab_size,
         model,
-        pattern,
+        "cl100k" if pattern is None else pattern,
         special_tokens or (),
         merges=merges,
         min_frequency=min_frequency,
         max_token_length=max_token_length,
-        character_coverage=character_coverage,
+        character_coverage=coverage,
         normalization=normalization,
         lowercase=lowercase,
         bos_token=bos_token,
@@ -129,9 +139,8 @@ def train(
 
 def _library_reads(source: Source, field: str | None) -> bool:
     """The library reads files on all cores, but only as UTF-8, and knows JSON Lines only by the file's name."""
-    is_utf8 = source.encoding.lower().replace("-", "") == "utf8"
     is_known = field is None or _native.is_json_lines(source.name)
-    return is_utf8 and is_known and (source.file is not None or _can_reopen_standard_input())
+    return inputs.is_utf8(source.encoding) and is_known and (source.file is not None or _can_reopen_standard_input())
 
 
 def _can_reopen_standard_input() -> bool:

@@ -13,7 +13,7 @@ from .. import loading, options, output
 
 def view(
     port: Annotated[
-        int | None, Option(min=0, max=65535, metavar="N", help="By default 8765, or another if that one is taken.")
+        int | None, options.whole(most=65535, help="By default 8765, or another if that one is taken.")
     ] = None,
     open_page: Annotated[
         bool | None,
@@ -44,7 +44,7 @@ def view(
         else:
             output.line(url)
             output.remark(f"Showing {' and '.join(offered.names[:2])}. Press Ctrl-C to stop.")
-        sys.stdout.flush()
+        output.flush()
         if open_page or (open_page is None and sys.stdout.isatty()):
             typer.launch(url)
         server.serve(listener, offered)

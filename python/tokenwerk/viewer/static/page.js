@@ -2,7 +2,7 @@
 
 import { counted, figure } from "./dom.js";
 import { Panel } from "./panel.js";
-import { ask } from "./server.js";
+import { ask, oneAtATime } from "./server.js";
 
 const SAMPLE = `Language models read tokens, not words. Common words are one token, and rarer ones, like "antidisestablishmentarianism", take several.
 Die Lieferverzögerung betrifft 2026 Pakete. 🦊
@@ -52,24 +52,30 @@ async function openFile(file) {
   }
 }
 
-/** Reads 8192, 128,000, 128.000 or 128k. An empty field is 0, and anything else is NaN. */
-function readTokens(field) {
-  const typed = field.value.trim().toLowerCase();
-  let tokens = NaN;
-  if (/^(\d{0,12}|\d{1,3}([,.' ]\d{3}){1,3})$/.test(typed)) tokens = Number(typed.replace(/\D/g, ""));
-  else if (/^\d{1,6}[km]$/.test(typed)) tokens = parseInt(typed) * (typed.endsWith("k") ? 1e3 : 1e6);
-  field.ariaInvalid = Number.isNaN(tokens);
-  return tokens;
+/** The server reads the number, with the command line's parser. */
+async function readTokens(field, name) {
+  try {
+    const tokens = await ask("whole", { name, typed: field.value });
+    field.ariaInvalid = false;
+    return { tokens };
+  } catch (error) {
+    field.ariaInvalid = true;
+    return { problem: error.message };
+  }
 }
 
-function readBudget() {
-  const { window, reserve, input, output } = form.elements;
-  const tokens = { window: readTokens(window), reserve: readTokens(reserve) };
-  const valid = !Object.values(tokens).some(Number.isNaN);
-  byId("budget-problem").textContent = valid ? "" : "Write the window and the reserve as whole numbers, such as 8192 or 128k.";
-  const budget = valid ? { ...tokens, input: input.value.trim(), output: output.value.trim() } : null;
+const readBudget = oneAtATime(async () => {
+  const fields = form.elements;
+  const [window, reserve] = await Promise.all([
+    readTokens(fields.window, "The context window"),
+    readTokens(fields.reserve, "The answer reserve"),
+  ]);
+  const problem = window.problem ?? reserve.problem ?? "";
+  byId("budget-problem").textContent = problem;
+  const prices = { input: fields.input.value.trim(), output: fields.output.value.trim() };
+  const budget = problem ? null : { window: window.tokens, reserve: reserve.tokens, ...prices };
   for (const panel of panels) panel.setBudget(budget);
-}
+});
 
 editor.addEventListener("input", () => setText(editor.value));
 form.addEventListener("input", readBudget);

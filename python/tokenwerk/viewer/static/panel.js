@@ -50,7 +50,9 @@ export class Panel {
     const [ours, theirs] = [this.result?.ids.length, other.result?.ids.length];
     const percent = Math.abs((100 * (ours - theirs)) / theirs).toFixed(Math.abs(ours / theirs - 1) < 0.1 ? 1 : 0);
     const difference = ours === theirs ? "as many tokens" : `${percent}% ${ours > theirs ? "more" : "fewer"} tokens`;
-    this.#write(".difference", ours && theirs ? difference : "");
+    // One unknown token can stand for any amount of text, so such a count is not compared.
+    const comparable = ours && theirs && !this.result.unknown.characters && !other.result.unknown.characters;
+    this.#write(".difference", comparable ? difference : "");
   }
 
   #part(selector) {
@@ -71,6 +73,8 @@ export class Panel {
     }
     this.result = result;
     this.#write(".problem", problem);
+    const unknown = result?.unknown.characters;
+    this.#write(".lost", unknown ? `${figure(unknown)} of ${counted(result.characters, "character")} unknown` : "");
     this.#write(".count", result ? figure(result.ids.length) : "–");
     this.#write(".words", result ? figure(result.words) : "–");
     this.#write(".ratio", result?.words ? (result.ids.length / result.words).toFixed(2) : "–");
@@ -126,9 +130,9 @@ export class Panel {
 
   #showMerges = oneAtATime(async () => {
     if (this.#chosen === null) return this.#write(".merges");
-    const { text, tokenizer, ids, starts } = this.result;
+    const { text, tokenizer, ids } = this.result;
     try {
-      const { rows, note } = await ask("merges", { tokenizer, id: ids[this.#chosen], start: starts[this.#chosen] }, text);
+      const { rows, note } = await ask("merges", { tokenizer, id: ids[this.#chosen] }, text);
       const title = element("h2", "", note ?? `${counted(rows.length - 1, "merge")}, in order`);
       this.#write(".merges", title, element("ol", "", ...rows.map(mergeRow)));
     } catch (error) {

@@ -124,7 +124,7 @@ export class TokenList {
   }
 
   #fill(box) {
-    const { ids, labels, gaps } = this.#tokens;
+    const { ids, labels, gaps, unknown } = this.#tokens;
     const { start, end } = this.#blocks[box.number];
     const content = new DocumentFragment();
     if (start === 0 && !this.#asIds) content.append(gaps[0]);
@@ -132,6 +132,7 @@ export class TokenList {
       const label = this.#asIds ? [ids[index]] : spell(labels[index], { breakLines: true });
       const token = element("span", `token hue-${index % HUES}`, ...label);
       Object.assign(token, { index, id: `${this.#name}-${index}`, role: "option", ariaSelected: index === this.#chosen });
+      if (ids[index] === unknown.id) token.dataset.unknown = unknown.spelling;
       token.classList.toggle("active", index === this.#active);
       if (this.#asIds || labels[index][0] === " ") content.append(element("wbr", ""));
       content.append(token);
