@@ -24,7 +24,7 @@ JOBS = {
     "counter": count_in_blocks,
     "truncate": lambda tok, text: tok.truncate(text, 512, "both"),
     "chunks": lambda tok, text: tok.chunks(text, 512, overlap=32),
-    "prepare": lambda tok, text: tok.prepare(text, max_length=512, truncation=True),
+    "prepare": lambda tok, text: tok.prepare(text, max_length=512, truncation=True, allowed_special="all"),
 }
 
 

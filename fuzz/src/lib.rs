@@ -66,7 +66,7 @@ pub fn exercise(spec: Spec) {
     for (text, policy) in [(TEXT, Policy::default()), (TEXT, Policy::allow_all()), (&own_text, Policy::allow_all())] {
         twins.decode(&twins.encode(text, &policy).unwrap_or_default(), Skip::default());
     }
-    let _ = (twins.fast.to_tokenizer_json(), twins.fast.to_rank_file());
+    let _ = (twins.fast.to_tokenizer_json(None), twins.fast.to_rank_file());
 }
 
 /// Exercises the file if it is of this format, which keeps each target on its own parser.

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 from huggingface_hub import constants, errors, model_info, snapshot_download
 from huggingface_hub.utils import filter_repo_objects, tqdm  # type: ignore[attr-defined]
 
 from ._deadline import Deadline
-from ._model_files import CHAT_TEMPLATE, MORE_CHAT_TEMPLATES, SETTINGS, VOCABULARIES
-from ._storage import FILE_BYTES
+from ._model_files import CHAT_TEMPLATE, MORE_CHAT_TEMPLATES, SETTINGS, TOKENIZER, TOKENIZER_CONFIG, VOCABULARIES
+from ._storage import FILE_BYTES, read_regular
 
 MAX_FILES = 64
+# The files that change what a repository means if it has them, so each must be cached or known to be absent.
+_DECISIVE = (TOKENIZER, *SETTINGS, CHAT_TEMPLATE)
 
 # The base of the errors of whichever HTTP client this version of the hub's library uses. It is not an `OSError`.
 _ClientError: type[Exception] = errors.HTTPError  # type: ignore[attr-defined]
@@ -49,9 +55,44 @@ def snapshot(repository: str, revision: str | None, offline: bool) -> str:
 
 
 def _from_cache(repository: str, revision: str | None) -> str:
-    return _folder(
-        lambda names: snapshot_download(repository, revision=revision, allow_patterns=names, local_files_only=True)
-    )
+    """Other programs share the cache, and fetch only the files that they need."""
+    folder = snapshot_download(repository, revision=revision, ignore_patterns="*", local_files_only=True)
+    listing = _cached_listing(repository, os.path.basename(folder))
+
+    def check(names: list[str]) -> str:
+        wanted = _not_known_absent(folder) if listing is None else filter_repo_objects(listing, allow_patterns=names)
+        if missing := [name for name in wanted if not os.path.exists(os.path.join(folder, name))]:
+            raise FileNotFoundError(
+                f"The hub's cache holds only a part of {repository}: it lacks {', '.join(missing)}, which the "
+                "repository may have. Load it once with a network, or pass a folder with its files."
+            )
+        return folder
+
+    return _folder(check)
+
+
+def _cached_listing(repository: str, commit: str) -> list[str] | None:
+    """The names of all the commit's files. Only newer versions of the hub's library keep them."""
+    if not hasattr(huggingface_hub, "get_cached_repo_tree"):
+        return None
+    try:
+        return [file.path for file in huggingface_hub.get_cached_repo_tree(repository, revision=commit)]
+    except errors.CachedRepoTreeNotFoundError:
+        return None
+
+
+def _absence_marks(folder: str) -> Path:
+    """Where the cache has an empty file for each that this snapshot's commit is known to lack."""
+    return Path(folder).parent.with_name(".no_exist") / os.path.basename(folder)
+
+
+def _not_known_absent(folder: str) -> list[str]:
+    names: tuple[str, ...] = _DECISIVE
+    with suppress(OSError, ValueError, AttributeError, RecursionError):
+        # With this key, the two older files of settings are never read.
+        if json.loads(read_regular(os.path.join(folder, TOKENIZER_CONFIG))).get("added_tokens_decoder") is not None:
+            names = (TOKENIZER, TOKENIZER_CONFIG, CHAT_TEMPLATE)
+    return [name for name in names if not (_absence_marks(folder) / name).exists()]
 
 
 def _from_hub(repository: str, revision: str | None) -> str:
@@ -68,7 +109,7 @@ def _from_hub(repository: str, revision: str | None) -> str:
     except (OSError, _ClientError) as failure:
         try:
             return _from_cache(repository, revision)
-        except errors.LocalEntryNotFoundError as missing:
+        except FileNotFoundError as missing:
             if isinstance(failure, errors.RepositoryNotFoundError | TimeoutError):
                 raise failure from None
             raise missing from failure
@@ -84,7 +125,16 @@ def _from_hub(repository: str, revision: str | None) -> str:
             lambda: snapshot_download(repository, revision=revision, allow_patterns=names, tqdm_class=_NoBar)
         )
 
-    return _folder(fetch)
+    folder = _folder(fetch)
+    # If the hub fails after its first answer, `snapshot_download` gives whatever the cache holds.
+    wanted = sizes.keys() & _DECISIVE
+    if os.path.basename(folder) != info.sha or not all(os.path.exists(os.path.join(folder, name)) for name in wanted):
+        return _from_cache(repository, revision)
+    with suppress(OSError):  # A cache may be read-only.
+        _absence_marks(folder).mkdir(parents=True, exist_ok=True)
+        for name in _DECISIVE - sizes.keys():
+            (_absence_marks(folder) / name).touch()
+    return folder
 
 
 def _folder(fetch: Callable[[list[str]], str]) -> str:

@@ -6,12 +6,13 @@ import os
 
 from . import _native
 from ._config import Config
-from ._storage import read_local
+from ._storage import read_local, read_regular
 from ._tokenizer import Tokenizer
 
+TOKENIZER, TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
 # The first of these in a folder is its vocabulary.
 VOCABULARIES = (
-    "tokenizer.json",
+    TOKENIZER,
     "tekken.json",
     "tokenizer.model",
     "spiece.model",
@@ -23,9 +24,11 @@ VOCABULARIES = (
     "tiktoken.model",
     "*.tiktoken",
 )
-SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
+SETTINGS = (TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json")
 CHAT_TEMPLATE = "chat_template.jinja"
 MORE_CHAT_TEMPLATES = "additional_chat_templates"
+# What stands in a folder's tokenizer.json while its other files are being replaced. No library loads it.
+UNFINISHED = b"A tokenizer is being saved to this folder, or saving it was cut off.\n"
 
 # The two halves of a BPE vocabulary, under the hub's names and under OpenAI's. A prefix may come before both.
 _HALVES = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
@@ -46,25 +49,59 @@ def load_folder(folder: str, name: str, pattern: str | None, special_tokens: dic
 def load_file(
     path: str, name: str, pattern: str | None, special_tokens: dict[str, int], *, with_settings: bool = False
 ) -> Tokenizer:
-    """A file that states its whole pipeline is read alone, unless `with_settings` is set."""
-    data, folder = read_local(path), os.path.dirname(path)
+    """With `with_settings`, and for a bare vocabulary, the settings beside the file may add tokens to it.
+
+    Otherwise the file keeps its own pipeline. Only under the name tokenizer.json does it take roles and templates from
+    them, since beside a file of another name they may well be another tokenizer's.
+    """
+    before, data, folder = os.stat(path), read_local(path), os.path.dirname(path)
     try:
+        if data == UNFINISHED:
+            raise ValueError("saving to this folder is under way or was cut off; save the tokenizer again")
         kind = _native.format_of(data)
-        companions = {}
-        if kind == "Merges" and (vocab := _other_half(path, 1)):
-            data, companions["merges.txt"] = read_local(vocab), data
-        elif kind == "VocabJson" and (merges := _other_half(path, 0)):
-            companions["merges.txt"] = read_local(merges)
-        with_settings |= kind in ("Merges", "VocabJson", "VocabTxt")
-        for file in SETTINGS if with_settings else ():
-            if os.path.lexists(os.path.join(folder, file)):
-                companions[file] = read_local(os.path.join(folder, file))
-        engine, fields = _native.from_files(data, companions, pattern, special_tokens)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    if with_settings:
-        fields["chat_templates"] = _chat_templates(folder) or fields["chat_templates"]
-    return Tokenizer(name, engine, Config(**fields))
+    companions, templates = {}, {}
+    if kind == "Merges" and (vocab := _other_half(path, 1)):
+        data, companions["merges.txt"] = read_local(vocab), data
+    elif kind == "VocabJson" and (merges := _other_half(path, 0)):
+        companions["merges.txt"] = read_local(merges)
+    with_settings |= kind in ("Merges", "VocabJson", "VocabTxt")
+    if with_settings or os.path.basename(path) == TOKENIZER:
+        companions |= read_settings(folder)
+        templates = read_templates(folder)
+        # Saving replaces the vocabulary before any other file, so these are its own if it is still there.
+        if not os.path.samestat(before, after := os.stat(path)) or (
+            after.st_size and before.st_mtime != after.st_mtime
+        ):
+            raise ValueError(f"{path} was replaced while it was being read; load it again")
+    try:
+        engine, config = parse(data, companions, templates, pattern, special_tokens, only_usage=not with_settings)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return Tokenizer(name, engine, config)
+
+
+def parse(
+    data: bytes,
+    companions: dict[str, bytes],
+    templates: dict[str, str],
+    pattern: str | None,
+    special_tokens: dict[str, int],
+    *,
+    only_usage: bool = False,
+) -> tuple[_native.Engine, Config]:
+    """`templates` come from files of their own, and take the place of those in the settings."""
+    engine, fields = _native.from_files(data, companions, pattern, special_tokens, only_usage=only_usage)
+    # A template that writes a token which was left out would put its spelling in a prompt as text.
+    left_out = fields.pop("left_out")
+    left_out += [role for role, token in fields["named_tokens"].items() if token in left_out]
+    fields["chat_templates"] = {
+        name: source
+        for name, source in (templates or fields["chat_templates"]).items()
+        if not any(word in source for word in left_out)
+    }
+    return engine, Config(**fields)
 
 
 def _other_half(path: str, side: int) -> str | None:
@@ -73,19 +110,30 @@ def _other_half(path: str, side: int) -> str | None:
     return next(filter(os.path.exists, paired + beside), None)
 
 
-def _chat_templates(folder: str) -> dict[str, str]:
-    """Templates in files of their own, which take the place of those in tokenizer_config.json."""
-    paths = {"default": os.path.join(folder, CHAT_TEMPLATE)}
+def read_settings(folder: str) -> dict[str, bytes]:
+    paths = {file: os.path.join(folder, file) for file in SETTINGS}
+    return {file: read_regular(path) for file, path in paths.items() if os.path.lexists(path)}
+
+
+def template_files(folder: str) -> list[str]:
+    """The files of chat templates, as paths from the folder."""
     more = os.path.join(folder, MORE_CHAT_TEMPLATES)
-    for file in sorted(os.listdir(more)) if os.path.isdir(more) else ():
-        if file.endswith(".jinja"):
-            paths[file.removesuffix(".jinja")] = os.path.join(more, file)
-    return {name: _read_template(path) for name, path in paths.items() if os.path.lexists(path)}
+    listed = sorted(os.listdir(more)) if os.path.isdir(more) else ()
+    files = [CHAT_TEMPLATE, *(os.path.join(MORE_CHAT_TEMPLATES, file) for file in listed if file.endswith(".jinja"))]
+    return [file for file in files if os.path.lexists(os.path.join(folder, file))]
+
+
+def read_templates(folder: str) -> dict[str, str]:
+    templates = {}
+    for file in template_files(folder):
+        name = "default" if file == CHAT_TEMPLATE else os.path.basename(file).removesuffix(".jinja")
+        templates[name] = _read_template(os.path.join(folder, file))
+    return templates
 
 
 def _read_template(path: str) -> str:
     try:
-        source = read_local(path).decode("utf-8-sig")
+        source = read_regular(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: the file is not UTF-8 text: byte {error.start} is invalid") from None
     if source.startswith("version https://git-lfs"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _native
 from ._base import BaseTokenizer, checked_threads
 from ._lazy import lazy
-from ._special import ALL, Allowed, Disallowed, refusal
+from ._special import ALL, NONE, Allowed, Disallowed, refusal
 
 if TYPE_CHECKING:
     import os
@@ -40,15 +40,16 @@ class ModelInput(BaseTokenizer):
         pad_to_multiple_of: int | None = None,
         add_special_tokens: bool = True,
         return_token_type_ids: bool | None = None,
-        allowed_special: Allowed = ALL,
-        disallowed_special: Disallowed = (),
+        allowed_special: Allowed | None = None,
+        disallowed_special: Disallowed | None = None,
         num_threads: int | None = None,
     ) -> dict[str, NDArray[np.int64]]:
         """The arrays that transformers gives a model, with one row for each text or pair.
 
         Rows have the model's start and end tokens, and are cut to `max_length` where that is given. `truncation=True`
-        and `padding="max_length"` fall back on the model's own maximum. As in transformers, a special token's
-        spelling becomes that token: for strangers' text, pass `allowed_special=set()`, and it stays text.
+        and `padding="max_length"` fall back on the model's own maximum. As in `encode`, a special token's
+        spelling raises `ValueError` unless it is in `allowed_special`. To keep all such spellings as text, pass
+        `disallowed_special=()` or `allowed_special=set()`.
         """
         config = self._config
         _choice("padding", padding, True, False, "longest", "max_length")
@@ -65,12 +66,14 @@ class ModelInput(BaseTokenizer):
         length = config.model_max_length if max_length is None else max_length
         if length is None and (truncation or padding == "max_length"):
             raise ValueError(f"{self.name} states no maximum length; pass max_length=")
+        if disallowed_special is None:
+            disallowed_special = ALL if allowed_special is None or allowed_special else ()
         try:
             ids, type_ids, mask = _native.prepare(
                 self._engine,
                 [texts] if isinstance(texts, str) else texts,
                 [pairs] if isinstance(pairs, str) else pairs,
-                self._policies.get(allowed_special, disallowed_special),
+                self._policies.get(allowed_special or NONE, disallowed_special),
                 add_special_tokens=add_special_tokens,
                 max_length=max_length if truncation is None else length if truncation else None,
                 truncation=truncation if isinstance(truncation, str) else "longest_first",
@@ -135,7 +138,8 @@ class ModelInput(BaseTokenizer):
     def save(self, path: str | os.PathLike[str], format: Literal["json", "ranks", "folder"] | None = None) -> None:
         """Writes a tokenizer.json (`*.json`), a rank file (`*.tiktoken`), or else a folder that transformers opens.
 
-        If the file would not give exactly the same IDs, `ValueError` says why and nothing is written.
+        If that would not load as the same tokenizer, or would replace a file that is not a tokenizer's, `ValueError`
+        says why and nothing is written. A rank file holds only the vocabulary.
         """
         from ._saving import save
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from . import _model_files, _storage
+from . import _model_files, _storage, _vocabularies
 from ._openai import DEFINITIONS
 from .model import MODEL_TO_ENCODING, encoding_name_for_model
 from .registry import get_encoding, list_encoding_names
@@ -28,8 +28,9 @@ def get_tokenizer(
 ) -> Tokenizer:
     """The tokenizer of an encoding ("o200k_base"), a model ("gpt-4o"), a file, a folder or a hub repository.
 
-    A rank file needs the `pattern` that splits its text. `special_tokens` adds special tokens with these IDs.
-    `revision` is a repository's branch, tag or commit. With `offline`, a repository must be in the hub's cache.
+    A rank file needs the `pattern` that splits its text: "gpt2", "cl100k", "o200k" or a regular expression.
+    `special_tokens` adds special tokens with these IDs. `revision` is a repository's branch, tag or commit. With
+    `offline`, nothing is downloaded.
     """
     path = os.fsdecode(source)
     specials = dict(special_tokens or {})
@@ -53,6 +54,11 @@ def get_tokenizer(
     encoding_name = _encoding_name(path)
     if pattern is not None or specials:
         raise ValueError(f"{path} has its own pattern and special tokens; to change them, build an Encoding")
+    if offline and encoding_name in DEFINITIONS and not _vocabularies.is_on_disk(encoding_name):
+        raise FileNotFoundError(
+            f"The vocabulary of {encoding_name} is not on this machine, and offline=True forbids downloading it. "
+            f"Run `tokenwerk fetch {encoding_name}` with a network."
+        )
     return get_encoding(encoding_name)
 
 

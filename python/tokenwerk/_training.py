@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from . import _native
@@ -19,16 +19,6 @@ if TYPE_CHECKING:
 
 Model = Literal["bpe", "sentencepiece-bpe", "unigram", "wordpiece"]
 
-# A special token with one of these spellings takes the role, unless the caller gives it to another.
-_USUAL_SPELLINGS = {
-    "bos_token": ("<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "[BOS]", "[CLS]"),
-    "eos_token": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>", "[EOS]", "[SEP]"),
-    "pad_token": ("<pad>", "<|pad|>", "[PAD]"),
-    "unk_token": ("<unk>", "[UNK]"),
-    "cls_token": ("[CLS]",),
-    "sep_token": ("[SEP]",),
-    "mask_token": ("<mask>", "[MASK]"),
-}
 _DEFAULT_UNKNOWN = {"sentencepiece-bpe": "<unk>", "unigram": "<unk>", "wordpiece": "[UNK]"}
 
 
@@ -46,6 +36,7 @@ def train(
     merges: int | None = None,
     min_frequency: int = 1,
     max_token_length: int | None = None,
+    max_word_length: int | None = None,
     character_coverage: float | None = None,
     normalization: Literal["nfc", "nfd", "nfkc", "nfkd"] | None = None,
     lowercase: bool = False,
@@ -70,38 +61,44 @@ def train(
         merges: The number of merges for the two kinds of BPE. Given with `vocab_size`, the smaller result counts.
         min_frequency: A pair that is seen less often is not merged.
         max_token_length: In bytes for "bpe", and in characters for the others.
+        max_word_length: For "wordpiece", a longer word is unknown and nothing is learned from it. By default the limit
+            covers the corpus: it is 100 characters, or the longest word's length up to 1,000.
         character_coverage: The share of the text whose characters get tokens. The rarest are left out.
         normalization: The Unicode form that the tokenizer puts all text in.
         lowercase: Whether the tokenizer puts all text in lower case.
-        bos_token: The start token. Like the next three, it joins `special_tokens`, where a usual spelling is noticed.
+        bos_token: The start token. Like the next three, it joins `special_tokens`. By default it is the only one of
+            them that has a usual spelling for the role.
         eos_token: The end token.
         pad_token: The padding token.
         unk_token: The unknown token, which all models but "bpe" have.
-        frame: Whether `prepare` puts the start and end tokens around each text.
+        frame: Whether `prepare` puts [CLS] and [SEP], or the start and end tokens, around each text.
         field: The field of a JSON Lines record that holds its text.
         threads: All cores by default.
         progress: Whether to show a bar on standard error. By default, only if that is a terminal.
         name: The tokenizer's name.
 
     Raises:
-        ValueError: The corpus is empty, a file is damaged, or an option is impossible.
+        ValueError: The corpus is empty, a file is damaged, the pattern skips text, or an option is impossible.
         FileNotFoundError: A file does not exist.
 
     Warns:
-        TrainingWarning: The vocabulary came out smaller, or a custom pattern drops text.
+        TrainingWarning: The vocabulary came out smaller.
     """
     if isinstance(texts, (str, bytes)):
         raise TypeError("texts must be an iterable: pass [text] for one text, or [Path(name)] for a file")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise TypeError(
+            f"texts is a {type(texts).__name__}, of which only the keys would be learned; pass the texts themselves, "
+            "such as one column, or Counter(counts).elements() for texts with counts"
+        )
     specials = list(special_tokens)
     if isinstance(special_tokens, (str, set, frozenset, dict)) or not all(isinstance(item, str) for item in specials):
         raise TypeError("special_tokens must be a list of strings, in the order of their IDs")
     _check_counts(0, vocab_size=vocab_size, merges=merges, min_frequency=min_frequency)
-    _check_counts(1, max_token_length=max_token_length, threads=threads)
+    _check_counts(1, max_token_length=max_token_length, max_word_length=max_word_length, threads=threads)
     given = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token, "unk_token": unk_token}
     roles = _roles(model, specials, given)
     specials += [token for token in dict.fromkeys(roles.values()) if token not in specials]
-    if frame and not roles.keys() & {"bos_token", "eos_token"}:
-        raise ValueError("frame=True needs a bos_token or an eos_token")
 
     options: TrainingOptions = {
         "model": model,
@@ -110,9 +107,10 @@ def train(
         "pattern": None if pattern == "cl100k" else _spell_out_word_class(pattern),
         "special_tokens": specials,
         "unknown_token": roles.get("unk_token"),
-        "frame": (roles.get("bos_token"), roles.get("eos_token")) if frame else (None, None),
+        "frame": _frame(model, specials, roles, given) if frame else (None, None),
         "min_frequency": min_frequency,
         "max_token_length": max_token_length,
+        "max_word_length": max_word_length,
         "character_coverage": character_coverage,
         "normalization": normalization,
         "lowercase": lowercase,
@@ -123,9 +121,9 @@ def train(
         from ._training_bar import progress_bar
 
         with progress_bar(items) as report:
-            engine, missing, dropped = _native.train(items, field, options, report)
+            engine, missing = _native.train(items, field, options, report)
     else:
-        engine, missing, dropped = _native.train(items, field, options, None)
+        engine, missing = _native.train(items, field, options, None)
 
     if missing:
         size = engine.max_id() + 1
@@ -135,12 +133,6 @@ def train(
         )
         if isinstance(items, (list, tuple)) and isinstance(items[0], str) and os.path.isfile(items[0][:4096]):
             message += f". A str is a text: to read a file, pass Path({items[0]!r})"
-        warnings.warn(message, TrainingWarning, stacklevel=2)
-    if dropped:
-        message = (
-            f"the pattern does not match {dropped:,} bytes of the corpus, and the tokenizer drops such text; "
-            r"end the pattern with |[\s\S] to keep it"
-        )
         warnings.warn(message, TrainingWarning, stacklevel=2)
     return Tokenizer(name, engine, _config(engine, roles))
 
@@ -160,13 +152,27 @@ def _spell_out_word_class(pattern: str) -> str:
 
 def _roles(model: str, specials: list[str], given: dict[str, str | None]) -> dict[str, str]:
     """The special token that has each role, under transformers' names."""
-    roles = {}
-    for role, spellings in _USUAL_SPELLINGS.items():
-        default = _DEFAULT_UNKNOWN.get(model) if role == "unk_token" else None
-        candidates = [given.get(role), *(token for token in specials if token in spellings), default]
-        if (token := next((token for token in candidates if token is not None), None)) is not None:
-            roles[role] = token
-    return roles
+    roles = {role: tokens[0] for role, tokens in _native.role_candidates(specials) if len(tokens) == 1}
+    if model in _DEFAULT_UNKNOWN:
+        roles.setdefault("unk_token", _DEFAULT_UNKNOWN[model])
+    roles |= {role: token for role, token in given.items() if token is not None}
+    # This order numbers the tokens that are not among `specials`.
+    return {role: roles[role] for role in [*given, *roles] if role in roles}
+
+
+def _frame(
+    model: str, specials: list[str], roles: dict[str, str], given: dict[str, str | None]
+) -> tuple[str | None, str | None]:
+    """The tokens before and after a text. WordPiece prefers BERT's, and the other models the start and end tokens."""
+    candidates, frame = dict(_native.role_candidates(specials)), []
+    for role, berts in ("bos_token", "cls_token"), ("eos_token", "sep_token"):
+        first, second = (berts, role) if model == "wordpiece" else (role, berts)
+        frame.append(given[role] or roles.get(first) or roles.get(second))
+        if frame[-1] is None and candidates[role]:
+            raise ValueError(f"frame=True needs one {role}, and it could be {' or '.join(candidates[role])}; name it")
+    if not any(frame):
+        raise ValueError("frame=True needs a bos_token or an eos_token")
+    return frame[0], frame[1]
 
 
 def _config(engine: _native.Engine, roles: dict[str, str]) -> Config:

@@ -23,7 +23,7 @@ def _find(file: str) -> bytes | None:
     return (
         _storage.read_intact(_users_copy(file), SHA256[file])
         or _storage.read_intact(os.path.join(PACKAGE_FOLDER, file), SHA256[file])
-        or _storage.read_intact(_storage.cache_path(PUBLISHER + file), SHA256[file])
+        or _storage.read_cached(PUBLISHER + file, SHA256[file])
     )
 
 
@@ -62,8 +62,12 @@ def read(encoding_name: str) -> bytes:
         # Whoever put a file there does not expect a download.
         raise _storage.mismatch(path, _storage.read_local(path), SHA256[file])
     data = _download(encoding_name, file)
-    _storage.add_to_cache(PUBLISHER + file, data)
+    _storage.add_to_cache(PUBLISHER + file, data, is_checked=True)
     return data
+
+
+def is_on_disk(encoding_name: str) -> bool:
+    return _find(DEFINITIONS[encoding_name].file) is not None
 
 
 def on_disk() -> list[str]:

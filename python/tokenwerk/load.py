@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from . import _native, _storage
 from ._storage import check_hash
@@ -16,6 +18,8 @@ __all__ = [
     "read_file",
     "read_file_cached",
 ]
+
+_T = TypeVar("_T")
 
 
 def _blobfile(url: str) -> Any:
@@ -41,27 +45,52 @@ def read_file(blobpath: str | os.PathLike[str]) -> bytes:
     return bytes(Deadline(source).run(lambda: blobfile.read_bytes(source)))
 
 
-def read_file_cached(blobpath: str | os.PathLike[str], expected_hash: str | None = None) -> bytes:
-    """As `read_file`, but checks the SHA-256 and keeps what it downloads. A local file is read afresh each time."""
-    source = os.fspath(blobpath)
-    remote = "://" in source
-    if remote and (cached := _storage.read_intact(_storage.cache_path(source), expected_hash)) is not None:
-        return cached
+def _load(parse: Callable[..., _T], *files: tuple[str | os.PathLike[str], str | None]) -> _T:
+    """Parses files, each given with its hash or None. A download is cached only once it has parsed."""
+    hashes = {os.fspath(file): expected_hash for file, expected_hash in files}
+    remote = [source for source in hashes if "://" in source]
+    cached = {source: data for source in remote if (data := _storage.read_cached(source, hashes[source])) is not None}
+    fresh = {source: _read_checked(source, hashes[source]) for source in hashes if source not in cached}
+
+    def parsed() -> _T:
+        result = parse(*((cached | fresh)[os.fspath(file)] for file, _ in files))
+        for source in fresh.keys() & remote:
+            _storage.add_to_cache(source, fresh[source], is_checked=bool(hashes[source]))
+        return result
+
+    # A copy that no hash vouches for may be an error page that `read_file_cached` kept, so it gets a second chance.
+    if doubtful := [source for source in cached if not hashes[source]]:
+        with suppress(ValueError, LookupError, AssertionError):
+            return parsed()
+        fresh |= {source: read_file(source) for source in doubtful}
+    return parsed()
+
+
+def _read_checked(source: str, expected_hash: str | None) -> bytes:
     data = read_file(source)
     if expected_hash and not check_hash(data, expected_hash):
         raise _storage.mismatch(source, data, expected_hash)
-    if remote:
-        _storage.add_to_cache(source, data)
     return data
+
+
+def read_file_cached(blobpath: str | os.PathLike[str], expected_hash: str | None = None) -> bytes:
+    """As `read_file`, but checks the SHA-256 and keeps what it downloads. A local file is read afresh each time.
+
+    With a hash the cache is tiktoken's, and without one it is a folder of this user's own.
+    """
+    return _load(bytes, (blobpath, expected_hash))
 
 
 def load_tiktoken_bpe(tiktoken_bpe_file: str | os.PathLike[str], expected_hash: str | None = None) -> dict[bytes, int]:
     """The ranks in a file whose lines each hold a token in Base64 and its rank."""
-    data = read_file_cached(tiktoken_bpe_file, expected_hash)
-    try:
-        return _native.read_ranks(data)
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(tiktoken_bpe_file)}: {error}") from None
+
+    def parse(data: bytes) -> dict[bytes, int]:
+        try:
+            return _native.read_ranks(data)
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(tiktoken_bpe_file)}: {error}") from None
+
+    return _load(parse, (tiktoken_bpe_file, expected_hash))
 
 
 def dump_tiktoken_bpe(bpe_ranks: dict[bytes, int], tiktoken_bpe_file: str | os.PathLike[str]) -> None:
@@ -98,17 +127,20 @@ def data_gym_to_mergeable_bpe_ranks(
     def unspell(spelling: str) -> bytes:
         return bytes(map(byte_of.__getitem__, spelling))
 
-    _header, *merges = read_file_cached(vocab_bpe_file, vocab_bpe_hash).decode().split("\n")
-    spellings = [*byte_of, *filter(None, ("".join(merge.split()) for merge in merges))]
-    ranks = {unspell(spelling): rank for rank, spelling in enumerate(spellings)}
+    def parse(vocab_bpe: bytes, encoder_json: bytes) -> dict[bytes, int]:
+        _header, *merges = vocab_bpe.decode().split("\n")
+        spellings = [*byte_of, *filter(None, ("".join(merge.split()) for merge in merges))]
+        ranks = {unspell(spelling): rank for rank, spelling in enumerate(spellings)}
 
-    listed = json.loads(read_file_cached(encoder_json_file, encoder_json_hash))
-    ids = {unspell(token): id_ for token, id_ in listed.items() if token not in ("<|endoftext|>", "<|startoftext|>")}
-    if clobber_one_byte_tokens:
-        ranks |= {token: id_ for token, id_ in ids.items() if len(token) == 1}
-    if ranks != ids:
-        raise AssertionError(  # tiktoken's type
-            f"the IDs in {os.fspath(encoder_json_file)} do not follow the merges in {os.fspath(vocab_bpe_file)}; "
-            "get_tokenizer reads such a vocabulary from its tokenizer.json"
-        )
-    return ranks
+        listed, special = json.loads(encoder_json), ("<|endoftext|>", "<|startoftext|>")
+        ids = {unspell(token): id_ for token, id_ in listed.items() if token not in special}
+        if clobber_one_byte_tokens:
+            ranks |= {token: id_ for token, id_ in ids.items() if len(token) == 1}
+        if ranks != ids:
+            raise AssertionError(  # tiktoken's type
+                f"the IDs in {os.fspath(encoder_json_file)} do not follow the merges in {os.fspath(vocab_bpe_file)}; "
+                "get_tokenizer reads such a vocabulary from its tokenizer.json"
+            )
+        return ranks
+
+    return _load(parse, (vocab_bpe_file, vocab_bpe_hash), (encoder_json_file, encoder_json_hash))

@@ -45,6 +45,17 @@ def test_a_rank_file_comes_with_the_pattern_that_loads_it(cli, reference):
     assert [row["ratio"] for row in results] == [1, 1]
 
 
+def test_a_pattern_may_be_a_name(cli, reference, vocab_dir):
+    command = "encode", "--json", "-t", vocab_dir / "p50k_base.tiktoken", TEXT, "--pattern"
+    assert cli(*command, "gpt2").json == reference(TEXT, "p50k_base")
+    assert 'nearest name is "cl100k"' in cli.error(*command, "cl100")
+
+
+def test_train_refuses_a_place_beside_other_settings_before_it_reads(cli):
+    cli.write("model/tokenizer_config.json", '{"eos_token": "a"}')
+    assert "Name its folder" in cli.error("train", "--merges", 1, "-o", "model/tokenizer.json", "missing.txt")
+
+
 def test_convert_replaces_a_file_only_when_forced(cli):
     assert "--force" in cli.error("convert", "gpt2", cli.write("mine.json", "precious"))
     assert (cli.folder / "mine.json").read_text() == "precious"

@@ -1,6 +1,7 @@
 """Where vocabularies come from. A server on loopback stands in for their publisher."""
 
 import hashlib
+import os
 import socket
 import tempfile
 import threading
@@ -12,7 +13,7 @@ import requests
 import tiktoken.load
 
 from interpreters import output_of, run_python, start_python
-from tokenwerk import _storage, _vocabularies, get_encoding, load, registry
+from tokenwerk import _storage, _vocabularies, get_encoding, get_tokenizer, load, registry
 
 NAME, FILE = "p50k_base", "p50k_base.tiktoken"
 HELLO = [31373, 995]
@@ -58,6 +59,8 @@ def server(vocab_dir, tmp_path, monkeypatch):
         server.cached = tmp_path / "cache" / hashlib.sha1((server.url + FILE).encode()).hexdigest()
         monkeypatch.delenv("TOKENWERK_VOCAB_DIR")
         monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path / "cache"))
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+        server.sha256 = hashlib.sha256(server.data).hexdigest()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(_vocabularies, "PUBLISHER", server.url)
         monkeypatch.setattr(_storage, "PAUSES", (0, 0))
@@ -83,15 +86,63 @@ def test_a_vocabulary_is_downloaded_once_into_a_cache_that_tiktoken_reads(server
 def test_what_tiktoken_has_cached_is_used(server):
     tiktoken.load.read_file_cached(server.url + FILE)
     assert load_afresh() == HELLO
-    assert load.read_file_cached(server.url + FILE) == server.data
+    assert load.read_file_cached(server.url + FILE, server.sha256) == server.data
     assert server.requests == 1
+
+
+def test_without_a_hash_the_shared_cache_is_neither_read_nor_written(server, tmp_path):
+    server.cached.parent.mkdir()
+    server.cached.write_bytes(b"eA== 0\n")
+    assert [len(load.load_tiktoken_bpe(server.url + FILE)) for _ in range(2)] == [50280, 50280]
+    assert (server.requests, server.cached.read_bytes()) == (1, b"eA== 0\n")
+    assert (tmp_path / "home/tokenwerk/downloads").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_private_cache_that_others_can_write_is_not_used(server, tmp_path):
+    load.read_file_cached(server.url + FILE)
+    (tmp_path / "home/tokenwerk/downloads").chmod(0o777)
+    (tmp_path / "home/tokenwerk/downloads" / server.cached.name).write_bytes(b"eA== 0\n")
+    assert load.read_file_cached(server.url + FILE) == server.data
+
+
+def test_a_download_that_does_not_parse_is_not_kept(server, tmp_path):
+    server.faults = ["other"]
+    with pytest.raises(ValueError, match="HTML"):
+        load.load_tiktoken_bpe(server.url + FILE)
+    assert not any(path.is_file() for path in tmp_path.rglob("*"))
+
+
+def test_an_error_page_that_was_kept_unparsed_is_replaced(server):
+    server.faults = ["other"]
+    assert load.read_file_cached(server.url + FILE).startswith(b"<html>")
+    assert [len(load.load_tiktoken_bpe(server.url + FILE)) for _ in range(2)] == [50280, 50280]
+    assert server.requests == 2
+
+
+def test_a_pipe_in_the_shared_cache_blocks_nothing(server):
+    server.cached.parent.mkdir()
+    os.mkfifo(server.cached)
+    code = """
+        import signal, sys, tokenwerk.load
+        signal.alarm(60)
+        print(*(len(tokenwerk.load.load_tiktoken_bpe(sys.argv[1], sha256)) for sha256 in (None, sys.argv[2])))
+    """
+    assert run_python(code, server.url + FILE, server.sha256) == "50280 50280"
+
+
+def test_the_offline_option_covers_openais_vocabularies(server):
+    with pytest.raises(FileNotFoundError, match="offline=True forbids"):
+        get_tokenizer(NAME, offline=True)
+    assert server.requests == 0
+    _vocabularies.fetch(NAME)
+    assert get_tokenizer(NAME, offline=True).encode("hello world") == HELLO
 
 
 def test_the_cache_folder_is_chosen_as_in_tiktoken(server, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("DATA_GYM_CACHE_DIR", str(tmp_path / "gym"))
     for folder, variable in [("cache", "TIKTOKEN_CACHE_DIR"), ("gym", "DATA_GYM_CACHE_DIR"), ("data-gym-cache", "")]:
-        load.read_file_cached(server.url + FILE)
+        load.read_file_cached(server.url + FILE, server.sha256)
         assert (tmp_path / folder / server.cached.name).exists()
         monkeypatch.delenv(variable, raising=False)
 

@@ -47,6 +47,30 @@ def test_a_stored_tokenizer_loads():
     assert tokenizer._config == Config(2, 3, 0, templates, named, "left", "right", ("input_ids",), 512)
 
 
+def test_stored_results_load_with_their_types_and_fields():
+    results = stored("1-results")
+    fields = {
+        "Token": {"id": 17250, "bytes": b"Hi", "end": 2},
+        "Truncation": {"text": "one two", "tokens": 2, "removed": (7, 13)},
+        "Chunk": {"text": "one two", "end": 7, "tokens": 2},
+        "Totals": {"tokens": 2, "bytes": 7},
+        "PieceMerges": {"merges": [tokenwerk.Merge(0, b"a", b"b", 397)], "ids": [397]},
+        "CacheUsage": {"per_thread": 32 << 20, "total": 256 << 20},
+        "Prices": {"input": 2.5, "output": 10},
+        "Usage": {"input_tokens": 1000, "output_tokens": 50, "cached_tokens": 600},
+        "Forecast": {"days": 21},
+        "Measurement": {"tokens": 3, "median": 1.5, "longest": 2},
+        "Comparison": {"name": "b", "ratio": 1.5},
+        "FittedChat": {"tokens": 3, "free": 47},
+        "Shortened": {"kind": "source", "removed": (2, 5)},
+    }
+    for name, values in fields.items():
+        assert type(results[name]).__name__ == name
+        assert {field: getattr(results[name], field) for field in values} == values
+    assert (results["Forecast"].period.cost, results["Forecast"].window.pages) == (31.5, 71)
+    assert results["FittedChat"].parts.framing == 2
+
+
 def test_a_pickle_from_a_later_release_says_to_upgrade():
     state = own_encoding().__getstate__() | {"format": 2}
     with pytest.raises(ValueError, match="upgrade tokenwerk"):

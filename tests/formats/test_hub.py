@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +15,7 @@ from formats.documents import bytes_document
 from tokenwerk import get_tokenizer
 
 NAME, COMMIT = "someone/model", "c" * 40
+SETTINGS = ["tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"]
 DATA = json.dumps(bytes_document()).encode()
 
 
@@ -128,3 +130,49 @@ def test_files_over_the_limit_are_not_fetched(hub, sizes):
 def test_the_size_of_other_files_does_not_matter(hub):
     hub.sizes["model.safetensors"] = 50 << 30
     assert get_tokenizer(NAME).decode(get_tokenizer(NAME).encode("hi")) == "hi"
+
+
+def cache_with(cache, files, absent=()):
+    """Fills the cache as a program does that asks for single files."""
+    repository = cache / "models--someone--model"
+    paths = {f"snapshots/{COMMIT}/{name}": data for name, data in files.items()}
+    paths |= {f".no_exist/{COMMIT}/{name}": b"" for name in absent}
+    for path, data in {"refs/main": COMMIT.encode(), **paths}.items():
+        (repository / path).parent.mkdir(parents=True, exist_ok=True)
+        (repository / path).write_bytes(data)
+
+
+@pytest.mark.parametrize("offline", [True, False])
+def test_a_file_that_is_neither_cached_nor_known_to_be_absent_is_named(hub, tmp_path, offline):
+    hub.faults["listing"] = "garbled"
+    cache_with(tmp_path, {"tokenizer.json": DATA})
+    with pytest.raises(FileNotFoundError, match=r"lacks tokenizer_config\.json"):
+        get_tokenizer(NAME, offline=offline)
+    cache_with(tmp_path, {"tokenizer_config.json": b'{"eos_token": "x", "added_tokens_decoder": {}}'})
+    with pytest.raises(FileNotFoundError, match=r"lacks chat_template\.jinja,"):
+        get_tokenizer(NAME, offline=offline)
+    cache_with(tmp_path, {}, absent=["chat_template.jinja"])
+    assert get_tokenizer(NAME, offline=offline).eos_id == 87
+
+
+def test_another_vocabulary_does_not_stand_in_for_an_uncached_tokenizer_json(tmp_path):
+    cache_with(tmp_path, {"vocab.txt": b"[UNK]\n"}, absent=[*SETTINGS, "chat_template.jinja"])
+    with pytest.raises(FileNotFoundError, match=r"lacks tokenizer\.json,"):
+        get_tokenizer(NAME, offline=True)
+    cache_with(tmp_path, {}, absent=["tokenizer.json"])
+    assert get_tokenizer(NAME, offline=True).n_vocab == 1
+
+
+@pytest.mark.parametrize("forgotten", ["trees", ".no_exist"])
+def test_what_loaded_online_loads_offline_by_the_listing_or_by_the_marks(forgotten, tmp_path):
+    fingerprint = get_tokenizer(NAME).fingerprint
+    shutil.rmtree(tmp_path / "models--someone--model" / forgotten)
+    assert get_tokenizer(NAME, offline=True).fingerprint == fingerprint
+
+
+def test_a_listed_file_that_the_cache_has_lost_is_named(hub, tmp_path):
+    hub.sizes["chat_template.jinja"] = len(DATA)
+    get_tokenizer(NAME)
+    next(tmp_path.glob("*/snapshots/*/chat_template.jinja")).unlink()
+    with pytest.raises(FileNotFoundError, match=r"lacks chat_template\.jinja,"):
+        get_tokenizer(NAME, offline=True)

@@ -45,7 +45,7 @@ def test_prepare_gives_the_arrays_of_transformers(name, load, request):
         options = {**options, "padding_side": padding_side, "return_token_type_ids": True}
         theirs.truncation_side = cut
         expected = theirs(TEXTS, pairs, return_tensors="np", **options)
-        arrays = tokenizer.prepare(TEXTS, pairs, truncation_side=cut, pad_id=pad_id, **options)
+        arrays = tokenizer.prepare(TEXTS, pairs, truncation_side=cut, pad_id=pad_id, allowed_special="all", **options)
         assert arrays.keys() == expected.keys()
         for key, array in arrays.items():
             np.testing.assert_array_equal(array, expected[key], strict=True, err_msg=f"{key} {options} {cut}")
@@ -83,11 +83,35 @@ def test_a_sentencepiece_model_is_framed_by_its_start_piece_or_else_its_end_piec
     assert get_tokenizer(hub_file(T5, "spiece.model")).prepare("go")["input_ids"].tolist() == [[281, 1]]
 
 
-def test_special_tokens_can_be_kept_as_text_or_refused(load):
-    assert load(BERT).prepare("[MASK]")["input_ids"].tolist() == [[101, 103, 102]]
-    assert load(BERT).prepare("[MASK]", allowed_special=set())["input_ids"].tolist() == [[101, 1031, 7308, 1033, 102]]
-    with pytest.raises(ValueError, match="disallowed special token"):
-        load(BERT).prepare("[MASK]", allowed_special=set(), disallowed_special="all")
+@pytest.mark.parametrize(("name", "token"), [(BERT, "[SEP]"), ("smollm2", "<|im_end|>"), (T5, "</s>")])
+def test_a_special_tokens_spelling_is_refused_in_a_text_and_in_its_pair(name, token, load):
+    for texts in [f"a {token} b"], ["a", f"a {token} b"]:
+        with pytest.raises(ValueError, match="disallowed special token"):
+            load(name).prepare(*texts)
+
+
+def test_special_tokens_can_be_allowed_or_kept_as_text(load):
+    for allowed in "all", {"[MASK]"}:
+        assert load(BERT).prepare("[MASK]", allowed_special=allowed)["input_ids"].tolist() == [[101, 103, 102]]
+    for options in {"allowed_special": set()}, {"disallowed_special": ()}:
+        assert load(BERT).prepare("[MASK]", **options)["input_ids"].tolist() == [[101, 1031, 7308, 1033, 102]]
+    for options in {"allowed_special": {"[MASK]"}}, {"allowed_special": set(), "disallowed_special": "all"}:
+        with pytest.raises(ValueError, match=r"disallowed special token '\[SEP\]'"):
+            load(BERT).prepare("[SEP]", **options)
+
+
+@pytest.mark.parametrize("name", [BERT, T5, "smollm2", "llama2"])
+def test_no_plain_text_becomes_a_special_token_even_by_normalization(name, load):
+    tokenizer = load(name)
+    controls = {token: id_ for token, id_ in tokenizer.special_tokens.items() if "unk" not in token.lower()}
+    wide = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+    spelled = " ".join(controls)
+    disguised = f"{spelled.translate(wide)} {spelled.swapcase()}"
+    for ids in (
+        tokenizer.prepare(disguised, add_special_tokens=False)["input_ids"][0].tolist(),
+        tokenizer.prepare(spelled, add_special_tokens=False, disallowed_special=())["input_ids"][0].tolist(),
+    ):
+        assert ids and set(ids).isdisjoint(controls.values())
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import tiktoken
 import transformers
 
 import tokenwerk
@@ -27,7 +28,7 @@ def folder_with(folder, *copied, **written):
 
 def assert_equal_to_transformers(folder):
     tokenizer, reference = get_tokenizer(folder), transformers.AutoTokenizer.from_pretrained(folder)
-    assert tokenizer.prepare(TEXT)["input_ids"].tolist() == reference([TEXT])["input_ids"]
+    assert tokenizer.prepare(TEXT, allowed_special="all")["input_ids"].tolist() == reference([TEXT])["input_ids"]
     roles = tokenizer.bos_id, tokenizer.eos_id, tokenizer.pad_id
     assert roles == (reference.bos_token_id, reference.eos_token_id, reference.pad_token_id)
 
@@ -132,6 +133,31 @@ def test_a_rank_file_with_its_pattern_and_special_tokens_is_that_encoding(vocab_
     tokenizer = get_tokenizer(vocab_dir / "cl100k_base.tiktoken", encoding._pat_str, encoding.special_tokens)
     assert tokenizer.encode("row.name<|endoftext|>", allowed_special="all") == [654, 2710, 100257]
     assert tokenizer.fingerprint == encoding.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name"), [("cl100k", "cl100k_base"), ("o200k_base", "o200k_base"), ("gpt2", "p50k_base")]
+)
+def test_a_pattern_may_be_given_by_its_name(pattern, name, vocab_dir, load):
+    tokenizer = get_tokenizer(vocab_dir / f"{name}.tiktoken", pattern, load(name).special_tokens)
+    assert tokenizer.encode_ordinary(TEXT) == tiktoken.get_encoding(name).encode_ordinary(TEXT)
+    assert tokenizer.fingerprint == load(name).fingerprint
+
+
+def test_a_vocab_json_takes_a_patterns_name_too(tmp_path, load):
+    folder_with(tmp_path, hub_file(GPT2, "vocab.json"), hub_file(GPT2, "merges.txt"))
+    assert get_tokenizer(tmp_path, pattern="gpt2").fingerprint == load(GPT2).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("typed", "nearest"),
+    [("cl100", "cl100k"), ("O200K", "o200k"), ("gpt-2", "gpt2"), ("cl100k\n", "cl100k"), ("gpt-3.5", "gpt2"), ("", "")],
+)
+def test_a_mistyped_pattern_name_is_never_a_regular_expression(typed, nearest, vocab_dir):
+    with pytest.raises(ValueError, match=f'nearest name is "{nearest}'):
+        get_tokenizer(vocab_dir / "p50k_base.tiktoken", pattern=typed)
+    with pytest.raises(ValueError, match=f'nearest name is "{nearest}'):
+        tokenwerk.train([TEXT], 260, pattern=typed)
 
 
 def test_special_tokens_can_be_added_to_any_format_but_not_over_another_token(tmp_path):

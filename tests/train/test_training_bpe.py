@@ -109,10 +109,11 @@ def test_no_token_is_spelled_in_a_file_as_a_special_token_is():
     assert learned_tokens(tokenwerk.train([" a a a bc"], 258, special_tokens=["Ġa"])) == [b" b", "Ġa".encode()]
 
 
-def test_a_pattern_that_drops_text_is_reported():
-    with pytest.warns(tokenwerk.TrainingWarning, match="does not match 3 bytes"):
-        trained = tokenwerk.train(["one, two!"], 257, pattern=r"\w+")
-    assert trained.decode(trained.encode("a, b")) == "ab"
+@pytest.mark.parametrize(("text", "skipped"), [("one, two!", ","), ("¿two", "¿"), ("one two!", "!"), ("ONE\t", r"\\t")])
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_text_that_the_pattern_skips_is_an_error(text, skipped, lowercase):
+    with pytest.raises(ValueError, match=f"the pattern skips '{skipped}'"):
+        tokenwerk.train(["one two", text], 257, pattern=r"\w+| ", lowercase=lowercase)
 
 
 def test_a_long_text_counts_as_its_lines_do_though_it_is_cut():

@@ -9,6 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
+import pandas
 import pytest
 import zstandard
 
@@ -139,6 +140,8 @@ def test_the_name_of_a_file_given_as_a_text_gets_a_hint():
         ({"normalization": "nfx"}, "nfkc"),
         ({"threads": 0}, "threads must be 1 or more, not 0"),
         ({"frame": True}, "needs a bos_token"),
+        ({"frame": True, "special_tokens": ["<s>", "</s>", "<|im_end|>"]}, "needs one eos_token"),
+        ({"max_word_length": 5}, "leave max_word_length out"),
     ],
 )
 def test_an_impossible_option_is_refused_before_the_corpus_is_read(options, message):
@@ -153,7 +156,7 @@ def test_an_impossible_option_is_refused_before_the_corpus_is_read(options, mess
     [
         ({"model": "wordpiece", "vocab_size": 20}, "lower character_coverage"),
         ({"pattern": "x*"}, "empty string"),
-        ({"pattern": "[#]"}, "matches nothing"),
+        ({"pattern": "[#]"}, "the pattern skips"),
     ],
 )
 def test_an_option_that_the_corpus_makes_impossible_is_refused(options, message):
@@ -165,6 +168,8 @@ def test_an_option_that_the_corpus_makes_impossible_is_refused(options, message)
     ("options", "message"),
     [
         ({"texts": "corpus.txt"}, r"\[Path\(name\)\]"),
+        ({"texts": {"aaaa": 1, "bc": 1000}}, r"only the keys.*elements\(\)"),
+        ({"texts": pandas.DataFrame({"text": ["a"]})}, "one column"),
         ({"texts": ["a", b"b"]}, "item 1 of texts is bytes"),
         ({"texts": [None]}, "item 0 of texts is NoneType"),
         ({"special_tokens": "<s>"}, "list of strings"),

@@ -99,3 +99,22 @@ def test_a_vocabulary_of_real_text_gives_our_ids_in_tokenizers(documents, model,
     trained.save(tmp_path / "tokenizer.json")
     reference = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert [encoded.ids for encoded in reference.encode_batch(texts)] == trained.encode_ordinary_batch(texts)
+
+
+def test_wordpiece_learns_from_long_words_and_encodes_them(tmp_path):
+    word = "ACGT" * 30
+    trained = tokenwerk.train([word] * 5 + ["a"], 16, "wordpiece")
+    trained.save(tmp_path / "tokenizer.json")
+    assert trained.decode(trained.encode(word)) == word and trained.count(word) < 30
+    assert tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode(word).ids == trained.encode(word)
+
+
+def test_wordpiece_leaves_a_word_out_only_on_request():
+    texts = ["abab", "x" * 1001]
+    with pytest.raises(ValueError, match=r"1001 characters.* limit of 1000; set max_word_length"):
+        tokenwerk.train(texts, 6, "wordpiece")
+    trained = tokenwerk.train(texts, 6, "wordpiece", max_word_length=4)
+    assert trained.token_to_id("x") is None
+    assert [trained.decode(trained.encode(word)) for word in ("abab", "ababa")] == ["abab", "[UNK]"]
+    with pytest.raises(ValueError, match="over the max_word_length of 3"):
+        tokenwerk.train(texts, 6, "wordpiece", max_word_length=3)

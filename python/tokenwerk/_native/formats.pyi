@@ -12,11 +12,23 @@ def format_of(
     data: bytes, /
 ) -> Literal["TokenizerJson", "Tekken", "SentencePiece", "Ranks", "VocabJson", "Merges", "VocabTxt"]: ...
 def from_files(
-    data: bytes, companions: dict[str, bytes], pattern: str | None, special_tokens: dict[str, int], /
+    data: bytes,
+    companions: dict[str, bytes],
+    pattern: str | None,
+    special_tokens: dict[str, int],
+    /,
+    *,
+    only_usage: bool = False,
 ) -> tuple[Engine, dict[str, Any]]:
-    """Reads a vocabulary of any format, with the files beside it by their usual names. Also gives `Config`'s fields."""
+    """Reads a vocabulary of any format, with the files beside it by their usual names. Also gives `Config`'s fields.
 
-def to_tokenizer_json(engine: Engine, /) -> bytes: ...
+    With `only_usage` the settings add no token, and the further field "left_out" lists those that they would have.
+    """
+
+def role_candidates(tokens: list[str], /) -> list[tuple[str, list[str]]]:
+    """Each role, such as "eos_token", with those of the tokens that have a usual spelling for it."""
+
+def to_tokenizer_json(engine: Engine, settings: bytes | None, /) -> bytes: ...
 def to_rank_file(engine: Engine, /) -> bytes: ...
 def rank_pattern(engine: Engine, /) -> str | None: ...
 def fingerprint(engine: Engine, /) -> str: ...

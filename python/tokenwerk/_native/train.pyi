@@ -15,6 +15,7 @@ class TrainingOptions(TypedDict):
     frame: tuple[str | None, str | None]
     min_frequency: int
     max_token_length: int | None
+    max_word_length: int | None
     character_coverage: float | None
     normalization: str | None
     lowercase: bool
@@ -26,8 +27,8 @@ def train(
     options: TrainingOptions,
     report: Callable[[str, int, int | None], None] | None,
     /,
-) -> tuple[Engine, int, int]:
-    """The tokenizer, how many entries it is short of the size asked for, and the bytes that its pattern dropped.
+) -> tuple[Engine, int]:
+    """The tokenizer, and how many entries it is short of the size asked for.
 
     `report` gets the stage, the work done in it, and all its work where that is known.
     """

@@ -52,7 +52,8 @@ TokenizerSources = Annotated[
     ),
 ]
 Pattern = Annotated[
-    str | None, Option(metavar="REGEX", help="The split pattern, for a rank file.", rich_help_panel=TOKENIZER)
+    str | None,
+    Option(metavar="NAME", help="How a rank file splits: gpt2, cl100k, o200k or a regex.", rich_help_panel=TOKENIZER),
 ]
 Revision = Annotated[
     str | None, Option(metavar="REF", help="A hub repository's branch, tag or commit.", rich_help_panel=TOKENIZER)

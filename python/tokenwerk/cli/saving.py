@@ -5,21 +5,24 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from .._saving import FOLDER_FILES
+from .. import _saving
 from .._tokenizer import Tokenizer
 from . import output
 
-Force = Annotated[bool, Option("--force", help="Replace a tokenizer that is already there.")]
+Force = Annotated[bool, Option("--force", help="Replace a file or a tokenizer that is already there.")]
 
 
 def check(path: str, force: bool) -> None:
     """Fails before the work is done, if its result would have nowhere to go."""
     path = os.path.expanduser(path)
-    files = [os.path.join(path, name) for name in FOLDER_FILES] if os.path.isdir(path) else [path]
-    for file in files:
+    is_folder = os.path.isdir(path)
+    for file in [os.path.join(path, name) for name in _saving.replaced_in(path)] if is_folder else [path]:
         if os.path.exists(file) and not force:
-            raise ValueError(f"{file} exists. Add --force to replace it, or choose another name.")
-    folder = os.path.dirname(os.path.abspath(files[0]))
+            remark = ", and is not a tokenizer" if not is_folder and _saving.holds_something_else(file) else ""
+            raise ValueError(f"{file} exists{remark}. Add --force to replace it, or choose another name.")
+    if not is_folder and _saving.has_settings_beside(path):
+        raise ValueError(f"{path} would load with the settings that lie beside it. Name its folder, or another file.")
+    folder = os.path.abspath(path) if is_folder else os.path.dirname(os.path.abspath(path))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
@@ -29,7 +32,8 @@ def check(path: str, force: bool) -> None:
 def save(
     tokenizer: Tokenizer, path: str, file_format: Literal["json", "ranks", "folder"] | None, as_json: bool
 ) -> None:
-    tokenizer.save(path, format=file_format)
+    # `check` has let a file that is in the way pass only with --force.
+    _saving.save(tokenizer._engine, tokenizer._config, path, file_format, force=True)
     is_rank_file = file_format == "ranks" or (file_format is None and path.lower().endswith(".tiktoken"))
     pattern = tokenizer.pattern if is_rank_file else None
     if as_json:

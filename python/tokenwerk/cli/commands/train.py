@@ -55,6 +55,9 @@ def train(
     max_token_length: Annotated[
         int | None, Option(min=1, metavar="N", help="In bytes for bpe, else in characters.", rich_help_panel=_TUNING)
     ] = None,
+    max_word_length: Annotated[
+        int | None, Option(min=1, metavar="N", help="To wordpiece, a longer word is unknown.", rich_help_panel=_TUNING)
+    ] = None,
     character_coverage: Annotated[
         float | None,
         Option(metavar="SHARE", help="The share of the text whose characters get tokens.", rich_help_panel=_TUNING),
@@ -112,6 +115,7 @@ def train(
         merges=merges,
         min_frequency=min_frequency,
         max_token_length=max_token_length,
+        max_word_length=max_word_length,
         character_coverage=character_coverage,
         normalization=normalization,
         lowercase=lowercase,

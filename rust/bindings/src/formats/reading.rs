@@ -17,6 +17,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(from_gpt2_merges, module)?)?;
     module.add_function(wrap_pyfunction!(read_ranks, module)?)?;
     module.add_function(wrap_pyfunction!(format_of, module)?)?;
+    module.add_function(wrap_pyfunction!(role_candidates, module)?)?;
     module.add_function(wrap_pyfunction!(from_files, module)?)
 }
 
@@ -68,12 +69,19 @@ fn format_of(data: &[u8]) -> PyResult<String> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (data, companions, pattern, special_tokens, /))]
+#[pyo3(signature = (tokens, /))]
+fn role_candidates(tokens: Vec<String>) -> Vec<(&'static str, Vec<&'static str>)> {
+    formats::role_candidates(|spelling| tokens.iter().any(|token| token == spelling)).into()
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, companions, pattern, special_tokens, /, *, only_usage=false))]
 fn from_files<'py>(
     data: &[u8],
     companions: HashMap<String, PyBackedBytes>,
     pattern: Option<&str>,
     special_tokens: &Bound<'py, PyDict>,
+    only_usage: bool,
 ) -> PyResult<(Engine, Bound<'py, PyDict>)> {
     let (py, special_tokens) = (special_tokens.py(), specials(special_tokens)?);
     let file = |name: &str| companions.get(name).map(|bytes| &bytes[..]);
@@ -82,6 +90,7 @@ fn from_files<'py>(
         tokenizer_config: file("tokenizer_config.json"),
         special_tokens_map: file("special_tokens_map.json"),
         added_tokens: file("added_tokens.json"),
+        only_usage,
     };
     let (spec, usage) = convert::run(py, data.len(), || formats::read(data, &companions, pattern, special_tokens))?;
     let config = config(py, usage, &spec)?;
@@ -100,5 +109,6 @@ fn config<'py>(py: Python<'py>, usage: Usage, spec: &Spec) -> PyResult<Bound<'py
     config.set_item("truncation_side", side(usage.truncation_side))?;
     config.set_item("model_input_names", usage.model_input_names.map(|names| PyTuple::new(py, names)).transpose()?)?;
     config.set_item("model_max_length", usage.model_max_length)?;
+    config.set_item("left_out", usage.left_out)?;
     Ok(config)
 }

@@ -17,9 +17,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (engine, /))]
-fn to_tokenizer_json(py: Python<'_>, engine: &Engine) -> PyResult<Vec<u8>> {
-    py.detach(|| engine.tokenizer.to_tokenizer_json()).map_err(convert::error)
+#[pyo3(signature = (engine, settings, /))]
+fn to_tokenizer_json(py: Python<'_>, engine: &Engine, settings: Option<&[u8]>) -> PyResult<Vec<u8>> {
+    py.detach(|| engine.tokenizer.to_tokenizer_json(settings)).map_err(convert::error)
 }
 
 #[pyfunction]

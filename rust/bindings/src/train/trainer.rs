@@ -30,6 +30,7 @@ pub struct TrainingOptions {
     frame: (Option<String>, Option<String>),
     min_frequency: u64,
     max_token_length: Option<usize>,
+    max_word_length: Option<usize>,
     character_coverage: Option<f64>,
     normalization: Option<String>,
     lowercase: bool,
@@ -48,6 +49,7 @@ impl TrainingOptions {
             frame: self.frame,
             min_frequency: self.min_frequency,
             max_token_length: self.max_token_length,
+            max_word_length: self.max_word_length,
             character_coverage: self.character_coverage,
             normalization: self.normalization.as_deref().map(form).transpose()?,
             lowercase: self.lowercase,
@@ -75,7 +77,7 @@ pub fn train(
     field: &str,
     options: TrainingOptions,
     report: Option<Py<PyAny>>,
-) -> PyResult<(Engine, usize, u64)> {
+) -> PyResult<(Engine, usize)> {
     let (py, options, mut reporter) = (items.py(), options.parse()?, Reporter::new(report));
     let batch_units = BATCH_UNITS * options.threads;
     let mut trainer = Trainer::new(options).map_err(convert::error)?;
@@ -107,7 +109,7 @@ pub fn train(
     }
     let trained = reporter.run(py, |report| trainer.finish(report))?;
     reporter.flush(py)?;
-    Ok((Engine::compile(py, trained.spec)?, trained.missing, trained.dropped))
+    Ok((Engine::compile(py, trained.spec)?, trained.missing))
 }
 
 /// A missing file is refused at once, and not after all the files before it have been read.

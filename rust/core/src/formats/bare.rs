@@ -9,6 +9,7 @@ use super::{file, in_file};
 use crate::error::{excerpt, invalid, unsupported};
 use crate::spec::{
     Behavior, Bpe, Decoder, Dialect, Form, Model, Normalizer, Pattern, PreTokenizer, Priority, Spec, Template,
+    TrimOffsets,
 };
 use crate::{Error, Result, limits};
 
@@ -50,6 +51,7 @@ pub fn read_bpe(vocab: &[u8], merges: &[u8], pattern: Option<&str>, settings: &S
     if LIKE_ROBERTA.contains(&class) || is_unnamed_roberta {
         let frame = spec.token_to_id("<s>").zip(spec.token_to_id("</s>"));
         spec.template = frame.map(|(cls, sep)| Template::roberta(cls, sep)).unwrap_or_default();
+        spec.trim_offsets = settings.get("trim_offsets")?.unwrap_or(true).then_some(TrimOffsets { add_prefix_space });
     }
     Ok(spec)
 }

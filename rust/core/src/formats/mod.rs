@@ -6,6 +6,7 @@ mod file;
 mod json;
 pub mod ranks;
 mod read;
+mod roles;
 mod save;
 mod sentencepiece;
 mod settings;
@@ -15,6 +16,7 @@ mod usage;
 
 pub use detect::Format;
 pub use read::{Companions, read};
+pub use roles::role_candidates;
 pub use usage::{Side, Usage};
 
 use crate::Error;

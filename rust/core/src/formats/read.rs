@@ -7,7 +7,7 @@ use super::tokenizer_json::Added;
 use super::{Format, Usage, bare, in_file, ranks, sentencepiece, tekken, tokenizer_json};
 use crate::Result;
 use crate::error::{excerpt, invalid};
-use crate::spec::{AddedToken, Matching, Spec, Spellings, Template};
+use crate::spec::{AddedToken, Matching, Spec, Spellings, Template, known};
 
 /// The content of the files that lie beside a vocabulary.
 #[derive(Default, Clone, Copy)]
@@ -16,9 +16,13 @@ pub struct Companions<'a> {
     pub tokenizer_config: Option<&'a [u8]>,
     pub special_tokens_map: Option<&'a [u8]>,
     pub added_tokens: Option<&'a [u8]>,
+    /// The settings give a [`Usage`], and add no token to the vocabulary file's own.
+    pub only_usage: bool,
 }
 
 /// Reads `file`, whose content tells its format. A rank file needs a `pattern`, and a vocab.json may have one.
+///
+/// The pattern is a regular expression, or a name such as "cl100k".
 pub fn read(
     file: &[u8],
     companions: &Companions,
@@ -31,7 +35,11 @@ pub fn read(
         format => format,
     };
     let settings = Settings::read(companions)?;
-    let mut usage = Usage::default();
+    if pattern.is_some() && !matches!(format, Format::Ranks | Format::VocabJson) {
+        return Err(invalid!("pattern= is for a rank file or a vocab.json; this format has its own way to split text"));
+    }
+    let pattern = pattern.map(known::resolve).transpose()?;
+    let (mut usage, mut own_settings) = (Usage::default(), None);
     let mut spec = match (format, pattern, companions.merges) {
         (Format::Ranks, Some(pattern), _) => Spec::from_ranks(ranks::read(file)?, pattern, Vec::new()),
         (Format::Ranks, None, _) => {
@@ -49,28 +57,36 @@ pub fn read(
             spec
         }
         (Format::TokenizerJson, ..) => {
-            let (spec, [truncation, padding]) = tokenizer_json::read(file)?;
+            let (spec, [truncation, padding], own) = tokenizer_json::read(file)?;
+            own_settings = own;
             usage.truncation_side = truncation.direction.unwrap_or_default();
             usage.padding_side = padding.direction.unwrap_or_default();
             usage.named_tokens.extend(padding.pad_token.map(|token| ("pad_token".into(), token)));
             spec
         }
     };
-    if pattern.is_some() && !matches!(format, Format::Ranks | Format::VocabJson) {
-        return Err(invalid!("pattern= is for a rank file or a vocab.json; this format has its own way to split text"));
-    }
     add_special_tokens(&mut spec, special_tokens, format)?;
-    add_tokens(&mut spec, settings.added()?, format).map_err(in_file("tokenizer_config.json"))?;
+    if companions.only_usage {
+        let own: HashSet<_> = spec.added.iter().map(|token| &token.content).collect();
+        usage.left_out = settings.added()?.into_iter().map(|token| token.content).collect();
+        usage.left_out.retain(|content| !content.is_empty() && !own.contains(content));
+    } else {
+        add_tokens(&mut spec, settings.added()?, format).map_err(in_file("tokenizer_config.json"))?;
+        // A token that the settings give a role controls the model, so text must not become it unasked.
+        let named: HashSet<_> = settings.named()?.into_values().map(|token| token.content).collect();
+        spec.added.iter_mut().for_each(|token| token.special |= named.contains(&token.content));
+    }
 
-    // A bare vocabulary marks no token as special, so there the usual names make them so.
     let is_bare = matches!(format, Format::VocabJson | Format::VocabTxt);
-    let is_special = |name: &str| spec.added.iter().any(|token| token.special && token.content == name);
-    usage
-        .name_by_convention(&spec, &settings, |name| is_special(name) || is_bare && spec.token_to_id(name).is_some())?;
+    let usual = match own_settings {
+        Some(own) => usage.follow(&own, &spec).map(|()| Vec::new())?,
+        None => usage.name_by_convention(&spec, &settings, is_bare)?,
+    };
     usage.follow(&settings, &spec)?;
+    // A bare vocabulary marks no token as special, so there a role or a usual spelling makes it so.
     if is_bare {
         let special = |name: &String| Added { content: name.clone(), special: true, ..Added::default() };
-        add_tokens(&mut spec, usage.named_tokens.values().map(special).collect(), format)?;
+        add_tokens(&mut spec, usage.named_tokens.values().chain(&usual).map(special).collect(), format)?;
     }
     if !matches!(format, Format::TokenizerJson | Format::VocabTxt) {
         reframe(&mut spec, &settings, &usage)?;

@@ -1,16 +1,17 @@
 //! Writing a tokenizer as a file. Each file is read back, and refused unless it gives the same IDs.
 
-use super::{Companions, ranks, read, tokenizer_json};
+use super::{Companions, json, ranks, read, tokenizer_json};
 use crate::error::{excerpt, invalid};
 use crate::spec::{AddedToken, Behavior, Dialect, Pattern, PreTokenizer, Spec};
 use crate::split::Family;
 use crate::{Result, Tokenizer, fingerprint};
 
 impl Tokenizer {
-    /// A tokenizer.json with the same fingerprint.
-    pub fn to_tokenizer_json(&self) -> Result<Vec<u8>> {
+    /// A tokenizer.json with the same fingerprint. It carries `settings`, the text of a tokenizer_config.json.
+    pub fn to_tokenizer_json(&self, settings: Option<&[u8]>) -> Result<Vec<u8>> {
         let checked = || {
-            let file = tokenizer_json::write(self.spec(), || self.live_merges())?;
+            let file =
+                tokenizer_json::write(self.spec(), settings.map(json::tree).transpose()?, || self.live_merges())?;
             let (spec, _) = read(&file, &Companions::default(), None, Vec::new())?;
             match Tokenizer::new(spec)?.fingerprint() == self.fingerprint() {
                 true => Ok(file),

@@ -1,12 +1,14 @@
 //! What a model's files say about using its tokenizer, beyond the IDs of a text.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
 use serde::Deserialize;
 
+use super::role_candidates;
 use super::settings::Settings;
 use crate::Result;
-use crate::spec::{Content, PreTokenizer, Slot, Spec, Template};
+use crate::spec::{PreTokenizer, Spec, Template};
 
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Usage {
@@ -18,6 +20,8 @@ pub struct Usage {
     pub truncation_side: Side,
     pub model_input_names: Option<Vec<String>>,
     pub model_max_length: Option<u32>,
+    /// Tokens that the settings would have added to a file that keeps its own pipeline.
+    pub left_out: Vec<String>,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -28,17 +32,6 @@ pub enum Side {
     #[serde(alias = "right")]
     Right,
 }
-
-/// What each role's token is called in published models, the likeliest first.
-const USUAL_NAMES: [(&str, &[&str]); 7] = [
-    ("bos_token", &["<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "[BOS]"]),
-    ("eos_token", &["</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>", "[EOS]"]),
-    ("pad_token", &["<pad>", "<|pad|>", "[PAD]"]),
-    ("unk_token", &["<unk>", "[UNK]"]),
-    ("cls_token", &["[CLS]"]),
-    ("sep_token", &["[SEP]"]),
-    ("mask_token", &["<mask>", "[MASK]"]),
-];
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a template, or a list of named ones")]
@@ -55,26 +48,48 @@ struct NamedTemplate {
 }
 
 impl Usage {
-    /// Gives the roles that are still open to the tokens that usually have them, as transformers' classes do.
+    /// Gives each role that is still open to its only candidate, and returns the likeliest candidate of each.
+    ///
+    /// A bare vocabulary marks no token as special, so there any token can be a candidate.
     pub(super) fn name_by_convention(
         &mut self,
         spec: &Spec,
         settings: &Settings,
-        has: impl Fn(&str) -> bool,
-    ) -> Result<()> {
+        is_bare: bool,
+    ) -> Result<Vec<String>> {
         // The general class knows only the tokens that its settings name.
         let names_its_own = match settings.class()? {
             Some(class) => ["PreTrained", "TokenizersBackend"].contains(&class.as_str()),
             None => !settings.named()?.is_empty(),
         };
-        let is_gpt2 = matches!(spec.pre_tokenizers[..], [.., PreTokenizer::ByteLevel { use_regex: true, .. }]);
-        for (role, names) in USUAL_NAMES.into_iter().filter(|(role, _)| !names_its_own && !settings.mentions(role)) {
-            let gpt2_name = (is_gpt2 && ["bos_token", "unk_token"].contains(&role)).then_some("<|endoftext|>");
-            if let Some(name) = names.iter().copied().chain(gpt2_name).find(|name| has(name)) {
+        if names_its_own {
+            return Ok(Vec::new());
+        }
+        let added = |name: &str| spec.added.iter().find(|token| token.content == name);
+        let is_in_bare = |name: &str| is_bare && spec.token_to_id(name).is_some();
+        let is_special = |name: &str| added(name).is_some_and(|token| token.special) || is_in_bare(name);
+        let roles = role_candidates(|name| added(name).is_some() || is_in_bare(name));
+        // GPT-2 and its kin have one special token, which also starts a text and stands for the unknown.
+        let is_gpt2 = matches!(spec.pre_tokenizers[..], [.., PreTokenizer::ByteLevel { use_regex: true, .. }])
+            && roles.iter().any(|(_, names)| names[..] == ["<|endoftext|>"]);
+        let frame = cls_and_sep(&spec.template).map(|ids| ids.map(|id| spec.id_to_token(id).unwrap_or_default()));
+
+        let mut likeliest = Vec::new();
+        for (role, names) in roles.into_iter().filter(|(role, _)| !settings.mentions(role)) {
+            let name = match (role, &frame, &names[..]) {
+                ("cls_token", Some([name, _]), _) | ("sep_token", Some([_, name]), _) => Some(name.as_str()),
+                // RoBERTa ends with the token that frames its texts, though it has inherited GPT-2's too.
+                ("eos_token", Some([_, sep]), _) if names.contains(&sep.as_str()) => Some(sep.as_str()),
+                ("bos_token" | "unk_token", _, []) if is_gpt2 => Some("<|endoftext|>"),
+                (_, _, [only]) => Some(*only),
+                _ => None,
+            };
+            if let Some(name) = name.filter(|name| is_special(name)) {
                 self.named_tokens.entry(role.into()).or_insert_with(|| name.into());
             }
+            likeliest.extend(names.first().map(|&name| name.to_owned()));
         }
-        Ok(())
+        Ok(likeliest)
     }
 
     /// Takes over all that the settings state.
@@ -82,7 +97,7 @@ impl Usage {
         self.named_tokens.retain(|role, _| !settings.mentions(role));
         self.named_tokens.extend(settings.named()?.into_iter().map(|(role, token)| (role, token.content)));
         self.chat_templates = match settings.get("chat_template")? {
-            None => BTreeMap::new(),
+            None => take(&mut self.chat_templates),
             Some(ChatTemplates::One(template)) => [("default".into(), template)].into(),
             Some(ChatTemplates::Listed(list)) => list.into_iter().map(|one| (one.name, one.template)).collect(),
             Some(ChatTemplates::Named(templates)) => templates,
@@ -91,15 +106,24 @@ impl Usage {
         self.truncation_side = settings.get("truncation_side")?.unwrap_or(self.truncation_side);
         // transformers writes 1e30 for "none".
         let length = settings.get::<f64>("model_max_length")?.filter(|length| (1.0..4e9).contains(length));
-        self.model_max_length = length.map(|length| length as u32);
+        self.model_max_length = length.map(|length| length as u32).or(self.model_max_length);
         let takes_types = is_framed_like_bert(&spec.template) && settings.class()?.as_deref() != Some("DistilBert");
         let with_types = || ["input_ids", "token_type_ids", "attention_mask"].map(String::from).into();
-        self.model_input_names = settings.get("model_input_names")?.or_else(|| takes_types.then(with_types));
+        self.model_input_names = settings
+            .get("model_input_names")?
+            .or(self.model_input_names.take())
+            .or_else(|| takes_types.then(with_types));
         Ok(())
     }
 }
 
+/// The two tokens of a template that is BERT's or RoBERTa's.
+fn cls_and_sep(template: &Template) -> Option<[u32; 2]> {
+    let [first, _, last] = template.single[..] else { return None };
+    let (cls, sep) = first.token().zip(last.token())?;
+    [Template::bert(cls, sep), Template::roberta(cls, sep)].contains(template).then_some([cls, sep])
+}
+
 fn is_framed_like_bert(template: &Template) -> bool {
-    matches!(template.single[..], [Slot { content: Content::Token(cls), .. }, _, Slot { content: Content::Token(sep), .. }]
-        if *template == Template::bert(cls, sep))
+    cls_and_sep(template).is_some_and(|[cls, sep]| *template == Template::bert(cls, sep))
 }

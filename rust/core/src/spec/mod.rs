@@ -30,13 +30,22 @@ pub struct Spec {
     pub template: Template,
     /// `None` puts a space between tokens.
     pub decoders: Option<Vec<Decoder>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trim_offsets: Option<TrimOffsets>,
+}
+
+/// Other libraries leave spaces out of this tokenizer's offsets. The engine does not, and keeps this only to save it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TrimOffsets {
+    /// A single space at the start of the text stays in.
+    pub add_prefix_space: bool,
 }
 
 impl Spec {
     /// A tokenizer that hands the whole text to its model.
     pub fn new(vocab: Vocab, model: Model) -> Self {
-        let (added, normalizers, pre_tokenizers) = Default::default();
-        Self { vocab, model, added, normalizers, pre_tokenizers, template: Template::default(), decoders: None }
+        let (added, normalizers, pre_tokenizers, template, decoders, trim_offsets) = Default::default();
+        Self { vocab, model, added, normalizers, pre_tokenizers, template, decoders, trim_offsets }
     }
 
     /// A tokenizer by tiktoken's rules: `vocab` holds the ranks, and text that `pattern` does not match is dropped.

@@ -70,6 +70,9 @@ fn is_portable(source: &str) -> bool {
 
 /// Split patterns of published models.
 pub mod known {
+    use crate::Result;
+    use crate::error::{excerpt, invalid};
+
     pub const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
     pub const GPT2_POSSESSIVE: &str =
         r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s";
@@ -95,4 +98,50 @@ pub mod known {
             "|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+"
         ),
     ];
+
+    const NAMES: [(&str, &str); 11] = [
+        ("gpt2", GPT2),
+        ("cl100k", CL100K),
+        ("o200k", O200K),
+        ("r50k", GPT2),
+        ("p50k", GPT2),
+        ("r50k_base", GPT2),
+        ("p50k_base", GPT2),
+        ("p50k_edit", GPT2),
+        ("cl100k_base", CL100K),
+        ("o200k_base", O200K),
+        ("o200k_harmony", O200K),
+    ];
+
+    /// The regular expression that a user means by `pattern`, which is one already or the name of one.
+    pub fn resolve(pattern: &str) -> Result<&str> {
+        if let Some((_, source)) = NAMES.iter().find(|(name, _)| *name == pattern) {
+            return Ok(source);
+        }
+        // As a regular expression, a mistyped name or a file's path would match little but itself. Dots alone match.
+        let is_name = pattern.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || "-_./:~,'\"".contains(c));
+        if !is_name || pattern.starts_with('.') && pattern.trim_matches('.').is_empty() {
+            return Ok(pattern);
+        }
+        let typed = Vec::from_iter(pattern.trim().bytes().take(64).map(|byte| byte.to_ascii_lowercase()));
+        let names = NAMES.iter().map(|&(name, _)| name);
+        let nearest = names.min_by_key(|name| edit_distance(name.as_bytes(), &typed)).unwrap_or_default();
+        Err(invalid!(
+            "there is no pattern {}, and the nearest name is {nearest:?}; choose \"gpt2\", \"cl100k\" or \"o200k\", \
+             or give a regular expression",
+            excerpt(pattern)
+        ))
+    }
+
+    fn edit_distance(left: &[u8], right: &[u8]) -> usize {
+        let mut row = Vec::from_iter(0..=right.len());
+        for (done, a) in left.iter().enumerate() {
+            let mut diagonal = std::mem::replace(&mut row[0], done + 1);
+            for (at, b) in right.iter().enumerate() {
+                let best = (diagonal + usize::from(a != b)).min(row[at].min(row[at + 1]) + 1);
+                diagonal = std::mem::replace(&mut row[at + 1], best);
+            }
+        }
+        row[right.len()]
+    }
 }

@@ -105,6 +105,10 @@ impl Counts {
         self.iter().next().is_none()
     }
 
+    pub fn retain(&mut self, keep: impl Fn(&[u8]) -> bool) {
+        self.0.iter_mut().for_each(|(entries, bytes)| entries.retain(|entry| keep(entry.piece(bytes))));
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], u64)> {
         self.0.iter().flat_map(|(entries, bytes)| entries.iter().map(|entry| (entry.piece(bytes), entry.count)))
     }

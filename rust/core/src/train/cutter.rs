@@ -6,7 +6,8 @@ use aho_corasick::AhoCorasick;
 
 use super::counts::{SharedCounts, Tally};
 use super::options::{Kind, Options};
-use super::pipeline::{self, MARKER, WORD_CHARS};
+use super::pipeline::{self, MARKER};
+use crate::error::invalid;
 use crate::normalize::Normalizer;
 use crate::simd::Level;
 use crate::split::{Classes, Family, PieceSink, Splitter};
@@ -31,8 +32,6 @@ pub struct Scratch {
     pieces: Box<Pieces>,
     classes: Box<Classes>,
     pub tally: Tally,
-    /// The bytes that a custom pattern did not match.
-    pub dropped: u64,
 }
 
 impl Cutter {
@@ -49,22 +48,24 @@ impl Cutter {
 
     /// A `continued` text is the rest of one that was cut, so nothing is put before it.
     pub fn count(&self, text: Text, continued: bool, scratch: &mut Scratch, counts: &SharedCounts) -> Result<()> {
-        let Scratch { utf8, buffers, pieces, classes, tally, dropped } = scratch;
+        let Scratch { utf8, buffers, pieces, classes, tally } = scratch;
         buffers.resize_with(self.normalizer.depth() + self.splitter.depth(), Buffer::default);
         let (for_normalizer, for_splitter) = buffers.split_at_mut(self.normalizer.depth());
-        let mut sink = Sink { cutter: self, pieces, classes, tally, counts, matched: 0 };
+        let mut sink = Sink { cutter: self, pieces, classes, tally, counts, unmatched: 0 };
         let text = text.to_utf8(self.level, utf8)?;
         let (layer, mut start) = (Layer::original(text, false), 0);
         let specials = self.specials.iter().flat_map(|specials| specials.find_iter(text)).map(|found| found.range());
         for special in specials.chain(std::iter::once(text.len()..text.len())) {
             let between = layer.whole().slice(start..special.start);
             self.normalizer.apply(between, continued && start == 0, for_normalizer, &mut |part| {
-                sink.matched = 0;
+                sink.unmatched = part.bytes_onward().len();
                 self.splitter.split(part, for_splitter, &mut sink)?;
-                if self.kind == Kind::Bpe {
-                    *dropped += (part.len() - sink.matched) as u64;
+                match part.text()[part.bytes_onward().len() - sink.unmatched..].chars().next() {
+                    Some(skipped) if self.kind == Kind::Bpe => Err(invalid!(
+                        r"the pattern skips {skipped:?} in the corpus, and such text would be lost; end it with |[\s\S]"
+                    )),
+                    _ => Ok(()),
                 }
-                Ok(())
             })?;
             start = special.end;
         }
@@ -78,24 +79,32 @@ struct Sink<'a> {
     classes: &'a mut Classes,
     tally: &'a mut Tally,
     counts: &'a SharedCounts,
-    matched: usize,
+    /// The bytes from the first that no piece has held, to the end of the text.
+    unmatched: usize,
+}
+
+impl Sink<'_> {
+    #[inline]
+    fn matched(&mut self, part: Part) {
+        if part.bytes_onward().len() == self.unmatched {
+            self.unmatched -= part.len();
+        }
+    }
 }
 
 impl PieceSink for Sink<'_> {
     #[inline]
     fn piece(&mut self, piece: Part) -> Result<()> {
-        self.matched += piece.len();
+        self.matched(piece);
         let mut add = |span: Range<usize>| self.tally.add(&piece.bytes_onward()[span.start..], span.len(), self.counts);
         match self.cutter.kind {
             Kind::SentencePieceBpe | Kind::Unigram => marked_words(piece.text(), add),
-            // Such a word is unknown, whatever the vocabulary holds.
-            Kind::WordPiece if piece.len() > WORD_CHARS && piece.text().chars().count() > WORD_CHARS => Ok(()),
             Kind::Bpe | Kind::WordPiece => add(0..piece.len()),
         }
     }
 
     fn family(&mut self, family: Family, part: Part) -> Result<()> {
-        self.matched += part.len();
+        self.matched(part);
         let mut rest = part.text();
         while !rest.is_empty() {
             self.pieces.count = 0;

@@ -21,7 +21,7 @@ mod words;
 
 use std::path::PathBuf;
 
-use alphabet::Alphabet;
+use alphabet::{Alphabet, chars_in};
 use counts::Counts;
 use lexicon::Lexicon;
 use merger::Merger;
@@ -50,8 +50,6 @@ pub struct Trained {
     pub spec: Spec,
     /// How many entries short the vocabulary is, because the corpus ran out of pairs.
     pub missing: usize,
-    /// The bytes of the corpus that a custom pattern did not match.
-    pub dropped: u64,
 }
 
 impl Trainer {
@@ -85,14 +83,15 @@ impl Trainer {
     }
 
     pub fn finish(self, mut report: impl FnMut(Progress) -> Result<()>) -> Result<Trained> {
-        let (options, watch) = (&self.options, &Watch::new(self.read, &mut report));
-        let (counts, dropped) = self.counter.finish(watch)?;
+        let (mut options, watch) = (self.options, &Watch::new(self.read, &mut report));
+        let mut counts = self.counter.finish(watch)?;
         if counts.is_empty() {
-            return Err(match dropped {
-                0 => invalid!("the corpus is empty: there is no text to learn from"),
-                _ => invalid!("the pattern matches nothing in the corpus; use \"gpt2\", \"cl100k\" or \"o200k\""),
-            });
+            return Err(invalid!("the corpus is empty: there is no text to learn from"));
         }
+        if options.kind == Kind::WordPiece {
+            options.max_word_length = Some(limit_words(&mut counts, options.max_word_length)?);
+        }
+        let options = &options;
         let alphabet = Alphabet::choose(options, &counts, watch)?;
         let words = Words::lay_out(counts, &alphabet, watch)?;
         let mut lexicon = Lexicon::new(options, &alphabet)?;
@@ -106,6 +105,26 @@ impl Trainer {
             lexicon.grow(&mut Merger::new(words, wanted, options.threads), wanted, options.min_frequency, watch)?;
             (pipeline::merged(options, &lexicon)?, lexicon.merges().len())
         };
-        Ok(Trained { spec, missing: wanted - learned, dropped })
+        Ok(Trained { spec, missing: wanted - learned })
+    }
+}
+
+/// The length past which a word is unknown to WordPiece. It covers the corpus, unless the caller has `chosen` one.
+fn limit_words(counts: &mut Counts, chosen: Option<usize>) -> Result<usize> {
+    /// `tokenizers`, which reads the saved file, takes cubic time in a word's length.
+    const MOST: usize = 1000;
+    let Some(limit) = chosen else {
+        return match counts.iter().map(|(word, _)| chars_in(word)).fold(pipeline::WORD_CHARS, usize::max) {
+            longest @ ..=MOST => Ok(longest),
+            longest => Err(invalid!(
+                "the corpus has a word of {longest} characters, over WordPiece's limit of {MOST}; set \
+                 max_word_length, past which words are unknown and nothing is learned from them, or use another model"
+            )),
+        };
+    };
+    counts.retain(|word| chars_in(word) <= limit);
+    match counts.is_empty() {
+        true => Err(invalid!("every word of the corpus is over the max_word_length of {limit} characters; raise it")),
+        false => Ok(limit),
     }
 }

@@ -56,6 +56,7 @@ pub struct Options {
     pub frame: (Option<String>, Option<String>),
     pub min_frequency: u64,
     pub max_token_length: Option<usize>,
+    pub max_word_length: Option<usize>,
     pub character_coverage: Option<f64>,
     pub normalization: Option<Form>,
     pub lowercase: bool,
@@ -79,6 +80,7 @@ impl Options {
             frame: (None, None),
             min_frequency: 1,
             max_token_length: None,
+            max_word_length: None,
             character_coverage: None,
             normalization: None,
             lowercase: false,
@@ -120,6 +122,9 @@ impl Options {
         let (is_bytes, longest) = (self.kind == Kind::Bpe, self.longest_possible());
         if self.pattern.is_some() && !is_bytes {
             return Err(invalid!("only the model \"bpe\" takes a pattern; leave it out"));
+        }
+        if self.max_word_length.is_some() && self.kind != Kind::WordPiece {
+            return Err(invalid!("only the model \"wordpiece\" has a limit on a word; leave max_word_length out"));
         }
         if self.character_coverage.is_some() && is_bytes {
             return Err(invalid!("the model \"bpe\" has a token for every byte; leave character_coverage out"));

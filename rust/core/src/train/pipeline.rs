@@ -3,7 +3,6 @@
 use super::lexicon::Lexicon;
 use super::options::{Kind, Options};
 use crate::Result;
-use crate::error::{excerpt, invalid};
 use crate::spec::{
     AddedToken, Alphabet, Behavior, Bpe, Decoder, Model, Normalizer, Pattern, PreTokenizer, Priority, Scoring, Spec,
     Template, Unigram, Vocab, WordPiece, known,
@@ -14,7 +13,7 @@ use crate::tables::byte_spelling::fallback_token;
 pub const MARKER: char = '▁';
 /// Begins a WordPiece token that continues a word.
 pub const CONTINUATION: &str = "##";
-/// To WordPiece, a longer word is unknown.
+/// To BERT, a longer word is unknown.
 pub const WORD_CHARS: usize = 100;
 
 /// The stages that cut the corpus into pieces, around a stand-in for the model.
@@ -29,7 +28,11 @@ pub fn merged(options: &Options, lexicon: &Lexicon) -> Result<Spec> {
         // Merging a token's own bytes passes through just one state of two parts: the pair that it was learned from.
         // So priority by the rank of the joined bytes is priority by the list of merges, and both files are exact.
         Kind::Bpe => Model::Bpe(Bpe { whole_piece: true, ..Bpe::new(Alphabet::Bytes, Priority::Rank) }),
-        Kind::WordPiece => Model::WordPiece(WordPiece { unknown, prefix: CONTINUATION.into(), max_chars: WORD_CHARS }),
+        Kind::WordPiece => Model::WordPiece(WordPiece {
+            unknown,
+            prefix: CONTINUATION.into(),
+            max_chars: options.max_word_length.unwrap_or(WORD_CHARS),
+        }),
         Kind::SentencePieceBpe | Kind::Unigram => {
             let (offset, first) = (options.fixed_entries() as u32, lexicon.tokens().len() - lexicon.merges().len());
             let triples = lexicon.merges().iter().zip(first as u32..);
@@ -93,8 +96,8 @@ fn assemble(options: &Options, vocab: Vocab, model: Model) -> Result<Spec> {
     spec.normalizers.extend((lowercase && options.kind != Kind::WordPiece).then_some(Normalizer::Lowercase));
     match options.kind {
         Kind::Bpe => {
-            let Spec { pre_tokenizers, decoders, .. } =
-                Spec::from_ranks(Vocab::default(), pattern(options)?, Vec::new());
+            let pattern = known::resolve(options.pattern.as_deref().unwrap_or("cl100k"))?;
+            let Spec { pre_tokenizers, decoders, .. } = Spec::from_ranks(Vocab::default(), pattern, Vec::new());
             (spec.pre_tokenizers, spec.decoders) = (pre_tokenizers, decoders);
         }
         Kind::SentencePieceBpe | Kind::Unigram => {
@@ -129,18 +132,4 @@ fn assemble(options: &Options, vocab: Vocab, model: Model) -> Result<Spec> {
         (start, end) => Template::around(start, end),
     };
     Ok(spec)
-}
-
-fn pattern(options: &Options) -> Result<&str> {
-    match options.pattern.as_deref().unwrap_or("cl100k") {
-        "gpt2" | "r50k" | "r50k_base" | "p50k" | "p50k_base" => Ok(known::GPT2),
-        "cl100k" | "cl100k_base" => Ok(known::CL100K),
-        "o200k" | "o200k_base" => Ok(known::O200K),
-        // As a regular expression, a mistyped name would match only itself.
-        name if name.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c)) => Err(invalid!(
-            r#"there is no pattern {}; choose "gpt2", "cl100k" or "o200k", or give a regular expression"#,
-            excerpt(name)
-        )),
-        custom => Ok(custom),
-    }
 }

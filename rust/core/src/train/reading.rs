@@ -96,15 +96,12 @@ impl Counter {
         result
     }
 
-    /// The counts, and the bytes that a custom pattern did not match.
-    pub fn finish(self, watch: &Watch) -> Result<(Counts, u64)> {
-        let mut dropped = 0;
+    pub fn finish(self, watch: &Watch) -> Result<Counts> {
         for scratch in lock(&self.idle).drain(..) {
-            dropped += scratch.dropped;
             scratch.tally.finish(&self.counts)?;
             watch.check()?;
         }
-        Ok((self.counts.finish()?, dropped))
+        self.counts.finish()
     }
 }
 

@@ -12,7 +12,9 @@ use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::Companions;
 use super::json::{self, List};
+use super::settings::Settings;
 use super::usage::Side;
 use crate::Result;
 use crate::error::{excerpt, unsupported};
@@ -61,21 +63,25 @@ impl Added {
     }
 }
 
-/// The tokenizer, and its stored truncation and padding.
-pub(super) fn read(file: &[u8]) -> Result<(Spec, [Stored; 2])> {
+/// The tokenizer, its stored truncation and padding, and the settings that it was saved with.
+pub(super) fn read(file: &[u8]) -> Result<(Spec, [Stored; 2], Option<Settings>)> {
     let document: Document = json::parse(file)?;
     if let Some(version) = document.version.filter(|version| version != "1.0") {
         return Err(unsupported!("version {} of tokenizer.json", excerpt(version)));
     }
     let pre_tokenizers = stage::read::<pre_tokenizers::Written>(document.pre_tokenizer)?;
+    let (template, trim_offsets) = template::read(document.post_processor)?;
+    let own = document.model.settings.map(|settings| settings.get().as_bytes());
+    let own = own.map(|own| Settings::read(&Companions { tokenizer_config: Some(own), ..Companions::default() }));
     let mut spec = Spec {
         normalizers: stage::read::<normalizers::Written>(document.normalizer)?,
-        template: template::read(document.post_processor)?,
+        template,
+        trim_offsets,
         decoders: document.decoder.map(|decoder| stage::read::<decoders::Written>(Some(decoder))).transpose()?,
         ..document.model.into_spec(pre_tokenizers)?
     };
     spec.added = number(document.added_tokens.map_or_else(Vec::new, |tokens| tokens.0), &spec);
-    Ok((spec, [document.truncation, document.padding].map(Option::unwrap_or_default)))
+    Ok((spec, [document.truncation, document.padding].map(Option::unwrap_or_default), own.transpose()?))
 }
 
 /// Like the reference, this passes over the IDs in the file: a token that the model lacks gets the next free number.

@@ -6,6 +6,7 @@ use std::fmt;
 use foldhash::{HashMap, HashMapExt};
 use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use crate::Result;
 use crate::error::{excerpt, invalid, unsupported};
@@ -33,6 +34,9 @@ pub struct Section<'a> {
     pub fuse_unk: Option<bool>,
     pub byte_fallback: Option<bool>,
     pub ignore_merges: Option<bool>,
+    /// What a tokenizer_config.json would say. Other readers pass over an unknown key here, but not at the top level.
+    #[serde(borrow, rename = "tokenwerk_settings")]
+    pub settings: Option<&'a RawValue>,
 }
 
 pub enum Entries<'a> {

@@ -107,7 +107,7 @@ impl Metaspace {
     }
 }
 
-/// The settings of the pre-tokenizer and of the decoder of this name. The reference wants all three in both.
+/// The settings of the pre-tokenizer, post-processor and decoder of this name. The reference wants all three in each.
 #[derive(Serialize, Deserialize)]
 #[serde(default)]
 pub struct ByteLevel {

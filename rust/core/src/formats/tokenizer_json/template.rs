@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::stage::{self, Stage};
+use super::stage::{self, ByteLevel, Stage};
 use crate::Result;
 use crate::error::{excerpt, invalid, unsupported};
-use crate::spec::{Content, Slot, Spec, Template};
+use crate::spec::{Content, Slot, Spec, Template, TrimOffsets};
 
 /// Published templates have up to seven.
 const MOST_SLOTS: usize = 1024;
@@ -16,8 +16,8 @@ const MOST_SLOTS: usize = 1024;
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type")]
 pub enum Written {
-    /// Only trims offsets, which here always cover the token's whole text.
-    ByteLevel,
+    /// Only trims offsets.
+    ByteLevel(ByteLevel),
     BertProcessing {
         cls: (String, u32),
         sep: (String, u32),
@@ -25,6 +25,8 @@ pub enum Written {
     RobertaProcessing {
         cls: (String, u32),
         sep: (String, u32),
+        #[serde(flatten)]
+        offsets: ByteLevel,
     },
     TemplateProcessing {
         single: Vec<Piece>,
@@ -56,28 +58,31 @@ pub struct Named {
     tokens: Vec<String>,
 }
 
-pub fn read(section: Option<&RawValue>) -> Result<Template> {
-    let mut templates = stage::read::<Written>(section)?.into_iter().flatten();
+pub fn read(section: Option<&RawValue>) -> Result<(Template, Option<TrimOffsets>)> {
+    let (templates, trims): (Vec<_>, Vec<_>) = stage::read::<Written>(section)?.into_iter().unzip();
+    let mut templates = templates.into_iter().flatten();
     match (templates.next(), templates.next()) {
-        (template, None) => Ok(template.unwrap_or_default()),
+        (template, None) => Ok((template.unwrap_or_default(), trims.into_iter().flatten().next())),
         _ => Err(unsupported!("a sequence with more than one post-processor that adds tokens")),
     }
 }
 
 impl Stage for Written {
-    type Meaning = Option<Template>;
+    type Meaning = (Option<Template>, Option<TrimOffsets>);
     const KIND: &str = "post-processor";
     const MEMBERS: &str = "processors";
     const TYPE_BY_FIELD: &[(&str, &str)] =
         &[("single", "TemplateProcessing"), ("trim_offsets", "RobertaProcessing"), ("cls", "BertProcessing")];
 
-    fn meaning(self) -> Result<Option<Option<Template>>> {
+    fn meaning(self) -> Result<Option<Self::Meaning>> {
+        let trim =
+            |ByteLevel { trim_offsets, add_prefix_space, .. }| trim_offsets.then_some(TrimOffsets { add_prefix_space });
         Ok(Some(match self {
-            Self::ByteLevel => None,
-            Self::BertProcessing { cls, sep } => Some(Template::bert(cls.1, sep.1)),
-            Self::RobertaProcessing { cls, sep } => Some(Template::roberta(cls.1, sep.1)),
+            Self::ByteLevel(offsets) => (None, trim(offsets)),
+            Self::BertProcessing { cls, sep } => (Some(Template::bert(cls.1, sep.1)), None),
+            Self::RobertaProcessing { cls, sep, offsets } => (Some(Template::roberta(cls.1, sep.1)), trim(offsets)),
             Self::TemplateProcessing { single, pair, special_tokens } => {
-                Some(Template { single: slots(single, &special_tokens)?, pair: slots(pair, &special_tokens)? })
+                (Some(Template { single: slots(single, &special_tokens)?, pair: slots(pair, &special_tokens)? }), None)
             }
             Self::Unsupported => return Ok(None),
         }))
@@ -104,7 +109,7 @@ fn slots(pieces: Vec<Piece>, names: &BTreeMap<String, Named>) -> Result<Vec<Slot
 }
 
 impl Written {
-    pub fn of(spec: &Spec) -> Option<Self> {
+    pub fn of(spec: &Spec) -> Vec<Self> {
         let mut special_tokens = BTreeMap::new();
         let mut piece = |&Slot { content, type_id }: &Slot| match content {
             Content::First => Piece::Sequence { id: Sequence::A, type_id },
@@ -118,6 +123,10 @@ impl Written {
         };
         let Template { single, pair } = &spec.template;
         let (single, pair) = (single.iter().map(&mut piece).collect(), pair.iter().map(&mut piece).collect());
-        (spec.template != Template::default()).then_some(Self::TemplateProcessing { single, pair, special_tokens })
+        let frame =
+            (spec.template != Template::default()).then_some(Self::TemplateProcessing { single, pair, special_tokens });
+        let trim =
+            |TrimOffsets { add_prefix_space }| Self::ByteLevel(ByteLevel { add_prefix_space, ..ByteLevel::default() });
+        spec.trim_offsets.map(trim).into_iter().chain(frame).collect()
     }
 }

@@ -17,7 +17,7 @@ struct Document {
     added_tokens: Vec<Added>,
     normalizer: Option<Value>,
     pre_tokenizer: Option<Value>,
-    post_processor: Option<template::Written>,
+    post_processor: Option<Value>,
     decoder: Option<Value>,
     model: Section,
 }
@@ -43,10 +43,18 @@ fn as_object<S: Serializer>(tokens: &[(u32, String)], serializer: S) -> Result<S
 }
 
 /// `live_merges` stands in for a BPE model's priority where that is not a list already.
-pub fn write(spec: &Spec, live_merges: impl FnOnce() -> Option<Vec<[u32; 3]>>) -> Result<Vec<u8>> {
+pub fn write(
+    spec: &Spec,
+    settings: Option<Value>,
+    live_merges: impl FnOnce() -> Option<Vec<[u32; 3]>>,
+) -> Result<Vec<u8>> {
     let mut added = Vec::from_iter(&spec.added);
     added.sort_by_key(|token| token.id);
-    let model = section(spec, &added, live_merges)?;
+    let mut model = section(spec, &added, live_merges)?;
+    if let Some(settings) = settings {
+        model.settings["tokenwerk_settings"] = settings;
+    }
+    let post_processors = template::Written::of(spec);
     let normalizers = each(&spec.normalizers, normalizers::Written::of)?;
     let pre_tokenizers = each(&spec.pre_tokenizers, pre_tokenizers::Written::of)?;
     let decoders = spec.decoders.as_ref().map(|steps| each(steps, decoders::Written::of)).transpose()?;
@@ -57,7 +65,7 @@ pub fn write(spec: &Spec, live_merges: impl FnOnce() -> Option<Vec<[u32; 3]>>) -
         added_tokens: each(&added, |token| written(token))?,
         normalizer: (!normalizers.is_empty()).then(|| stage::write(&normalizers)),
         pre_tokenizer: (!pre_tokenizers.is_empty()).then(|| stage::write(&pre_tokenizers)),
-        post_processor: template::Written::of(spec),
+        post_processor: (!post_processors.is_empty()).then(|| stage::write(&post_processors)),
         decoder: decoders.map(|steps| stage::write(&Vec::from_iter(steps.into_iter().flatten()))),
         model,
     };
