@@ -59,6 +59,9 @@ def train(
     max_token_length: Annotated[
         int | None, options.whole(least=1, help="In bytes for bpe, else in characters.", rich_help_panel=_TUNING)
     ] = None,
+    max_word_length: Annotated[
+        int | None, options.whole(least=1, help="To wordpiece, a longer word is unknown.", rich_help_panel=_TUNING)
+    ] = None,
     character_coverage: Annotated[
         str | None,
         Option(metavar="SHARE", help="The share of the text whose characters get tokens.", rich_help_panel=_TUNING),
@@ -122,6 +125,7 @@ def train(
         merges=merges,
         min_frequency=min_frequency,
         max_token_length=max_token_length,
+        max_word_length=max_word_length,
         character_coverage=coverage,
         normalization=normalization,
         lowercase=lowercase,

@@ -28,7 +28,7 @@ pub fn count_unknown(
         let mut start = 0;
         while start < text.len() {
             check()?;
-            let end = tokenizer.seam(text, start + STRETCH..text.len()).unwrap_or(text.len());
+            let end = tokenizer.seams(text, &policy, start + STRETCH..text.len()).next().unwrap_or(text.len());
             let stretch = Input::from(text).slice(start..end);
             start = end;
             // Encoding is far faster than placing tokens, and mostly shows that there is nothing to place.

@@ -34,14 +34,23 @@ pub struct Spec {
     /// not to the vocabulary, so it is not stored.
     #[serde(skip)]
     pub drops_unmatched: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trim_offsets: Option<TrimOffsets>,
+}
+
+/// Other libraries leave spaces out of this tokenizer's offsets. The engine does not, and keeps this only to save it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TrimOffsets {
+    /// A single space at the start of the text stays in.
+    pub add_prefix_space: bool,
 }
 
 impl Spec {
     /// A tokenizer that hands the whole text to its model.
     pub fn new(vocab: Vocab, model: Model) -> Self {
-        let (added, normalizers, pre_tokenizers) = Default::default();
-        let (template, decoders, drops_unmatched) = Default::default();
-        Self { vocab, model, added, normalizers, pre_tokenizers, template, decoders, drops_unmatched }
+        let (added, normalizers, pre_tokenizers, template, decoders) = Default::default();
+        let (drops_unmatched, trim_offsets) = Default::default();
+        Self { vocab, model, added, normalizers, pre_tokenizers, template, decoders, drops_unmatched, trim_offsets }
     }
 
     /// A tokenizer by tiktoken's rules: `vocab` holds the ranks, and the matches of `pattern` are the pieces.

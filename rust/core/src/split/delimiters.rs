@@ -106,8 +106,8 @@ fn skipped(pattern: &Pattern, text: &str) -> crate::Error {
         }
         _ => r"end the pattern with |[\s\S] to keep such text",
     };
-    let code = text.chars().next().map_or(0, u32::from);
-    invalid!("the split pattern does not match a character of the text (U+{code:04X}), which would be lost; {advice}")
+    let skipped = text.chars().next().unwrap_or_default();
+    invalid!("the pattern skips {skipped:?} in the text, which would be lost; {advice}")
 }
 
 /// Whether two neighbouring stretches become one piece, given whether each is a delimiter.

@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 
 use super::counts::{SharedCounts, Tally};
 use super::options::{Kind, Options};
-use super::pipeline::{self, MARKER, WORD_CHARS};
+use super::pipeline::{self, MARKER};
 use crate::normalize::Normalizer;
 use crate::simd::Level;
 use crate::split::{Classes, Family, PieceSink, Splitter};
@@ -31,8 +31,6 @@ pub struct Scratch {
     pieces: Box<Pieces>,
     classes: Box<Classes>,
     pub tally: Tally,
-    /// The bytes that a custom pattern did not match.
-    pub dropped: u64,
 }
 
 impl Cutter {
@@ -49,23 +47,17 @@ impl Cutter {
 
     /// A `continued` text is the rest of one that was cut, so nothing is put before it.
     pub fn count(&self, text: Text, continued: bool, scratch: &mut Scratch, counts: &SharedCounts) -> Result<()> {
-        let Scratch { utf8, buffers, pieces, classes, tally, dropped } = scratch;
+        let Scratch { utf8, buffers, pieces, classes, tally } = scratch;
         buffers.resize_with(self.normalizer.depth() + self.splitter.depth(), Buffer::default);
         let (for_normalizer, for_splitter) = buffers.split_at_mut(self.normalizer.depth());
-        let mut sink = Sink { cutter: self, pieces, classes, tally, counts, matched: 0 };
+        let mut sink = Sink { cutter: self, pieces, classes, tally, counts };
         let text = text.to_utf8(self.level, utf8)?;
         let (layer, mut start) = (Layer::original(text, false).continued(continued), 0);
         let specials = self.specials.iter().flat_map(|specials| specials.find_iter(text)).map(|found| found.range());
         for special in specials.chain(std::iter::once(text.len()..text.len())) {
             let between = layer.whole().slice(start..special.start);
-            self.normalizer.apply(between, for_normalizer, &mut |part| {
-                sink.matched = 0;
-                self.splitter.split(part, for_splitter, &mut sink)?;
-                if self.kind == Kind::Bpe {
-                    *dropped += (part.len() - sink.matched) as u64;
-                }
-                Ok(())
-            })?;
+            self.normalizer
+                .apply(between, for_normalizer, &mut |part| self.splitter.split(part, for_splitter, &mut sink))?;
             start = special.end;
         }
         Ok(())
@@ -78,24 +70,19 @@ struct Sink<'a> {
     classes: &'a mut Classes,
     tally: &'a mut Tally,
     counts: &'a SharedCounts,
-    matched: usize,
 }
 
 impl PieceSink for Sink<'_> {
     #[inline]
     fn piece(&mut self, piece: Part) -> Result<()> {
-        self.matched += piece.len();
         let mut add = |span: Range<usize>| self.tally.add(&piece.bytes_onward()[span.start..], span.len(), self.counts);
         match self.cutter.kind {
             Kind::SentencePieceBpe | Kind::Unigram => marked_words(piece.text(), add),
-            // Such a word is unknown, whatever the vocabulary holds.
-            Kind::WordPiece if piece.len() > WORD_CHARS && piece.text().chars().count() > WORD_CHARS => Ok(()),
             Kind::Bpe | Kind::WordPiece => add(0..piece.len()),
         }
     }
 
     fn family(&mut self, family: Family, part: Part) -> Result<()> {
-        self.matched += part.len();
         let mut rest = part.text();
         while !rest.is_empty() {
             self.pieces.count = 0;
