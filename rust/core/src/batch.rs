@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::cache::Cache;
 use crate::encode::{Encoder, STRETCH};
 use crate::tables::memory;
 use crate::{Input, Policy, Result, Rows, Text, Tokenizer, parallel};
@@ -64,9 +65,10 @@ impl Tokenizer {
     ) -> Result<()> {
         let size: usize = texts.iter().map(|text| text.len() + UNITS_PER_TEXT).sum();
         let threads = threads.min(1 + size / PARALLEL_UNITS);
-        // More threads than cores would only mean more caches to warm.
         let threads = if threads > 1 { threads.min(parallel::cores()) } else { 1 };
-        parallel::in_order_with_lead(LEAD, self.jobs(texts, policy), threads, || self.encoder(), work, consume)
+        let cache = Cache::for_bytes(size);
+        let encoder = || if size < PARALLEL_UNITS { self.encoder() } else { self.encoder().sharing(&cache) };
+        parallel::in_order_with_lead(LEAD, self.jobs(texts, policy), threads, encoder, work, consume)
     }
 
     /// Hands the IDs of `texts` to `consume`, in order and on the calling thread.

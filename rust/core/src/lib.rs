@@ -27,7 +27,7 @@ mod unstable;
 
 pub use added::Policy;
 pub use batch::Block;
-pub use encode::{Encoder, Input, Seam, Token};
+pub use encode::{Encoder, Input, Located, Seam};
 pub use error::{Error, Result};
 #[doc(hidden)]
 pub use tables::memory::prefetch_address;

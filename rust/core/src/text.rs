@@ -40,6 +40,15 @@ impl<'a> Text<'a> {
         self.len() == 0
     }
 
+    /// Whether each position is also the offset of a character in UTF-8.
+    pub(crate) fn is_ascii(self) -> bool {
+        match self {
+            Self::Utf8(text) => text.is_ascii(),
+            Self::Latin1(units) => units.is_ascii(),
+            Self::Ucs2(_) | Self::Ucs4(_) => false,
+        }
+    }
+
     pub fn slice(self, range: Range<usize>) -> Self {
         match self {
             Self::Utf8(text) => Self::Utf8(&text[range]),
@@ -196,6 +205,7 @@ static GATHER: [[u8; 16]; 256] = {
 };
 
 /// Turns byte offsets in the UTF-8 form of a text into positions in the text. Cheap when offsets come nearly in order.
+#[derive(Clone)]
 pub struct Positions<'a> {
     text: Text<'a>,
     unit: usize,
@@ -207,7 +217,14 @@ impl<'a> Positions<'a> {
         Self { text, unit: 0, byte: 0 }
     }
 
+    /// Whether the latest position was that of the byte `offset`.
+    #[inline]
+    pub fn is_at(&self, offset: usize) -> bool {
+        self.byte == offset
+    }
+
     /// The position of the character that holds the byte `offset`.
+    #[inline]
     pub fn floor(&mut self, offset: usize) -> usize {
         while self.byte > offset {
             self.unit = self.text.char_start(self.unit - 1);
@@ -224,6 +241,7 @@ impl<'a> Positions<'a> {
     }
 
     /// The position of the first character that starts at or after the byte `offset`.
+    #[inline]
     pub fn ceil(&mut self, offset: usize) -> usize {
         let unit = self.floor(offset);
         if self.byte == offset { unit } else { unit + self.text.char_at(unit).1 }

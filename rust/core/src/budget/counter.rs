@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::mem::take;
 
 use super::words::{count_words, is_space};
+use crate::cache::Cache;
 use crate::error::invalid;
 use crate::simd::Level;
 use crate::{Error, Input, Policy, Result, Seam, Text, Tokenizer, limits};
@@ -34,6 +35,7 @@ pub struct Counter {
     /// The last unit of the latest block, if it may be half of a pair.
     high_surrogate: Option<u32>,
     buffer: Vec<u8>,
+    cache: Cache,
 }
 
 impl Counter {
@@ -93,7 +95,9 @@ impl Counter {
         let sum = Cell::new(self.sum.unwrap_or_default());
         let needs_sum = self.sum.is_some() || end.carries_sum;
         let input = Input::part(&self.uncounted[..end.at], self.continued, needs_sum.then_some(&sum));
-        self.totals.tokens += tokenizer.encoder().count(input, &Policy::default())?;
+        // A table would cost more than it saves on a short text.
+let mut encoder = if self.totals.bytes < 4 * LEAST_BYTES { tokenizer.encoder() } else { tokenizer.encoder().sharing(&self.cache) };
+self.totals.tokens += encoder.count(input, &Policy::default())?;
         (self.continued, self.sum) = (true, end.carries_sum.then(|| sum.get()));
         self.uncounted.drain(..end.at);
         Ok(())

@@ -1,29 +1,33 @@
 //! How much memory caches may take, and how much they hold.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 static PER_THREAD: AtomicUsize = AtomicUsize::new(32 << 20);
 static TOTAL: AtomicUsize = AtomicUsize::new(256 << 20);
+static ACROSS_CALLS: AtomicBool = AtomicBool::new(false);
 static USED: AtomicUsize = AtomicUsize::new(0);
 static REVISION: AtomicUsize = AtomicUsize::new(0);
 
-/// In bytes. Either at 0 turns caching off.
+/// Sizes are in bytes, and either at 0 turns caching off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
-    /// For one thread's use of one tokenizer, including the table that it shares with the others.
+    /// For the table that a thread uses, which it may share with others.
     pub per_thread: usize,
     /// For the process.
     pub total: usize,
+    /// Each tokenizer keeps one cache for all its calls, whose time then shows what earlier calls were given.
+    pub across_calls: bool,
 }
 
 pub fn limits() -> Limits {
-    Limits { per_thread: PER_THREAD.load(Relaxed), total: TOTAL.load(Relaxed) }
+    Limits { per_thread: PER_THREAD.load(Relaxed), total: TOTAL.load(Relaxed), across_calls: ACROSS_CALLS.load(Relaxed) }
 }
 
 /// Each existing cache is emptied before its next use.
 pub fn set_limits(limits: Limits) {
     PER_THREAD.store(limits.per_thread, Relaxed);
     TOTAL.store(limits.total, Relaxed);
+    ACROSS_CALLS.store(limits.across_calls, Relaxed);
     REVISION.fetch_add(1, std::sync::atomic::Ordering::Release);
 }
 
@@ -43,13 +47,11 @@ pub fn revision() -> usize {
 pub struct Claim(usize);
 
 impl Claim {
-    /// Grows the claim to `size`, if that fits in the total and in so many `eighths` of a thread's limit.
-    pub fn grow(&mut self, size: usize, eighths: usize) -> bool {
-        let Limits { per_thread, total } = limits();
-        let fits = |used: usize| Some(used + size - self.0).filter(|&used| used <= total);
-        let granted = size <= per_thread / 8 * eighths && USED.fetch_update(Relaxed, Relaxed, fits).is_ok();
-        self.0 = if granted { size } else { self.0 };
-        granted
+    /// `None` if that would be over a limit.
+    pub fn new(size: usize) -> Option<Self> {
+        let Limits { per_thread, total, .. } = limits();
+        let fits = |used: usize| used.checked_add(size).filter(|&used| used <= total);
+        (size <= per_thread && USED.fetch_update(Relaxed, Relaxed, fits).is_ok()).then(|| Self(size))
     }
 
     pub fn is_empty(&self) -> bool {

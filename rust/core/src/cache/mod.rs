@@ -1,11 +1,19 @@
-//! Remembering the tokens of pieces. Keys are the pieces' own bytes, so a hit is always right.
+//! Remembering the tokens of pieces that the vocabulary's index lacks. Keys are the pieces' own bytes, so a hit is
+//! always right.
+//!
+//! The time of a call shows which pieces were known. So all that a call learns ends with it, unless the process has
+//! chosen [`Limits::across_calls`].
 
 mod allowance;
-mod long;
-mod short;
+mod key;
+mod recent;
+mod shared;
 mod table;
 
 pub(crate) use allowance::revision;
 pub use allowance::{Limits, limits, set_limits, usage};
-pub(crate) use long::LongCache;
-pub(crate) use short::{Found, Shared, ShortCache};
+pub(crate) use key::Key;
+pub(crate) use recent::Recent;
+pub use shared::Cache;
+pub(crate) use shared::Hold;
+pub(crate) use table::{MAX_IDS, View};

@@ -9,6 +9,7 @@ use super::Failure;
 use super::batch::Batch;
 use super::npy::{UINT16, UINT32};
 use super::shard::{Shard, Summary};
+use crate::cache::Cache;
 use crate::parallel::in_order;
 use crate::records::{BLOCK_BYTES, BLOCK_RECORDS, Block, RECORD_BYTES, Reader, Record, utf8};
 use crate::{Encoder, Error, Policy, Result, Tokenizer};
@@ -59,13 +60,14 @@ impl FileJob {
 pub struct Packer {
     shard: Shard,
     settings: Settings,
+    cache: Cache,
 }
 
 impl Packer {
     /// Creates the files of IDs, offsets and records.
     pub fn create(paths: &[PathBuf; 3], settings: Settings) -> io::Result<Self> {
         let dtype = if settings.narrow { UINT16 } else { UINT32 };
-        Ok(Self { shard: Shard::create(paths, dtype, settings.may_skip)?, settings })
+        Ok(Self { shard: Shard::create(paths, dtype, settings.may_skip)?, settings, cache: Cache::default() })
     }
 
     /// Adds the records that begin before the offset `until`, from each numbered reader in turn.
@@ -140,6 +142,7 @@ impl Packer {
         mut advance: impl FnMut(u64) -> Result<()>,
     ) -> Result<(), Failure> {
         let (settings, sum) = (self.settings, Cell::default());
+        let encoder = || tokenizer.encoder().sharing(&self.cache);
         // `in_order` bounds the number of jobs in hand. Rounds bound their size, where records are long.
         loop {
             let (mut oversize, mut failure) = (0, None);
@@ -151,13 +154,13 @@ impl Packer {
             let consume = |outcome| {
                 let batch = match outcome {
                     Outcome::Encoded(batch) => batch,
-                    Outcome::Waiting(job) => job.encode(&mut tokenizer.encoder(), &settings, &sum)?,
+                    Outcome::Waiting(job) => job.encode(&mut encoder(), &settings, &sum)?,
                 };
                 let progress = batch.progress;
                 failure = self.shard.append(batch).err();
                 if failure.is_some() { Err(Error::Interrupted) } else { advance(progress) }
             };
-            let outcome = in_order(round, settings.threads, || tokenizer.encoder(), &work, consume);
+            let outcome = in_order(round, settings.threads, encoder, &work, consume);
             outcome.map_err(|error| failure.unwrap_or(Failure::Engine(error)))?;
             if oversize < OVERSIZE_BYTES {
                 return Ok(());

@@ -1,6 +1,8 @@
 //! Encoding: a compiled pipeline and model, and the calls that run them.
 
 mod input;
+mod locate;
+mod output;
 mod pipeline;
 mod resolve;
 mod scratch;
@@ -12,32 +14,24 @@ use std::sync::Arc;
 
 use fearless_simd::Level;
 pub use input::Input;
+pub use locate::Located;
+use locate::Locator;
+use output::Output;
 use pipeline::{Pass, Pipeline, Sink};
-use resolve::Output;
 use scratch::{Loan, Pool, Scratch};
 pub use seams::Seam;
 use seams::{Finder, Seams};
-use sinks::{Batcher, Call, Each, Locator, Summing};
+use sinks::{Batcher, Call, Each, Summing};
 
 use crate::Result;
 use crate::added::{Found, Policy};
-use crate::cache;
+use crate::cache::Cache;
 use crate::model::Model;
 use crate::spec::Spec;
-use crate::tables::memory;
-use crate::tables::rewrite::{Buffer, Part};
-use crate::text::Positions;
+use crate::tables::rewrite::Buffer;
 
 /// A long text is taken in stretches of about this many units, which keeps its buffers in the CPU's cache.
 pub(crate) const STRETCH: usize = 1 << 16;
-
-/// A token, and the positions in the text of the characters that it stands for, wholly or in part.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Token {
-    pub id: u32,
-    pub start: usize,
-    pub end: usize,
-}
 
 pub(crate) struct Compiled {
     pub model: Model,
@@ -47,7 +41,6 @@ pub(crate) struct Compiled {
     fast: Option<Level>,
     level: Level,
     pool: Pool,
-    cache: cache::Shared,
 }
 
 impl Compiled {
@@ -55,16 +48,15 @@ impl Compiled {
         let mut model = Model::new(Arc::clone(spec), fast)?;
         let pipeline = Pipeline::new(spec, &mut model, fast.is_none())?;
         let (seams, level) = (Seams::default(), fast.unwrap_or_else(Level::new));
-        let cache = match model.whole_tokens() {
-            Some(tokens) => cache::Shared::with_tokens(spec.vocab.len(), tokens),
-            None => cache::Shared::empty(),
-        };
-        Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default(), cache })
+        if fast.is_some() {
+            model.build_index()?;
+        }
+        Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default() })
     }
 
     #[inline]
     pub fn encoder(&self) -> Encoder<'_> {
-        Encoder { compiled: self, loan: self.pool.lend() }
+        Encoder { compiled: self, loan: self.pool.lend(), shared: None }
     }
 
     pub fn seams<'a>(&'a self, policy: &'a Policy) -> Finder<'a> {
@@ -73,7 +65,7 @@ impl Compiled {
 
     /// Whether every seam carries a sum, because a Unigram model takes whole texts.
     pub fn always_carries(&self) -> bool {
-        self.model.unigram().is_some() && self.pipeline.splitter.depth() == 0
+        self.model.words().is_some() || (self.model.unigram().is_some() && self.pipeline.splitter.depth() == 0)
     }
 
     /// The seam that ends the stretch of `input` that begins at `start`, unless that is the last stretch.
@@ -117,13 +109,29 @@ impl Compiled {
 /// The parts of a [`Scratch`] that the pipeline uses, while a sink has the rest.
 type TextBuffers<'a> = (&'a mut Vec<u8>, &'a mut [Buffer], &'a mut usize);
 
-/// A tokenizer with one thread's caches and buffers. Keep one for many calls.
+/// A tokenizer with one thread's buffers, for one call. It remembers pieces from text to text, until it is dropped.
 pub struct Encoder<'a> {
     compiled: &'a Compiled,
     loan: Loan<'a>,
+    /// A cache that the scratch has yet to be told of.
+    shared: Option<&'a Cache>,
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
+    /// Lets the encoder learn from the other encoders of its call.
+    pub fn sharing(self, cache: &'a Cache) -> Self {
+        Self { shared: Some(cache), ..self }
+    }
+
+    #[inline]
+    fn scratch(&mut self) -> Result<&mut Scratch> {
+        let scratch = self.loan.scratch(self.compiled.pipeline.depth(), &self.compiled.pool)?;
+        if let Some(cache) = self.shared.take() {
+            scratch.batch.resolver.share(cache);
+        }
+        Ok(scratch)
+    }
+
     /// Appends the IDs of `input`.
     #[inline]
     pub fn encode<'t>(&mut self, input: impl Into<Input<'t>>, policy: &Policy, ids: &mut Vec<u32>) -> Result<()> {
@@ -138,8 +146,7 @@ impl Encoder<'_> {
 
     fn output(&mut self, input: Input, policy: &Policy, out: impl Output) -> Result<()> {
         let (compiled, banned) = (self.compiled, OnceCell::new());
-        let Scratch { utf8, buffers, batch, longest } =
-            self.loan.scratch(compiled.pipeline.depth(), &compiled.cache)?;
+        let Scratch { utf8, buffers, batch, longest, .. } = self.scratch()?;
         let (mut batcher, mut start) = (Batcher::new(compiled.call(input, policy, &banned), batch, out), 0);
         let own_sum = Cell::new(0.0);
         let (sum, mut is_carried) = (input.sum.unwrap_or(&own_sum), input.sum.is_some());
@@ -147,7 +154,7 @@ impl Encoder<'_> {
             let seam = compiled.stretch_end(input, policy, start, true);
             let stretch = input.slice(start..seam.map_or(input.text.len(), |seam| seam.at));
             let carries = seam.map_or(input.sum.is_some(), |seam| seam.carries_sum);
-            if is_carried || carries {
+            if is_carried || carries || compiled.model.words().is_some() {
                 let mut sink = Summing { batcher: &mut batcher, sum };
                 compiled.run(stretch, policy, false, (utf8, buffers, longest), &mut sink)?;
             } else {
@@ -162,20 +169,13 @@ impl Encoder<'_> {
     }
 
     /// Appends the tokens of `input`, with their positions.
-    pub fn tokens<'t>(&mut self, input: impl Into<Input<'t>>, policy: &Policy, tokens: &mut Vec<Token>) -> Result<()> {
-        let (compiled, input, banned) = (self.compiled, input.into(), OnceCell::new());
-        let Scratch { utf8, buffers, batch, longest } =
-            self.loan.scratch(compiled.pipeline.depth(), &compiled.cache)?;
-        // A token can reach far beyond the next one's start, so each end has a cursor of its own.
-        let (mut starts, mut ends) = (Positions::new(input.text), Positions::new(input.text));
-        let found = |id, part: Part| {
-            let origin = part.origin();
-            memory::reserve(tokens, 1)?;
-            tokens.push(Token { id, start: starts.floor(origin.start), end: ends.ceil(origin.end) });
-            Ok(())
-        };
-        let mut locator = Locator { call: compiled.call(input, policy, &banned), batch, ids: Vec::new(), found };
-        compiled.run(input, policy, true, (utf8, buffers, longest), &mut locator)
+    pub fn locate<'t>(&mut self, input: impl Into<Input<'t>>, policy: &Policy, out: &mut Located) -> Result<()> {
+        let (compiled, input, banned, first) = (self.compiled, input.into(), OnceCell::new(), out.ids.len());
+        let Scratch { utf8, buffers, batch, longest, .. } = self.scratch()?;
+        let mut locator = Locator { call: compiled.call(input, policy, &banned), batch, out };
+        compiled.run(input, policy, true, (utf8, buffers, longest), &mut locator)?;
+        out.count_in_units(first, input.text);
+        Ok(())
     }
 
     /// Calls `each` with the model's pieces and the added tokens, in order.
@@ -185,8 +185,8 @@ impl Encoder<'_> {
         policy: &Policy,
         each: impl FnMut(Found) -> Result<()>,
     ) -> Result<()> {
-        let Scratch { utf8, buffers, longest, .. } =
-            self.loan.scratch(self.compiled.pipeline.depth(), &self.compiled.cache)?;
-        self.compiled.run(input.into(), policy, true, (utf8, buffers, longest), &mut Each(each))
+        let compiled = self.compiled;
+        let Scratch { utf8, buffers, longest, .. } = self.scratch()?;
+        compiled.run(input.into(), policy, true, (utf8, buffers, longest), &mut Each(each))
     }
 }

@@ -37,7 +37,8 @@ pub struct Pass<'a> {
 impl Pipeline {
     pub fn new(spec: &Spec, model: &mut Model, plain: bool) -> Result<Self> {
         let before_marking = before_marking(spec).filter(|_| !plain);
-        let normalizer = Normalizer::new(before_marking.unwrap_or(&spec.normalizers), plain)?;
+        let mut normalizer = Normalizer::new(before_marking.unwrap_or(&spec.normalizers), plain)?;
+        let marks_late = before_marking.is_some() || (!plain && may_mark_late(spec) && normalizer.leave_spaces());
         let (mut raw, mut normalized, mut size) = (Vec::new(), Vec::new(), 0);
         for token in &spec.added {
             match token.matching {
@@ -52,9 +53,8 @@ impl Pipeline {
             }
         }
         let mut splitter =
-            if before_marking.is_some() { Splitter::marking(SPACE_MARKER) } else { Splitter::new(spec, plain)? };
-        let cuts_words = model.cuts().is_some_and(|cuts| cuts.are_everywhere());
-        if splitter.can_leave_spaces(SPACE_MARKER, cuts_words) && model.take_spaces_for_markers() {
+            if marks_late { Splitter::marking(SPACE_MARKER) } else { Splitter::new(spec, plain)? };
+        if splitter.can_leave_spaces(SPACE_MARKER, model.can_cut_words()) && model.take_spaces_for_markers() {
             splitter.leave_spaces();
         }
         // SentencePiece's BPE takes whole texts. Where they have markers, this cuts them into words to be cached.
@@ -91,17 +91,21 @@ impl Pipeline {
     }
 }
 
-/// The other normalizers, if the last one turns spaces into markers and no later stage would notice a delay in that.
+/// The other normalizers, if the last one turns spaces into markers and that can wait.
 fn before_marking(spec: &Spec) -> Option<&[spec::Normalizer]> {
-    let is_space = |pattern: &Pattern| matches!(pattern, Pattern::Literal(text) if text == " ");
     let [others @ .., spec::Normalizer::Replace { pattern, content }] = &spec.normalizers[..] else { return None };
+    (is_space(pattern) && content.parse() == Ok(SPACE_MARKER) && may_mark_late(spec)).then_some(others)
+}
+
+/// Whether no stage would notice if the normalizer left it to the splitter to turn spaces into markers.
+fn may_mark_late(spec: &Spec) -> bool {
     // Gemma splits at the spaces that it has just replaced.
     let is_idle = |step: &_| matches!(step, PreTokenizer::Split { pattern, invert: false, .. } if is_space(pattern));
-    (is_space(pattern)
-        && content.parse() == Ok(SPACE_MARKER)
-        && spec.pre_tokenizers.iter().all(is_idle)
-        && spec.added.iter().all(|token| matches!(token.matching, Matching::Raw)))
-    .then_some(others)
+    spec.pre_tokenizers.iter().all(is_idle) && spec.added.iter().all(|token| matches!(token.matching, Matching::Raw))
+}
+
+fn is_space(pattern: &Pattern) -> bool {
+    matches!(pattern, Pattern::Literal(text) if text == " ")
 }
 
 #[inline(always)]

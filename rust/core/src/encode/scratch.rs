@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::sinks::Batch;
 use crate::Result;
-use crate::cache::{self, Shared};
+use crate::cache::{self, Cache};
 use crate::tables::rewrite::Buffer;
 
 /// After a longer stretch of text than this, the buffers that grew with it are freed.
@@ -17,6 +17,9 @@ pub struct Scratch {
     pub batch: Batch,
     /// The longest stretch of text since the scratch was lent.
     pub longest: usize,
+    /// Of the limits on caches, when the scratch was made.
+    revision: usize,
+    keeps_cache: bool,
 }
 
 /// A cache line each, so that threads do not slow each other.
@@ -29,6 +32,8 @@ pub struct Pool {
     slots: Box<[Slot]>,
     /// Of the limits on caches.
     revision: AtomicUsize,
+    /// Used only if caches last across calls.
+    lasting: Cache,
 }
 
 pub enum Loan<'a> {
@@ -39,12 +44,12 @@ pub enum Loan<'a> {
 
 impl Default for Pool {
     fn default() -> Self {
-        Self { slots: (0..256).map(|_| Slot::default()).collect(), revision: cache::revision().into() }
+        Self { slots: (0..256).map(|_| Slot::default()).collect(), revision: cache::revision().into(), lasting: Cache::default() }
     }
 }
 
 impl Pool {
-    /// The first free slot, whose caches are the warmest.
+    /// The first free slot, whose buffers are the likeliest to be in the CPU's cache.
     #[inline]
     pub fn lend(&self) -> Loan<'_> {
         let mut free = self.slots.iter().filter_map(|slot| slot.0.try_lock().ok());
@@ -52,6 +57,7 @@ impl Pool {
             // A slot that no thread needs again would keep its caches, and count against the new limits.
             self.revision.store(cache::revision(), Relaxed);
             free.clone().for_each(|mut scratch| *scratch = None);
+            self.lasting.clear();
         }
         free.next().map_or(Loan::Own(None), Loan::Pooled)
     }
@@ -68,10 +74,13 @@ impl Loan<'_> {
 
     /// The scratch, with buffers for `depth` stages.
     #[inline]
-    pub fn scratch(&mut self, depth: usize, cache: &Shared) -> Result<&mut Scratch> {
-        match self.slot() {
+    pub fn scratch(&mut self, depth: usize, pool: &Pool) -> Result<&mut Scratch> {
+        let slot = self.slot();
+        // One that was in use when the limits changed may hold a cache that is no longer wanted.
+        slot.take_if(|scratch| scratch.revision != cache::revision());
+        match slot {
             Some(scratch) => Ok(scratch),
-            empty => Ok(empty.insert(Scratch::new(depth, cache)?)),
+            empty => Ok(empty.insert(Scratch::new(depth, pool)?)),
         }
     }
 }
@@ -79,9 +88,11 @@ impl Loan<'_> {
 impl Scratch {
     #[cold]
     #[inline(never)]
-    fn new(depth: usize, cache: &Shared) -> Result<Box<Self>> {
+    fn new(depth: usize, pool: &Pool) -> Result<Box<Self>> {
+        let (revision, keeps_cache) = (cache::revision(), cache::limits().across_calls);
+        let batch = Batch::new(keeps_cache.then(|| pool.lasting.clone()))?;
         let buffers = (0..depth).map(|_| Buffer::default()).collect();
-        Ok(Box::new(Self { utf8: Vec::new(), buffers, batch: Batch::new(cache)?, longest: 0 }))
+        Ok(Box::new(Self { utf8: Vec::new(), buffers, batch, longest: 0, revision, keeps_cache }))
     }
 
     #[cold]
@@ -92,11 +103,15 @@ impl Scratch {
     }
 }
 
+/// The end of a loan is the end of a call.
 impl Drop for Loan<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(scratch) = self.slot().as_mut().filter(|scratch| scratch.longest > KEPT_UNITS) {
-            scratch.shrink();
+        if let Some(scratch) = self.slot() {
+            scratch.batch.resolver.forget(scratch.keeps_cache);
+            if scratch.longest > KEPT_UNITS {
+                scratch.shrink();
+            }
         }
     }
 }

@@ -1,15 +1,16 @@
-//! What becomes of the pipeline's pieces: IDs, IDs with their places, or a call for each.
+//! What becomes of the pipeline's pieces: IDs, or a call for each.
 
 use std::cell::{Cell, OnceCell};
 
 use fearless_simd::Level;
 
+use super::output::Output;
 use super::pipeline::Sink;
-use super::resolve::{Output, Resolver};
+use super::resolve::Resolver;
 use crate::Result;
 use crate::added::{Found, Policy};
-use crate::cache::Shared;
-use crate::model::{self, Lexicon, Model, Span};
+use crate::cache::Cache;
+use crate::model::{self, Lexicon, Model, Span, Work};
 use crate::split::{Classes, Family, PieceSink};
 use crate::tables::pieces::{CAPACITY, Pieces};
 use crate::tables::rewrite::Part;
@@ -18,12 +19,12 @@ use crate::tables::rewrite::Part;
 pub struct Batch {
     pieces: Pieces,
     classes: Classes,
-    resolver: Resolver,
+    pub resolver: Resolver,
 }
 
 impl Batch {
-    pub fn new(cache: &Shared) -> Result<Self> {
-        Ok(Self { pieces: Pieces::default(), classes: Classes::default(), resolver: Resolver::new(cache)? })
+    pub fn new(lasting: Option<Cache>) -> Result<Self> {
+        Ok(Self { pieces: Pieces::default(), classes: Classes::default(), resolver: Resolver::new(lasting)? })
     }
 
     /// Frees the buffers that grow with the longest piece.
@@ -47,27 +48,26 @@ pub struct Call<'a> {
 impl Call<'_> {
     /// Caches and fast paths know only ordinary text.
     #[inline]
-    fn fast_level(self, bytes: &[u8]) -> Option<Level> {
+    pub fn fast_level(self, bytes: &[u8]) -> Option<Level> {
         self.level.filter(|_| self.lenient.is_none() || !self.model.may_spell_special(bytes))
     }
 
-    fn plain<'p>(
-        self,
-        pieces: impl Iterator<Item = &'p [u8]>,
-        batch: &mut Resolver,
-        mut each: impl FnMut(Span) -> Result<()>,
-    ) -> Result<()> {
-        for piece in pieces {
-            let (mut lexicon, mut buffer) = (self.model.lexicon(), Vec::new());
-            let piece = self.model.marked(piece, &mut buffer)?;
-            if let Some(policy) = self.lenient.filter(|_| self.model.may_spell_special(piece)) {
-                let banned = self.banned.get_or_init(|| self.model.banned_unless(|token| policy.allows(token)));
-                lexicon = Lexicon { banned, ..lexicon };
-            }
-            self.model.spans(lexicon, piece, &mut batch.work)?.iter().copied().try_for_each(&mut each)?;
+    /// The plain path for one piece. Unigram starts from `sum`, and leaves its last sum there.
+    pub fn plain<'w>(self, piece: &[u8], sum: &mut f64, work: &'w mut Work) -> Result<&'w [Span]> {
+        let (mut lexicon, mut buffer) = (self.model.lexicon(), Vec::new());
+        let piece = self.model.marked(piece, &mut buffer)?;
+        if let Some(policy) = self.lenient.filter(|_| self.model.may_spell_special(piece)) {
+            let banned = self.banned.get_or_init(|| self.model.banned_unless(|token| policy.allows(token)));
+            lexicon = Lexicon { banned, ..lexicon };
         }
-        Ok(())
+        self.model.spans_from(lexicon, piece, sum, work)
     }
+}
+
+fn put_spans(spans: &[Span], out: &mut impl Output) -> Result<()> {
+    out.reserve(spans.len())?;
+    spans.iter().for_each(|span| out.put(&[span.id], 1));
+    Ok(())
 }
 
 /// Collects pieces, and turns them into IDs a batch at a time.
@@ -80,7 +80,7 @@ pub struct Batcher<'a, O> {
 impl<'a, O: Output> Batcher<'a, O> {
     #[inline]
     pub fn new(call: Call<'a>, batch: &'a mut Batch, out: O) -> Self {
-        batch.pieces.count = 0;
+        (batch.pieces.count, batch.resolver.sum) = (0, 0.0);
         Self { call, batch, out }
     }
 
@@ -89,13 +89,11 @@ impl<'a, O: Output> Batcher<'a, O> {
         match self.call.fast_level(&pieces.bytes[..pieces.used()]) {
             _ if pieces.count == 0 => {}
             Some(level) => {
-                if let Some(cuts) = self.call.model.cuts() {
-                    cuts.apply(pieces);
-                }
+                self.call.model.cut(pieces);
                 resolver.resolve(level, self.call.model, pieces, &mut self.out)?
             }
-            None => self.call.plain((0..pieces.count).map(|index| pieces.get(index)), resolver, |span| {
-                self.out.append(&[span.id])
+            None => (0..pieces.count).try_for_each(|index| {
+                put_spans(self.call.plain(pieces.get(index), &mut 0.0, &mut resolver.work)?, &mut self.out)
             })?,
         }
         pieces.count = 0;
@@ -104,12 +102,13 @@ impl<'a, O: Output> Batcher<'a, O> {
 
     /// A piece that is too large for a batch, which is empty. It goes in parts, if the model can cut it.
     fn oversized(&mut self, mut piece: &[u8]) -> Result<()> {
-        let Some(cuts) = self.call.model.cuts().filter(|_| self.call.fast_level(piece).is_some()) else {
+        let model = self.call.model;
+        if !model.has_cuts() || self.call.fast_level(piece).is_none() {
             return self.alone(piece);
-        };
+        }
         while piece.len() > CAPACITY {
             let mut places = (1..=CAPACITY).rev().chain(CAPACITY + 1..piece.len());
-            let end = places.find(|&at| cuts.allow(piece, at)).unwrap_or(piece.len());
+            let end = places.find(|&at| model.may_cut(piece, at)).unwrap_or(piece.len());
             if end > CAPACITY {
                 self.alone(&piece[..end])?;
             } else {
@@ -128,8 +127,11 @@ impl<'a, O: Output> Batcher<'a, O> {
     fn alone(&mut self, piece: &[u8]) -> Result<()> {
         model::check_len(piece)?;
         let resolver = &mut self.batch.resolver;
+        if self.call.model.words().is_some() {
+            return put_spans(self.call.plain(piece, &mut resolver.sum, &mut resolver.work)?, &mut self.out);
+        }
         if self.call.fast_level(piece).is_none() {
-            return self.call.plain([piece].into_iter(), resolver, |span| self.out.append(&[span.id]));
+            return put_spans(self.call.plain(piece, &mut 0.0, &mut resolver.work)?, &mut self.out);
         }
         self.call.model.encode([piece].into_iter(), &mut resolver.work, &mut resolver.results)?;
         self.out.append(&resolver.results.items)
@@ -183,13 +185,22 @@ pub struct Summing<'s, 'a, O> {
 }
 
 impl<O: Output> PieceSink for Summing<'_, '_, O> {
+    const TAKES_SPACES: bool = true;
+
     fn piece(&mut self, piece: Part) -> Result<()> {
         self.batcher.flush()?;
-        let (Batcher { call, batch, out }, bytes) = (&mut *self.batcher, piece.text().as_bytes());
-        model::check_len(bytes)?;
-        batch.resolver.work.first_sum = if piece.continues() { self.sum.get() } else { 0.0 };
-        call.plain([bytes].into_iter(), &mut batch.resolver, |span| out.append(&[span.id]))?;
-        self.sum.set(batch.resolver.work.sum);
+        let mut sum = if piece.continues() { self.sum.get() } else { 0.0 };
+        if self.batcher.call.model.words().is_some() {
+            self.batcher.batch.resolver.sum = sum;
+            self.batcher.piece(piece)?;
+            self.batcher.flush()?;
+            sum = self.batcher.batch.resolver.sum;
+        } else {
+            let (Batcher { call, batch, out }, bytes) = (&mut *self.batcher, piece.text().as_bytes());
+            model::check_len(bytes)?;
+            put_spans(call.plain(bytes, &mut sum, &mut batch.resolver.work)?, out)?;
+        }
+        self.sum.set(sum);
         Ok(())
     }
 }
@@ -197,44 +208,6 @@ impl<O: Output> PieceSink for Summing<'_, '_, O> {
 impl<O: Output> Sink for Summing<'_, '_, O> {
     fn token(&mut self, id: u32, part: Part) -> Result<()> {
         self.batcher.token(id, part)
-    }
-}
-
-/// Hands on each token with the part of the text that it stands for.
-pub struct Locator<'a, F> {
-    pub call: Call<'a>,
-    pub batch: &'a mut Batch,
-    pub ids: Vec<u32>,
-    pub found: F,
-}
-
-impl<F: FnMut(u32, Part) -> Result<()>> PieceSink for Locator<'_, F> {
-    fn piece(&mut self, piece: Part) -> Result<()> {
-        self.ids.clear();
-        let mut batcher = Batcher::new(self.call, self.batch, &mut self.ids);
-        batcher.piece(piece)?;
-        batcher.flush()?;
-        let (bytes, vocab) = (piece.text().as_bytes(), self.call.model.lexicon().vocab);
-        let tokens = self.ids.iter().map(|&id| (id, vocab.token(id).unwrap_or_default()));
-        match self.ids[..] {
-            [id] => (self.found)(id, piece),
-            // Where the tokens spell the piece, their lengths give their places.
-            _ if tokens.clone().try_fold(bytes, |rest, (_, token)| rest.strip_prefix(token)) == Some(&[]) => {
-                let place = |start, (id, token): (u32, &[u8])| {
-                    (self.found)(id, piece.slice(start..start + token.len())).map(|()| start + token.len())
-                };
-                tokens.into_iter().try_fold(0, place).map(drop)
-            }
-            _ => self.call.plain([bytes].into_iter(), &mut self.batch.resolver, |span| {
-                (self.found)(span.id, piece.slice(span.range()))
-            }),
-        }
-    }
-}
-
-impl<F: FnMut(u32, Part) -> Result<()>> Sink for Locator<'_, F> {
-    fn token(&mut self, id: u32, part: Part) -> Result<()> {
-        (self.found)(id, part)
     }
 }
 

@@ -6,6 +6,7 @@ mod marker;
 mod neighbours;
 mod unigram;
 mod wordpiece;
+mod words;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,17 +15,23 @@ use aho_corasick::AhoCorasick;
 use fearless_simd::Level;
 pub use lexicon::Lexicon;
 pub use marker::SPACE_MARKER;
-use marker::{MARKER_BYTES, mark_spaces};
+use marker::{MARKER_BYTES, mark_spaces, unmark};
 use neighbours::Neighbours;
 use once_cell::race::OnceBox;
 use unigram::Unigram;
 use wordpiece::WordPiece;
+pub use words::Words;
 
 use crate::Result;
 use crate::error::{excerpt, invalid};
 use crate::spec::{self, AddedToken, Priority, Spec};
+use crate::tables::index::Index;
 use crate::tables::memory;
+use crate::tables::pieces::Pieces;
 use crate::tables::rows::Rows;
+
+/// Trying a longer token for the index would take time, and few pieces are so long.
+const TRIED_BYTES: usize = 48;
 
 /// A token, and the bytes of its piece that it stands for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -54,15 +61,12 @@ pub struct Work {
     marked: Rows<u8>,
     merger: bpe::Merger,
     lattice: Vec<unigram::Best>,
-    /// The sum that Unigram starts the next piece from, and the one that it ended the latest with.
-    pub first_sum: f64,
-    pub sum: f64,
 }
 
 enum Kind {
     Bpe(bpe::MergeIndex, Option<Box<bpe::Fast>>),
     WordPiece(WordPiece),
-    Unigram(Unigram),
+    Unigram(Unigram, Option<Words>),
     WordLevel,
 }
 
@@ -74,7 +78,10 @@ pub struct Model {
     banned_spellings: Option<AhoCorasick>,
     /// A space in a piece stands for [`SPACE_MARKER`].
     spaces_are_markers: bool,
+    index: Index,
     neighbours: OnceBox<Option<Neighbours>>,
+    /// The size of the token with each ID, up to 255.
+    lengths: OnceBox<Vec<u8>>,
 }
 
 /// Places in a piece must fit a [`Span`].
@@ -112,7 +119,11 @@ impl Model {
             spec::Model::WordPiece(settings) => {
                 (Kind::WordPiece(WordPiece::new(settings, lexicon)), &settings.prefix[..], "")
             }
-            spec::Model::Unigram(settings) => (Kind::Unigram(Unigram::new(settings, lexicon)), "", ""),
+            spec::Model::Unigram(settings) => {
+                let takes_whole_texts = spec.pre_tokenizers.is_empty();
+                let words = level.filter(|_| takes_whole_texts).and_then(|level| Words::new(level, settings, lexicon));
+                (Kind::Unigram(Unigram::new(settings, lexicon), words), "", "")
+            }
             spec::Model::WordLevel { .. } => (Kind::WordLevel, "", ""),
         };
         // Merges cross a dropped character, so a merge list can make a token that the text does not spell.
@@ -124,7 +135,75 @@ impl Model {
             token.strip_suffix(suffix.as_bytes()).unwrap_or(token)
         });
         let banned_spellings = (!banned.is_empty()).then(|| crate::added::automaton(spellings)).transpose()?;
-        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false, neighbours: OnceBox::new() })
+        let (index, neighbours, lengths) = (Index::with_capacity(0)?, OnceBox::new(), OnceBox::new());
+        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false, index, neighbours, lengths })
+    }
+
+    /// Fills the index with the pieces that become one token. It must be settled what a space stands for.
+    pub fn build_index(&mut self) -> Result<()> {
+        let mut index = Index::with_capacity(self.spec.vocab.len())?;
+        let mut add = |tokens: &mut dyn Iterator<Item = (&[u8], u32)>| match self.spaces_are_markers {
+            true => index.extend(tokens.filter_map(|(token, id)| Some((unmark(token)?, id)))),
+            false => index.extend(tokens),
+        };
+        match &self.kind {
+            Kind::Bpe(_, Some(fast)) => add(&mut fast.whole_tokens(self.lexicon()))?,
+            _ => add(&mut self.tried_tokens())?,
+        }
+        self.index = index;
+        Ok(())
+    }
+
+    /// The words of the vocabulary that become one token, found by trying each.
+    fn tried_tokens(&self) -> impl Iterator<Item = (&[u8], u32)> {
+        let (mut work, mut ids) = (Work::default(), Rows::default());
+        let suffix = if let spec::Model::Bpe(bpe) = &self.spec.model { bpe.suffix.as_bytes() } else { &[] };
+        let prefix = if self.spaces_are_markers { MARKER_BYTES } else { &[] };
+        let words = self.lexicon().iter().filter_map(move |(_, token)| token.strip_suffix(suffix));
+        let is_piece = |word: &[u8]| (1..=TRIED_BYTES).contains(&word.len()) && str::from_utf8(word).is_ok();
+        words.filter(move |word| word.starts_with(prefix) && is_piece(word)).filter_map(move |word| {
+            // Where this fails, the same piece in a text reports why.
+            self.encode_marked([word].into_iter(), &mut work, &mut ids).ok()?;
+            if let [id] = ids.items[..] { Some((word, id)) } else { None }
+        })
+    }
+
+    #[inline]
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// The one token that a piece with no spaces for markers becomes, if the index knows that.
+    #[inline]
+    pub fn whole_token(&self, piece: &[u8]) -> Option<u32> {
+        let mut word = [b' '; 16];
+        match piece.strip_prefix(MARKER_BYTES) {
+            Some(rest) if self.spaces_are_markers => {
+                word.get_mut(1..=rest.len())?.copy_from_slice(rest);
+                self.index.get(&word[..=rest.len()])
+            }
+            _ => self.index.get(piece),
+        }
+    }
+
+    /// Whether the tokens of any piece are its bytes, end to end.
+    pub fn spells_every_piece(&self) -> bool {
+        matches!(&self.kind, Kind::Bpe(_, Some(fast)) if fast.spells_every_piece())
+    }
+
+    /// The size of each token, by its ID. This reads far less memory than the vocabulary does.
+    pub fn token_lengths(&self) -> Result<impl Fn(u32) -> usize> {
+        let exact = |id| self.spec.vocab.token(id).map_or(0, <[u8]>::len);
+        let lengths = self.lengths.get_or_try_init(|| {
+            let mut lengths = Vec::new();
+            memory::reserve(&mut lengths, self.spec.vocab.len())?;
+            lengths.extend((0..self.spec.vocab.len() as u32).map(|id| u8::try_from(exact(id)).unwrap_or(u8::MAX)));
+            Ok(Box::new(lengths))
+        })?;
+        Ok(move |id| match lengths.get(id as usize) {
+            Some(&len @ ..u8::MAX) => len.into(),
+            _ => exact(id),
+        })
     }
 
     /// The tokens that ordinary text can become.
@@ -153,7 +232,7 @@ impl Model {
     }
 
     pub fn unigram(&self) -> Option<&Unigram> {
-        if let Kind::Unigram(unigram) = &self.kind { Some(unigram) } else { None }
+        if let Kind::Unigram(unigram, _) = &self.kind { Some(unigram) } else { None }
     }
 
     /// See [`bpe::Fast::joined_to`].
@@ -163,8 +242,39 @@ impl Model {
     }
 
     #[inline]
-    pub fn cuts(&self) -> Option<&bpe::Cuts> {
+    fn cuts(&self) -> Option<&bpe::Cuts> {
         if let Kind::Bpe(_, Some(fast)) = &self.kind { fast.cuts.as_ref() } else { None }
+    }
+
+    /// Some if the model takes whole texts word by word, with a running sum.
+    #[inline]
+    pub fn words(&self) -> Option<&Words> {
+        if let Kind::Unigram(_, words) = &self.kind { words.as_ref().filter(|_| self.spaces_are_markers) } else { None }
+    }
+
+    /// Whether the model cuts a whole text into words, if it takes spaces for markers.
+    pub fn can_cut_words(&self) -> bool {
+        self.cuts().is_some_and(bpe::Cuts::are_everywhere) || matches!(self.kind, Kind::Unigram(_, Some(_)))
+    }
+
+    pub fn has_cuts(&self) -> bool {
+        self.cuts().is_some() || self.words().is_some()
+    }
+
+    /// Whether [`Model::cut`] would cut `piece` at `at`, which is inside it.
+    #[inline]
+    pub fn may_cut(&self, piece: &[u8], at: usize) -> bool {
+        self.cuts().is_some_and(|cuts| cuts.allow(piece, at)) || self.words().is_some_and(|words| words.allow(piece, at))
+    }
+
+    /// Cuts the pieces of a batch into shorter ones, where that is proved to change no token.
+    #[inline]
+    pub fn cut(&self, pieces: &mut Pieces) {
+        if let Some(cuts) = self.cuts() {
+            cuts.apply(pieces);
+        } else if let Some(words) = self.words() {
+            words.cut(pieces);
+        }
     }
 
     /// Whether a piece has the tokens of its two sides, if it is cut between these characters. Unigram also needs its
@@ -180,12 +290,6 @@ impl Model {
         }
         let neighbours = self.neighbours.get_or_init(|| Box::new(Neighbours::new(&self.spec)));
         neighbours.as_ref().is_some_and(|neighbours| neighbours.are_apart(&self.spec, self.lexicon(), pair))
-    }
-
-    /// Tokens that a piece becomes if it spells them, the common ones first. `None` if that is not proved.
-    pub fn whole_tokens(&self) -> Option<impl Iterator<Item = (&[u8], u32)>> {
-        let Kind::Bpe(_, Some(fast)) = &self.kind else { return None };
-        (!self.spaces_are_markers).then(|| fast.whole_tokens(self.lexicon()))
     }
 
     /// From now on, takes each space for a [`SPACE_MARKER`], if it can. Text then need not be rewritten, and more
@@ -204,13 +308,18 @@ impl Model {
 
     /// The plain path: the tokens of one piece, with their places.
     pub fn spans<'w>(&self, lexicon: Lexicon, piece: &[u8], work: &'w mut Work) -> Result<&'w [Span]> {
-        let Work { heap, spans, lattice, sum, .. } = work;
+        self.spans_from(lexicon, piece, &mut 0.0, work)
+    }
+
+    /// As [`Model::spans`]. Unigram starts from `sum`, and leaves its last sum there.
+    pub fn spans_from<'w>(&self, lexicon: Lexicon, piece: &[u8], sum: &mut f64, work: &'w mut Work) -> Result<&'w [Span]> {
+        let Work { heap, spans, lattice, .. } = work;
         match (&self.spec.model, &self.kind) {
             (spec::Model::Bpe(bpe), Kind::Bpe(index, _)) => {
                 bpe::Plain { bpe, lexicon, index }.encode(piece, heap, spans)?
             }
-            (spec::Model::Unigram(settings), Kind::Unigram(unigram)) => {
-                *sum = unigram.encode(settings, lexicon, piece, std::mem::take(&mut work.first_sum), lattice, spans)?
+            (spec::Model::Unigram(settings), Kind::Unigram(unigram, _)) => {
+                *sum = unigram.encode(settings, lexicon, piece, *sum, lattice, spans)?
             }
             (_, Kind::WordPiece(wordpiece)) => wordpiece.encode(lexicon, piece, spans)?,
             (model, _) => {
@@ -221,7 +330,7 @@ impl Model {
         Ok(spans)
     }
 
-    /// Replaces `ids` by a row for each piece of ordinary text.
+    /// Replaces `ids` by a row for each piece of ordinary text. With [`Words`], an empty row depends on the running sum.
     pub fn encode<'p>(
         &self,
         pieces: impl Iterator<Item = &'p [u8]> + Clone,
@@ -255,6 +364,15 @@ impl Model {
             ids.end_row();
             Ok(())
         };
+        if let Some((unigram, words)) = self.unigram().zip(self.words()) {
+            ids.clear();
+            for piece in pieces {
+                memory::reserve(&mut ids.items, piece.len())?;
+                words.encode(unigram, self.lexicon(), piece, &mut ids.items);
+                ids.end_row();
+            }
+            return Ok(());
+        }
         let Kind::Bpe(_, Some(fast)) = &self.kind else {
             ids.clear();
             return pieces.into_iter().try_for_each(|piece| push_plain(piece, work, ids));
@@ -262,10 +380,12 @@ impl Model {
         fast.encode(pieces.clone(), &mut work.merger, ids)?;
         if ids.iter().any(<[u32]>::is_empty) {
             for (piece, row) in pieces.zip(std::mem::take(ids).iter()) {
-                match row {
-                    [_, ..] => ids.push(row),
-                    [] if let Some(id) = fast.whole_only(piece) => ids.push(&[id]),
-                    [] => push_plain(piece, work, ids)?,
+                if !row.is_empty() {
+                    ids.push(row);
+                } else if let Some(id) = fast.whole_only(piece) {
+                    ids.push(&[id]);
+                } else {
+                    push_plain(piece, work, ids)?;
                 }
             }
         }

@@ -10,7 +10,7 @@ use crate::tables::trie::Trie;
 /// How far an unknown character scores below the worst token, in both references.
 const UNKNOWN_PENALTY: f64 = 10.0;
 /// Past this sum, `sentencepiece` starts again from zero, to keep its precision.
-const RESTART: f64 = 100_000.0;
+pub const RESTART: f64 = 100_000.0;
 const UNKNOWN: u32 = u32::MAX;
 
 /// The best way to reach one position: its sum, and its last token. A length of 0 means that there is none yet.

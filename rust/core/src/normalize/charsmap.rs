@@ -52,6 +52,12 @@ impl CharsMap {
         Some((place ^ children(unit), unit & 0x100 != 0))
     }
 
+    /// Whether the ASCII character `byte` is a key, or begins one that goes on in ASCII.
+    pub fn changes_in_ascii(&self, byte: u8) -> bool {
+        let first = self.units.first().and_then(|&root| self.child(children(root), byte));
+        first.is_some_and(|(node, is_key)| is_key || (0..0x80).any(|second| self.child(node, second).is_some()))
+    }
+
     /// The characters that some key has after its first. `None` for a map far larger than any published one.
     pub fn later_chars(&self) -> Option<HashSet<char>> {
         let Some(&root) = self.units.first() else { return Some(HashSet::default()) };

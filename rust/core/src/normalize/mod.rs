@@ -56,10 +56,15 @@ impl Normalizer {
                 }
                 Spec::ByteLevel => Step::SpellBytes,
                 Spec::Precompiled(ref map) => Step::Graphemes(GraphemeMap::new(&map.0, plain)?),
-                Spec::SentencePiece(ref settings) => Step::SentencePiece(SentencePiece::new(settings)?),
+                Spec::SentencePiece(ref settings) => Step::SentencePiece(SentencePiece::new(settings, plain)?),
             })
         };
         Ok(Self { steps: steps.iter().map(compile).collect::<Result<_>>()? })
+    }
+
+    /// If the last step is SentencePiece's and turns spaces into markers, stops it from doing so.
+    pub fn leave_spaces(&mut self) -> bool {
+        if let Some(Step::SentencePiece(last)) = self.steps.last_mut() { last.leave_spaces() } else { false }
     }
 
     /// How many buffers [`Normalizer::apply`] needs.

@@ -17,16 +17,26 @@ pub struct SentencePiece {
     later_chars: OnceBox<Option<HashSet<char>>>,
     protected: Trie,
     protected_pairs: HashSet<[char; 2]>,
+    /// The ASCII characters that stay as they are where ASCII follows them.
+    inert: [bool; 256],
     space: &'static str,
+    /// What counts as a space at the end of the result.
+    trimmed: &'static [char],
     dummy_prefix: bool,
     dummy_suffix: bool,
     remove_extra_spaces: bool,
 }
 
 impl SentencePiece {
-    pub fn new(settings: &SentencePieceNormalizer) -> Result<Self> {
+    /// With `plain`, every character is looked up.
+    pub fn new(settings: &SentencePieceNormalizer, plain: bool) -> Result<Self> {
+        let map = CharsMap::parse(&settings.charsmap.0)?;
+        let mut inert = std::array::from_fn(|byte| !plain && byte < 0x80 && !map.changes_in_ascii(byte as u8));
+        settings.protected.iter().filter_map(|piece| piece.bytes().next()).for_each(|byte| inert[usize::from(byte)] = false);
         Ok(Self {
-            map: CharsMap::parse(&settings.charsmap.0)?,
+            map,
+            inert,
+            trimmed: if settings.escape_spaces { &['▁'] } else { &[' '] },
             protected: Trie::new(settings.protected.iter().map(|piece| (piece.as_bytes(), 0)).collect()),
             later_chars: OnceBox::new(),
             protected_pairs: settings.protected.iter().flat_map(|piece| char_pairs(piece)).collect(),
@@ -35,6 +45,31 @@ impl SentencePiece {
             dummy_suffix: settings.add_dummy_space && settings.space_is_suffix,
             remove_extra_spaces: settings.remove_extra_spaces,
         })
+    }
+
+    /// Leaves it to a later stage to turn spaces into markers. False if they are to stay spaces anyway.
+    pub fn leave_spaces(&mut self) -> bool {
+        let marks_spaces = self.space != " ";
+        if marks_spaces {
+            (self.space, self.trimmed) = (" ", &[' ', '▁']);
+        }
+        marks_spaces
+    }
+
+    /// How many bytes at the start of `text` need no change.
+    #[inline]
+    fn inert_run(&self, text: &[u8], mut after_space: bool) -> usize {
+        let marks_spaces = self.space != " ";
+        let is_active = |&byte: &u8| {
+            let is_changed_space = (byte == b' ') & (marks_spaces | after_space);
+            after_space = self.remove_extra_spaces & (byte == b' ');
+            !self.inert[usize::from(byte)] | is_changed_space
+        };
+        match text.iter().position(is_active) {
+            // A letter and the accent after it may be one key.
+            Some(len) if !text[len].is_ascii() => len.saturating_sub(1),
+            len => len.unwrap_or(text.len()),
+        }
     }
 
     /// How much of `text` the next step takes, and what that becomes.
@@ -68,7 +103,7 @@ impl SentencePiece {
         // Spaces are added and removed around all but these two.
         window.forget_earlier();
         window.forget_later();
-        (window.pair()[0] != space).then_some(())
+        (!self.trimmed.contains(&window.pair()[0])).then_some(())
     }
 
     /// A `continued` text follows a seam, and so follows something other than a space.
@@ -91,6 +126,11 @@ impl SentencePiece {
         }
         let mut after_space = self.remove_extra_spaces && !continued;
         while position < text.len() {
+            if let len @ 1.. = self.inert_run(&text.as_bytes()[position..], after_space) {
+                position += len;
+                after_space = self.remove_extra_spaces && text.as_bytes()[position - 1] == b' ';
+                continue;
+            }
             let (len, whole) = self.step(&text[position..]);
             let (old, new) =
                 (position..position + len, if after_space { whole.trim_start_matches(' ') } else { whole });
@@ -106,7 +146,7 @@ impl SentencePiece {
             position += len;
         }
         if self.remove_extra_spaces {
-            rewrite.trim_end(self.space);
+            rewrite.trim_end(self.trimmed);
         }
         if self.dummy_suffix {
             rewrite.replace(text.len()..text.len(), self.space);

@@ -301,7 +301,7 @@ fn holds(text: &str, c: char) -> bool {
     memchr::memmem::find(text.as_bytes(), c.encode_utf8(&mut [0; 4]).as_bytes()).is_some()
 }
 
-fn each_piece(family: Family, text: &str, mut emit: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+pub fn each_piece(family: Family, text: &str, mut emit: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
     let mut start = 0;
     while start < text.len() {
         let end = family.piece_end(text, start);

@@ -4,6 +4,7 @@ pub(crate) mod bits;
 pub(crate) mod byte_spelling;
 pub(crate) mod char_memo;
 pub(crate) mod classes;
+pub(crate) mod index;
 pub(crate) mod memory;
 pub(crate) mod pieces;
 pub(crate) mod rewrite;

@@ -116,6 +116,15 @@ impl<'a> Part<'a> {
         source.slice(start..end.max(start)).origin()
     }
 
+    /// Where the part starts in the caller's text, if no stage has moved anything in it or before it.
+    pub fn unedited_origin(self) -> Option<usize> {
+        match self.layer.source {
+            Some(source) if self.layer.edits.is_empty() => source.slice(self.start..self.end).unedited_origin(),
+            Some(_) => None,
+            None => Some(self.start),
+        }
+    }
+
     /// Makes the next layer. A text that `change` leaves alone is not copied.
     #[inline(always)]
     pub fn rewrite(self, buffer: &'a mut Buffer, change: impl FnOnce(&mut Rewrite) -> Result<()>) -> Result<Layer<'a>> {
@@ -194,8 +203,8 @@ impl Rewrite<'_> {
         self.buffer.text.make_ascii_lowercase();
     }
 
-    /// Finishes the text, and takes every `suffix` off the end of the result.
-    pub fn trim_end(&mut self, suffix: &str) {
+    /// Finishes the text, and takes all these characters off the end of the result.
+    pub fn trim_end(&mut self, suffix: &[char]) {
         self.replace(self.input.len()..self.input.len(), "");
         let Buffer { text, edits } = &mut *self.buffer;
         if text.len() <= self.most {

@@ -109,12 +109,22 @@ impl Fast {
         Ok(())
     }
 
-    /// Tokens that a piece becomes if it spells them, from the first merge to the last.
+    /// The tokens that a piece becomes if it spells them: the units, and then from the first merge to the last.
     pub fn whole_tokens<'a>(&self, lexicon: Lexicon<'a>) -> impl Iterator<Item = (&'a [u8], u32)> {
+        let units = self.units.symbols(self.first_merged).filter_map(move |symbol| {
+ let id = self.ids[symbol as usize];
+ Some((id, lexicon.vocab.token(id)?)) });
         // A place with no live merge has the ID 0.
-        let made = self.ids[self.first_merged..].iter().filter(|&&id| id != 0);
-        let tokens = made.filter_map(move |&id| Some((lexicon.vocab.token(id)?, id)));
-        tokens.filter(|&(token, _)| self.whole_only.is_empty() || self.whole_only(token).is_none())
+        let made = self.ids[self.first_merged..].iter().filter(|&&id| id != 0).chain(self.whole_only.values());
+        let made = made.filter_map(move |&id| Some((id, lexicon.vocab.token(id)?)));
+        let is_overruled = |id, token| self.whole_only(token).is_some_and(|whole| whole != id);
+        let tokens = units.chain(made).filter(move |&(id, token)| self.whole_only.is_empty() || !is_overruled(id, token));
+        tokens.map(|(id, token)| (token, id))
+    }
+
+    /// Whether the tokens of any piece are its bytes, end to end.
+    pub fn spells_every_piece(&self) -> bool {
+        matches!(self.units, Units::Bytes { known: None, .. })
     }
 
     pub fn whole_only(&self, piece: &[u8]) -> Option<u32> {

@@ -54,6 +54,12 @@ impl Units {
         (units, ids)
     }
 
+    /// The symbols of the units that are tokens.
+    pub fn symbols(&self, first_merged: usize) -> impl Iterator<Item = Symbol> {
+        let bytes = (0..=255).filter(|&byte| matches!(self, Self::Bytes { .. }) && self.knows_all(&[byte]));
+        bytes.map(symbol_of_byte).chain(symbol_of_byte(255) + 1..first_merged as Symbol)
+    }
+
     /// Whether no merge can take in a unit that is not a token, or one of the `stand_ins` that it becomes.
     pub fn unknowns_never_merge(&self, bpe: &Bpe, lexicon: Lexicon, stand_ins: &[u32]) -> bool {
         match &bpe.priority {

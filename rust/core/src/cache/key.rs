@@ -1,0 +1,75 @@
+//! A piece as four words, which compare and hash with no loop over its length.
+
+use std::hash::BuildHasher;
+
+use crate::tables::pieces::{CAPACITY, Pieces};
+
+/// A longer piece seldom comes again.
+const MAX_BYTES: usize = 31;
+
+/// The piece's bytes, inverted and then filled up with zeros. UTF-8 has no 0xFF, so each piece has a key of its own,
+/// except that all which are too long have the key of all zeros.
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
+pub struct Key(pub [u64; 4]);
+
+/// The bytes that count, by the piece's length.
+static MASKS: [[u8; 32]; MAX_BYTES + 2] = {
+    let (mut masks, mut len) = ([[0; 32]; _], 1);
+    while len <= MAX_BYTES {
+        masks[len] = masks[len - 1];
+        masks[len][len - 1] = 0xFF;
+        len += 1;
+    }
+    masks
+};
+
+impl Key {
+    #[inline(always)]
+    pub fn of(pieces: &Pieces, piece: u16) -> Self {
+        let piece = usize::from(piece) % CAPACITY;
+        let [start, end] = [piece, piece + 1].map(|at| usize::from(pieces.bounds[at]));
+        let bytes: &[u8; 32] = pieces.bytes[start % CAPACITY..].first_chunk().expect("the batch has slack");
+        let [bytes, mask]: [[u64; 4]; 2] = [*bytes, MASKS[end.wrapping_sub(start).min(MAX_BYTES + 1)]].map(bytemuck::cast);
+        Self(std::array::from_fn(|word| !bytes[word] & mask[word]))
+    }
+
+    #[inline(always)]
+    pub fn is_too_long(self) -> bool {
+        self.0[0] == 0
+    }
+
+    /// Whether both are the key of the same piece.
+    #[inline(always)]
+    pub fn matches(self, other: Self) -> bool {
+        ((0..4).fold(0, |differences, word| differences | (self.0[word] ^ other.0[word])) == 0) & !self.is_too_long()
+    }
+}
+
+/// A random hash function, so that no text can be made to collide.
+#[derive(Clone, Copy)]
+pub struct Seed([u64; 4]);
+
+impl Seed {
+    pub fn random() -> Self {
+        let random = foldhash::quality::RandomState::default();
+        Self([0, 1, 2, 3].map(|word| random.hash_one(word)))
+    }
+
+    /// Turns into another function, which puts each piece in an unrelated place.
+    #[inline]
+    pub fn change(&mut self) {
+        self.0[0] = fold(self.0[0], self.0[3]).wrapping_add(self.0[2]);
+    }
+
+    #[inline(always)]
+    pub fn hash(self, Key(key): Key) -> usize {
+        let [a, b, c, d]: [u64; 4] = std::array::from_fn(|word| key[word] ^ self.0[word]);
+        (fold(a, b) ^ fold(c, d)) as usize
+    }
+}
+
+#[inline(always)]
+fn fold(left: u64, right: u64) -> u64 {
+    let product = u128::from(left) * u128::from(right);
+    (product >> 64) as u64 ^ product as u64
+}

@@ -1,0 +1,112 @@
+//! IDs with the places in the text that they come from.
+
+use std::ops::Range;
+
+use super::pipeline::Sink;
+use super::sinks::{Batch, Batcher, Call};
+use crate::Result;
+use crate::split::{self, Family, PieceSink};
+use crate::tables::memory;
+use crate::tables::rewrite::Part;
+use crate::text::{Positions, Text};
+
+/// Tokens, and for each the positions of the characters that it stands for, wholly or in part.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Located {
+    pub ids: Vec<u32>,
+    /// A start and an end for each ID.
+    pub offsets: Vec<[usize; 2]>,
+}
+
+impl Located {
+    /// Turns the offsets from the `first` token on, which count the UTF-8 bytes of `text`, into its positions.
+    pub(super) fn count_in_units(&mut self, first: usize, text: Text) {
+        if text.is_ascii() {
+            return;
+        }
+        // A token can reach far beyond the next one's start, so each end has a cursor of its own.
+        let (mut starts, mut ends) = (Positions::new(text), Positions::new(text));
+        for [start, end] in &mut self.offsets[first..] {
+            if ends.is_at(*start) {
+                starts = ends.clone();
+            }
+            (*start, *end) = (starts.floor(*start), ends.ceil(*end));
+        }
+    }
+}
+
+/// Notes each token with the bytes of the caller's text that it stands for.
+pub struct Locator<'a> {
+    pub call: Call<'a>,
+    pub batch: &'a mut Batch,
+    pub out: &'a mut Located,
+}
+
+impl Locator<'_> {
+    #[inline]
+    fn push(out: &mut Located, id: u32, origin: Range<usize>) -> Result<()> {
+        memory::reserve(&mut out.ids, 1)?;
+        memory::reserve(&mut out.offsets, 1)?;
+        out.ids.push(id);
+        out.offsets.push([origin.start, origin.end]);
+        Ok(())
+    }
+
+    /// Places the IDs that have no offsets yet, which spell `part`, by their lengths.
+    fn place(&mut self, part: Part) -> Result<()> {
+        let Located { ids, offsets } = &mut *self.out;
+        let (ids, lengths) = (&ids[offsets.len()..], self.call.model.token_lengths()?);
+        memory::reserve(offsets, ids.len())?;
+        let mut end = 0;
+        let spans = ids.iter().map(|&id| {
+            let start = end;
+            end += lengths(id);
+            start..end
+        });
+        match part.unedited_origin() {
+            Some(origin) => offsets.extend(spans.map(|span| [origin + span.start, origin + span.end])),
+            None => offsets.extend(spans.map(|span| part.slice(span).origin()).map(|span| [span.start, span.end])),
+        }
+        Ok(())
+    }
+}
+
+impl PieceSink for Locator<'_> {
+    fn piece(&mut self, piece: Part) -> Result<()> {
+        let (bytes, model, first) = (piece.text().as_bytes(), self.call.model, self.out.ids.len());
+        if let Some(id) = self.call.fast_level(bytes).and_then(|_| model.whole_token(bytes)) {
+            return Self::push(self.out, id, piece.origin());
+        }
+        let mut batcher = Batcher::new(self.call, self.batch, &mut self.out.ids);
+        batcher.piece(piece)?;
+        batcher.flush()?;
+        let mut tokens = self.out.ids[first..].iter().map(|&id| model.lexicon().vocab.token(id).unwrap_or_default());
+        if let [id] = self.out.ids[first..] {
+            self.out.ids.pop();
+            return Self::push(self.out, id, piece.origin());
+        }
+        if tokens.try_fold(bytes, |rest, token| rest.strip_prefix(token)) == Some(&[]) {
+            return self.place(piece);
+        }
+        self.out.ids.truncate(first);
+        let spans = self.call.plain(bytes, &mut 0.0, &mut self.batch.resolver.work)?;
+        spans.iter().try_for_each(|span| Self::push(self.out, span.id, piece.slice(span.range()).origin()))
+    }
+
+    fn family(&mut self, family: Family, part: Part) -> Result<()> {
+        if !self.call.model.spells_every_piece() {
+            return split::each_piece(family, part.text(), |range| self.piece(part.slice(range)));
+        }
+        // A family keeps every byte, so the tokens of all its pieces spell the part.
+        let mut batcher = Batcher::new(self.call, self.batch, &mut self.out.ids);
+        batcher.family(family, part)?;
+        batcher.flush()?;
+        self.place(part)
+    }
+}
+
+impl Sink for Locator<'_> {
+    fn token(&mut self, id: u32, part: Part) -> Result<()> {
+        Self::push(self.out, id, part.origin())
+    }
+}
