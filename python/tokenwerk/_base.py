@@ -138,7 +138,10 @@ class BaseTokenizer:
         return [count + self._frame_length for count in counts] if add_special_tokens else counts
 
     def encode_single_token(self, text_or_bytes: str | bytes) -> int:
-        """The ID of the one token, special or not, with exactly these bytes. Raises `KeyError` if there is none."""
+        """The ID of a token with exactly these bytes, as `decode_single_token_bytes` gives them.
+
+        Failing that, the ID of the added token with this spelling. Raises `KeyError` if there is neither.
+        """
         token = text_or_bytes.encode() if isinstance(text_or_bytes, str) else text_or_bytes
         id_ = self._engine.id_of_bytes(token)
         return self._added_ids[token] if id_ is None else id_

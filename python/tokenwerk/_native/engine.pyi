@@ -33,7 +33,7 @@ class Engine:
     def encode_bytes(self, data: bytes, /) -> list[int]: ...
     def encode_with_unstable(self, text: str, policy: Policy | None, /) -> tuple[list[int], list[list[int]]]: ...
     def id_of_bytes(self, token: bytes, /) -> int | None:
-        """Looks in the model's vocabulary, and not among the added tokens."""
+        """An ID whose `token_bytes` these are."""
 
     def ranks(self) -> dict[bytes, int]:
         """The model's vocabulary."""

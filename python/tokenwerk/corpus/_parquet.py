@@ -25,6 +25,8 @@ def _opened(path: str) -> Iterator[Any]:
         # By default pyarrow holds a whole row group in memory.
         with pyarrow.OSFile(path) as source:
             yield pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
+    except MemoryError:  # pyarrow's own is an ArrowException too.
+        raise
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"cannot read {path!r} as Parquet: {error}") from error
 

@@ -1,14 +1,15 @@
 //! Conversions that all bindings share: texts in, errors out, and running without the GIL.
 #![allow(unsafe_code)]
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyKeyError, PyKeyboardInterrupt, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
-use pyo3::types::{PyBytes, PyString};
-use tokenwerk::{Error, Result, Text};
+use tokenwerk::{Error, Result, Text, memory};
+
+use crate::guarded::{self, Items};
 
 /// Below this size, giving up the GIL and getting it back would cost more than the work.
 const TINY: usize = 512;
@@ -21,7 +22,7 @@ pub fn error(error: Error) -> PyErr {
         Error::Disallowed(string) => DisallowedText::new_err(string),
         Error::UnassignedId(_) => PyKeyError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        Error::OutOfMemory => PyMemoryError::new_err("out of memory; give less text to one call"),
+        Error::OutOfMemory => PyMemoryError::new_err("out of memory; give the process more, or give less to one call"),
         _ => PyValueError::new_err(error.to_string()),
     }
 }
@@ -43,32 +44,45 @@ pub struct Texts<'py>(Vec<Bound<'py, PyString>>);
 
 impl<'py> Texts<'py> {
     pub fn new(iterable: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let string = |(index, item): (usize, PyResult<Bound<'py, PyAny>>)| {
-            item?.cast_into::<PyString>().map_err(|error| {
+        let mut strings = Vec::new();
+        for item in Items::of(iterable)? {
+            let string = item?.cast_into::<PyString>().map_err(|error| {
                 let kind = error.into_inner().get_type().name().map(|name| name.to_string()).unwrap_or_default();
-                PyTypeError::new_err(format!("text {index} is {kind}, not str"))
-            })
-        };
-        iterable.try_iter()?.enumerate().map(string).collect::<PyResult<_>>().map(Self)
+                PyTypeError::new_err(format!("text {} is {kind}, not str", strings.len()))
+            })?;
+            memory::push(&mut strings, string).map_err(error)?;
+        }
+        Ok(Self(strings))
     }
 
     pub fn texts(&self) -> PyResult<Vec<Text<'_>>> {
-        self.0.iter().map(text).collect()
+        texts(&self.0)
     }
 }
 
-/// Unlike `PyBytes::new`, this does not panic when memory runs out.
-pub fn bytes<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    PyBytes::new_with_writer(py, data.len(), |writer| Ok(writer.write_all(data)?))
+pub fn texts<'a>(strings: &'a [Bound<'_, PyString>]) -> PyResult<Vec<Text<'a>>> {
+    let mut texts = Vec::new();
+    reserve(&mut texts, strings.len())?;
+    for string in strings {
+        texts.push(text(string)?);
+    }
+    Ok(texts)
 }
 
+#[inline]
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> PyResult<()> {
-    items.try_reserve(more).map_err(|_| error(Error::OutOfMemory))
+    memory::reserve(items, more).map_err(error)
+}
+
+/// Counts or positions, in the type that NumPy and Arrow take.
+pub fn int64(numbers: &[usize]) -> Result<Vec<i64>> {
+    memory::collect(numbers.iter().map(|&number| number as i64))
 }
 
 /// Runs `work`, without the GIL unless its `size` is tiny.
 #[inline]
 pub fn run<T: Send>(py: Python, size: usize, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    memory::check().map_err(error)?;
     if size < TINY { work() } else { py.detach(work) }.map_err(error)
 }
 
@@ -77,14 +91,15 @@ pub fn interruptible<T: Send>(
     py: Python,
     work: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<T> + Send,
 ) -> PyResult<T> {
+    memory::check().map_err(error)?;
     let (mut raised, mut checked) = (None, Instant::now());
     let result = py.detach(|| {
         work(&mut || {
             if checked.elapsed() > SIGNAL_INTERVAL {
-                raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+                raised = Python::try_attach(|py| guarded::check_signals(py).err()).flatten();
                 checked = Instant::now();
             }
-            if raised.is_some() { Err(Error::Interrupted) } else { Ok(()) }
+            if raised.is_some() { Err(Error::Interrupted) } else { memory::check() }
         })
     });
     raised.map_or_else(|| result.map_err(error), Err)

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyDict, PyList, PyString};
 use tokenwerk::spec::{Content, Slot, Spec};
 use tokenwerk::{Input, Path, Text, Tokenizer, cache, simd};
 
 use crate::convert::{self, Texts, interruptible, run};
 use crate::ints::Ints;
 use crate::lists;
+use crate::objects::{self, Made, Object};
 
 /// A longer text is shared between the cores at its seams, where Ctrl-C can stop it.
 const LONG: usize = 1 << 20;
@@ -39,11 +40,11 @@ pub struct Engine {
 
 impl Engine {
     pub fn compile(py: Python, spec: Spec) -> PyResult<Self> {
-        run(py, usize::MAX, || Tokenizer::new(spec)).map(Self::new)
+        run(py, usize::MAX, || Self::new(Tokenizer::new(spec)?))
     }
 
-    fn new(tokenizer: Tokenizer) -> Self {
-        Self { ints: Ints::new(tokenizer.spec().max_id()), tokenizer, ordinary: tokenwerk::Policy::default() }
+    fn new(tokenizer: Tokenizer) -> tokenwerk::Result<Self> {
+        Ok(Self { ints: Ints::new(tokenizer.spec().max_id())?, tokenizer, ordinary: tokenwerk::Policy::default() })
     }
 
     #[inline]
@@ -75,16 +76,16 @@ impl Engine {
 
     #[pyo3(signature = (text, policy, /))]
     fn encode_to_numpy<'py>(&self, text: &Bound<'py, PyString>, policy: Option<&Policy>) -> PyResult<Array<'py, u32>> {
-        Ok(self.ids(text, policy)?.into_pyarray(text.py()))
+        objects::array(text.py(), self.ids(text, policy)?)
     }
 
     #[pyo3(signature = (text, /))]
-    fn count(&self, text: &Bound<PyString>) -> PyResult<usize> {
+    fn count<'py>(&self, text: &Bound<'py, PyString>) -> Made<'py> {
         let (py, text) = (text.py(), convert::text(text)?);
         if text.len() < LONG {
-            return run(py, text.len(), || self.tokenizer.encoder().count(text, &self.ordinary));
+            return run(py, text.len(), || self.tokenizer.encoder().count(text, &self.ordinary)).object(py);
         }
-        interruptible(py, |check| Ok(self.tokenizer.count_batch(&[text], ALL_CORES, check)?[0]))
+        interruptible(py, |check| Ok(self.tokenizer.count_batch(&[text], ALL_CORES, check)?[0])).object(py)
     }
 
     #[pyo3(signature = (texts, policy, threads, /))]
@@ -98,10 +99,12 @@ impl Engine {
     }
 
     #[pyo3(signature = (texts, threads, /))]
-    fn count_batch(&self, texts: &Bound<PyAny>, threads: Option<usize>) -> PyResult<Vec<usize>> {
+    fn count_batch<'py>(&self, texts: &Bound<'py, PyAny>, threads: Option<usize>) -> PyResult<Bound<'py, PyList>> {
         let (py, strings) = (texts.py(), Texts::new(texts)?);
         let texts = strings.texts()?;
-        interruptible(py, |check| self.tokenizer.count_batch(&texts, threads.unwrap_or(ALL_CORES), check))
+        let counts =
+            interruptible(py, |check| self.tokenizer.count_batch(&texts, threads.unwrap_or(ALL_CORES), check))?;
+        objects::list(py, counts)
     }
 
     #[pyo3(signature = (texts, policy, threads, /))]
@@ -110,14 +113,14 @@ impl Engine {
         texts: &Bound<'py, PyAny>,
         policy: Option<&Policy>,
         threads: Option<usize>,
-    ) -> PyResult<(Array<'py, u32>, Array<'py, i64>)> {
+    ) -> Made<'py> {
         let (py, strings, policy) = (texts.py(), Texts::new(texts)?, self.policy(policy));
         let texts = strings.texts()?;
         let rows = interruptible(py, |check| {
             self.tokenizer.encode_batch(&texts, policy, threads.unwrap_or(ALL_CORES), check)
         })?;
-        let offsets: Vec<_> = rows.bounds().iter().map(|&bound| bound as i64).collect();
-        Ok((rows.items.into_pyarray(py), offsets.into_pyarray(py)))
+        let offsets = convert::int64(rows.bounds()).map_err(convert::error)?;
+        (objects::array(py, rows.items)?, objects::array(py, offsets)?).object(py)
     }
 
     #[pyo3(signature = (text, policy, /))]
@@ -127,12 +130,8 @@ impl Engine {
             self.tokenizer.encoder().tokens(text, policy, &mut tokens)?;
             self.tokenizer.decoder()
         })?;
-        let list = self.list(py, &[])?;
-        for token in tokens {
-            let bytes = convert::bytes(py, decoder.token_bytes(token.id).unwrap_or_default())?;
-            list.append((token.id, bytes, token.start, token.end))?;
-        }
-        Ok(list)
+        let bytes = |id| decoder.token_bytes(id).unwrap_or_default();
+        objects::list(py, tokens.into_iter().map(|token| (token.id, bytes(token.id), token.start, token.end)))
     }
 
     #[pyo3(signature = (text, shielded, /))]
@@ -151,43 +150,36 @@ impl Engine {
     }
 
     #[pyo3(signature = (piece, /))]
-    fn encode_piece(&self, py: Python, piece: &[u8]) -> PyResult<Vec<u32>> {
-        run(py, piece.len(), || self.tokenizer.encode_piece(piece))
+    fn encode_piece<'py>(&self, py: Python<'py>, piece: &[u8]) -> PyResult<Bound<'py, PyList>> {
+        self.list(py, &run(py, piece.len(), || self.tokenizer.encode_piece(piece))?)
     }
 
     #[pyo3(signature = (data, /))]
-    fn encode_bytes(&self, py: Python, data: &[u8]) -> PyResult<Vec<u32>> {
-        run(py, data.len(), || self.tokenizer.encode_bytes(data))
+    fn encode_bytes<'py>(&self, py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyList>> {
+        self.list(py, &run(py, data.len(), || self.tokenizer.encode_bytes(data))?)
     }
 
     #[pyo3(signature = (text, policy, /))]
-    fn encode_with_unstable(
-        &self,
-        text: &Bound<PyString>,
-        policy: Option<&Policy>,
-    ) -> PyResult<(Vec<u32>, Vec<Vec<u32>>)> {
+    fn encode_with_unstable<'py>(&self, text: &Bound<'py, PyString>, policy: Option<&Policy>) -> Made<'py> {
         let (py, text, policy): (_, Text, _) = (text.py(), convert::text(text)?, self.policy(policy));
         let (ids, completions) = run(py, usize::MAX, || self.tokenizer.encode_with_unstable(text, policy))?;
-        Ok((ids, Vec::from_iter(completions)))
+        (self.list(py, &ids)?, objects::list(py, completions.iter().map(|ids| self.list(py, ids)))?).object(py)
     }
 
     #[pyo3(signature = (token, /))]
-    fn id_of_bytes(&self, token: &[u8]) -> Option<u32> {
-        self.tokenizer.spec().vocab.id(token)
+    fn id_of_bytes<'py>(&self, py: Python<'py>, token: &[u8]) -> Made<'py> {
+        self.tokenizer.id_of_bytes(token).map_err(convert::error).object(py)
     }
 
     fn ranks<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let ranks = PyDict::new(py);
-        self.tokenizer
-            .spec()
-            .vocab
-            .visible()
-            .try_for_each(|(id, token)| ranks.set_item(PyBytes::new(py, token), id))?;
+        let ranks = objects::empty_dict(py)?;
+        self.tokenizer.spec().vocab.visible().try_for_each(|(id, token)| objects::insert(&ranks, token, id))?;
         Ok(ranks)
     }
 
-    fn added_tokens(&self) -> Vec<(&str, u32, bool)> {
-        self.tokenizer.spec().added.iter().map(|token| (token.content.as_str(), token.id, token.special)).collect()
+    fn added_tokens<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        let added = self.tokenizer.spec().added.iter();
+        objects::list(py, added.map(|token| (token.content.as_str(), token.id, token.special)))
     }
 
     fn max_id(&self) -> u32 {
@@ -200,8 +192,8 @@ impl Engine {
         (before.iter().filter_map(Slot::token).collect(), after.iter().filter_map(Slot::token).collect())
     }
 
-    fn to_bytes(&self, py: Python) -> Vec<u8> {
-        py.detach(|| self.tokenizer.spec().to_bytes())
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Made<'py> {
+        run(py, usize::MAX, || self.tokenizer.spec().to_bytes())?.object(py)
     }
 
     #[staticmethod]
@@ -216,7 +208,7 @@ impl Engine {
         let Some((_, path)) = fast.chain([("plain", Path::Plain)]).find(|&(name, _)| name == path) else {
             return Err(PyValueError::new_err(format!("{path:?} is neither \"plain\" nor a vector level of this CPU")));
         };
-        run(py, usize::MAX, || Tokenizer::with_path(self.tokenizer.spec().clone(), path)).map(Self::new)
+        run(py, usize::MAX, || Self::new(Tokenizer::with_path(self.tokenizer.spec().clone(), path)?))
     }
 }
 

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use tokenwerk::limits;
+use tokenwerk::{Result, limits, memory};
+
+use crate::guarded;
 
 const STRIDE: usize = 64;
 
@@ -15,16 +17,18 @@ const STRIDE: usize = 64;
 pub struct Ints(Box<[AtomicPtr<PyObject>]>);
 
 impl Ints {
-    pub fn new(max_id: u32) -> Self {
-        let zeroed = Box::new_zeroed_slice(limits::VOCAB_ENTRIES.min(max_id as usize) + 1);
+    pub fn new(max_id: u32) -> Result<Self> {
+        let len = limits::VOCAB_ENTRIES.min(max_id as usize) + 1;
+        memory::expect(len * size_of::<AtomicPtr<PyObject>>())?;
+        let zeroed = Box::new_zeroed_slice(len);
         // SAFETY: an `AtomicPtr` of all zeros is a null pointer.
-        Self(unsafe { zeroed.assume_init() })
+        Ok(Self(unsafe { zeroed.assume_init() }))
     }
 
     #[inline]
     pub fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
         // SAFETY: the call gives a new list, or null with an error set.
-        let list = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyList_New(ids.len() as ffi::Py_ssize_t)) }?;
+        let list = unsafe { Bound::from_owned_ptr_or_err(py, guarded::c1(ffi::PyList_New, ids.len() as _)) }?;
         // SAFETY: it is a list, and no other code can reach it until we return.
         let mut slot = unsafe { (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item };
         let mut ints = [ptr::null_mut(); STRIDE];
@@ -32,7 +36,7 @@ impl Ints {
             // The table and the ints are both too large for the CPU's cache. In separate loops, their misses overlap.
             for (int, &id) in ints.iter_mut().zip(ids) {
                 *int = self.0.get(id as usize).map_or(ptr::null_mut(), |entry| entry.load(Ordering::Acquire));
-                tokenwerk::prefetch_address(*int);
+                memory::prefetch_address(*int);
             }
             for (&int, &id) in ints.iter().zip(ids) {
                 // SAFETY: the table keeps its ints alive. Each of the list's `ids.len()` slots is given one reference,

@@ -6,14 +6,20 @@ mod corpus;
 mod decode;
 mod engine;
 mod formats;
+mod guarded;
 mod ints;
 mod lists;
+mod objects;
 mod train;
 
 use pyo3::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: tokenwerk::Allocator = tokenwerk::Allocator;
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    tokenwerk::Allocator::start().map_err(convert::error)?;
     budget::register(module)?;
     corpus::register(module)?;
     decode::register(module)?;

@@ -6,8 +6,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 use tokenwerk::{Block, Error, Policy, Text};
 
-use crate::convert;
 use crate::engine::Engine;
+use crate::{convert, guarded};
 
 pub fn encode<'py>(
     py: Python<'py>,
@@ -17,7 +17,7 @@ pub fn encode<'py>(
     threads: usize,
 ) -> PyResult<Bound<'py, PyList>> {
     let mut builder =
-        Builder { engine, lists: PyList::empty(py).unbind(), waiting: Vec::new(), unfinished: Vec::new() };
+        Builder { engine, lists: engine.list(py, &[])?.unbind(), waiting: Vec::new(), unfinished: Vec::new() };
     let (mut raised, mut next_turn) = (None, Instant::now());
     let result = py.detach(|| {
         engine.tokenizer.encode_blocks(texts, policy, threads, |block| {
@@ -27,7 +27,7 @@ pub fn encode<'py>(
                 raised = Python::try_attach(|py| {
                     // Where another Python thread is busy, each turn is a long wait, so we ask for few.
                     next_turn = asked + 8 * asked.elapsed();
-                    py.check_signals().and_then(|()| builder.build(py)).err()
+                    guarded::check_signals(py).and_then(|()| builder.build(py)).err()
                 })
                 .flatten();
             }

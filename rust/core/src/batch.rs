@@ -96,7 +96,7 @@ impl Tokenizer {
         mut check: impl FnMut() -> Result<()>,
     ) -> Result<Rows<u32>> {
         let mut rows = Rows::default();
-        memory::reserve(&mut rows.items, texts.iter().map(|text| text.len() / 3).sum())?;
+        rows.reserve(texts.len(), texts.iter().map(|text| text.len() / 3).sum())?;
         self.encode_blocks(texts, policy, threads, |block| {
             memory::reserve(&mut rows.items, block.ids.len())?;
             let mut start = 0;
@@ -117,7 +117,7 @@ impl Tokenizer {
         threads: usize,
         mut check: impl FnMut() -> Result<()>,
     ) -> Result<Vec<usize>> {
-        let (policy, mut counts) = (Policy::default(), vec![0; texts.len()]);
+        let (policy, mut counts) = (Policy::default(), memory::collect(texts.iter().map(|_| 0))?);
         let work = |encoder: &mut Encoder, job: Job| {
             let counts: Result<Vec<_>> = job.inputs(texts).map(|(input, _)| encoder.count(input, &policy)).collect();
             Ok((job.texts, counts?))

@@ -22,6 +22,16 @@ pub enum Error {
     OutOfMemory,
 }
 
+impl Error {
+    /// Says what a fault of the input led to. Running out of memory, or being stopped, is no such fault.
+    pub(crate) fn within(self, context: impl std::fmt::Display) -> Self {
+        match self {
+            Self::OutOfMemory | Self::Interrupted => self,
+            cause => Self::Invalid(format!("{context}: {cause}")),
+        }
+    }
+}
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! invalid {

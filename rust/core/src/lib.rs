@@ -29,8 +29,9 @@ pub use added::Policy;
 pub use batch::Block;
 pub use encode::{Encoder, Input, Token};
 pub use error::{Error, Result};
+pub use tables::allocator::Allocator;
 #[doc(hidden)]
-pub use tables::memory::prefetch_address;
+pub use tables::memory;
 pub use tables::rows::Rows;
 pub use text::Text;
 pub use tokenizer::{Path, Tokenizer};

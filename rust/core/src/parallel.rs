@@ -5,9 +5,12 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use crate::Result;
+use crate::tables::memory;
 
 /// How far, in jobs for each thread, the work may run ahead of the consumer. This bounds the memory in results.
 const LEAD: usize = 4;
+/// A thread's stack, and room for its first allocations. The C library aborts if it cannot make those.
+const THREAD_BYTES: usize = 8 << 20;
 
 /// The cores that this process may use.
 pub fn cores() -> usize {
@@ -37,7 +40,11 @@ pub fn in_order_with_lead<Job, State, Done: Send>(
     work: impl Fn(&mut State, Job) -> Result<Done> + Sync,
     mut consume: impl FnMut(Done) -> Result<()>,
 ) -> Result<()> {
-    let threads = threads.min(jobs.size_hint().1.unwrap_or(usize::MAX));
+    let mut threads = threads.min(jobs.size_hint().1.unwrap_or(usize::MAX));
+    while threads > 1 && memory::expect((threads - 1).saturating_mul(THREAD_BYTES)).is_err() {
+        threads /= 2;
+    }
+    let work = |state: &mut State, job| memory::check().and_then(|()| work(state, job));
     if threads <= 1 {
         let mut state = state();
         return jobs.into_iter().try_for_each(|job| consume(work(&mut state, job)?));

@@ -10,6 +10,7 @@ use crate::decode::{self, Decoder};
 use crate::encode::{Compiled, Encoder};
 use crate::model::{self, Lexicon, Model};
 use crate::spec::{self, Spec};
+use crate::tables::memory;
 use crate::{Policy, Result, Text};
 
 /// Which code does the work. All give the same IDs.
@@ -35,6 +36,7 @@ impl Tokenizer {
 
     pub fn with_path(spec: Spec, path: Path) -> Result<Self> {
         spec.check()?;
+        memory::expect(5 * spec.size())?;
         decode::check(&spec)?;
         let (spec, level) = (Arc::new(spec), if let Path::Fast(level) = path { Some(level) } else { None });
         Ok(Self { compiled: Compiled::new(&spec, level)?, spec, decoder: OnceBox::new() })
@@ -51,6 +53,11 @@ impl Tokenizer {
     #[inline]
     pub fn decoder(&self) -> Result<&Decoder> {
         self.decoder.get_or_try_init(|| Decoder::new(&self.spec).map(Box::new))
+    }
+
+    /// The ID of a token that gives exactly these bytes in the middle of a text.
+    pub fn id_of_bytes(&self, bytes: &[u8]) -> Result<Option<u32>> {
+        self.decoder()?.id_of_bytes(&self.spec, bytes)
     }
 
     #[inline]
@@ -74,9 +81,10 @@ impl Tokenizer {
         self.compiled.seams(text, within).next_back()
     }
 
-    /// For BPE, `[left, right, joined]` for each token that merging reaches, by priority, if that list is exact.
-    pub fn live_merges(&self) -> Option<Vec<[u32; 3]>> {
-        let spec::Model::Bpe(bpe) = &self.spec.model else { return None };
+    /// [`Tokenizer::live_merges`] as the engine finds them for its own tables. Tests compare the two.
+    #[doc(hidden)]
+    pub fn tuned_live_merges(&self) -> Result<Option<Vec<[u32; 3]>>> {
+        let spec::Model::Bpe(bpe) = &self.spec.model else { return Ok(None) };
         model::bpe::live_merges(Level::new(), bpe, Lexicon { vocab: &self.spec.vocab, banned: &[] })
     }
 }

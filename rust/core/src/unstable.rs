@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::added::Found;
 use crate::error::unsupported;
 use crate::model::Work;
+use crate::tables::memory;
 use crate::{Policy, Result, Text, Tokenizer};
 
 impl Tokenizer {
@@ -15,7 +16,7 @@ impl Tokenizer {
         }
         crate::model::check_len(piece)?;
         let (model, mut work) = (self.model(), Work::default());
-        Ok(model.spans(model.lexicon(), piece, &mut work)?.iter().map(|span| span.id).collect())
+        memory::collect(model.spans(model.lexicon(), piece, &mut work)?.iter().map(|span| span.id))
     }
 
     /// Encodes bytes that need not be UTF-8. All from the last stable token before the first bad byte is one piece.
@@ -25,8 +26,11 @@ impl Tokenizer {
             return self.encode(text, &Policy::default());
         }
         let (mut ids, mut tail) = self.split_unstable(text.into(), &Policy::default())?;
+        memory::reserve(&mut tail, bytes.len() - text.len())?;
         tail.extend(&bytes[text.len()..]);
-        ids.extend(self.encode_piece(&tail)?);
+        let more = self.encode_piece(&tail)?;
+        memory::reserve(&mut ids, more.len())?;
+        ids.extend(more);
         Ok(ids)
     }
 
@@ -70,7 +74,7 @@ impl Tokenizer {
         let Some(bpe) = self.model().plain_bpe() else { return self.encode_piece(piece) };
         let Work { mut heap, mut spans, .. } = Work::default();
         bpe.merge(piece, &mut heap, &mut spans, |_, _| true)?;
-        Ok(spans.iter().map(|span| span.id).collect())
+        memory::collect(spans.iter().map(|span| span.id))
     }
 
     /// The IDs before the last piece, and that piece's bytes. If it starts with blank tokens, those before it count too.
@@ -82,6 +86,7 @@ impl Tokenizer {
         self.encoder().pieces(text, policy, |found| {
             last_piece.clear();
             if let Found::Text(piece) = found {
+                memory::attempt(|| last_piece.try_reserve(piece.len()))?;
                 last_piece.push_str(piece.text());
             }
             Ok(())

@@ -57,7 +57,7 @@ class Program:
         try:
             with meter.running():
                 return _SANDBOX.concat(self._template.root_render_func(self._template.new_context(dict(variables))))
-        except LimitError:
+        except (LimitError, MemoryError):
             raise
         except RecursionError:
             raise LimitError("calls itself too deeply") from None

@@ -2,22 +2,23 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyList, PyString};
 use tokenwerk::budget::{self, Budget, Chunk, Keep, Truncation};
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::objects::{self, Made, Object};
 
 #[pyfunction]
 #[pyo3(signature = (engine, text, max_tokens, keep, marker, add_special_tokens, /))]
-pub fn truncate(
+pub fn truncate<'py>(
     engine: &Engine,
-    text: &Bound<'_, PyString>,
+    text: &Bound<'py, PyString>,
     max_tokens: usize,
     keep: &str,
     marker: &str,
     add_special_tokens: bool,
-) -> PyResult<(usize, usize, usize)> {
+) -> Made<'py> {
     let keep = match keep {
         "start" => Keep::Start,
         "end" => Keep::End,
@@ -27,19 +28,19 @@ pub fn truncate(
     let (py, text, budget) = (text.py(), convert::text(text)?, Budget { max_tokens, add_special_tokens });
     let Truncation { removed, tokens } =
         convert::run(py, text.len(), || budget::truncate(&engine.tokenizer, text, budget, keep, marker))?;
-    Ok((removed.start, removed.end, tokens))
+    (removed.start, removed.end, tokens).object(py)
 }
 
 #[pyfunction]
 #[pyo3(signature = (engine, text, max_tokens, overlap, add_special_tokens, /))]
-pub fn chunks(
+pub fn chunks<'py>(
     engine: &Engine,
-    text: &Bound<'_, PyString>,
+    text: &Bound<'py, PyString>,
     max_tokens: usize,
     overlap: usize,
     add_special_tokens: bool,
-) -> PyResult<Vec<(usize, usize, usize)>> {
+) -> PyResult<Bound<'py, PyList>> {
     let (py, text, budget) = (text.py(), convert::text(text)?, Budget { max_tokens, add_special_tokens });
     let chunks = convert::interruptible(py, |check| budget::chunks(&engine.tokenizer, text, budget, overlap, check))?;
-    Ok(chunks.into_iter().map(|Chunk { span, tokens }| (span.start, span.end, tokens)).collect())
+    objects::list(py, chunks.into_iter().map(|Chunk { span, tokens }| (span.start, span.end, tokens)))
 }

@@ -1,6 +1,6 @@
 //! Texts to the arrays that a model takes.
 
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
+use numpy::{PyArray2, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tokenwerk::budget::{self, Layout, Shorten};
@@ -8,6 +8,7 @@ use tokenwerk::parallel;
 
 use crate::convert::{self, Texts};
 use crate::engine::{Engine, Policy};
+use crate::objects;
 
 type Array<'py> = Bound<'py, PyArray2<i64>>;
 
@@ -53,6 +54,6 @@ pub fn prepare<'py>(
         let seconds = seconds.map(|seconds| tokenizer.encode_batch(&seconds, policy, threads, check)).transpose()?;
         budget::prepare(&tokenizer.spec().template, &firsts, seconds.as_ref(), layout)
     })?;
-    let array = |items: Vec<i64>| items.into_pyarray(py).reshape([batch.rows, batch.width]);
+    let array = |items: Vec<i64>| objects::array(py, items)?.reshape([batch.rows, batch.width]);
     Ok((array(batch.ids)?, array(batch.type_ids)?, array(batch.attention_mask)?))
 }

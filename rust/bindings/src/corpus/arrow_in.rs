@@ -13,9 +13,10 @@ use arrow_schema::ffi::FFI_ArrowSchema;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use tokenwerk::{Error, Result};
+use tokenwerk::{Error, Result, memory};
 
 use super::arrow_abi::{Array, Stream};
+use crate::guarded;
 
 const VIEW_BYTES: usize = 16;
 /// A view holds a value of up to this size itself.
@@ -53,7 +54,7 @@ pub struct Strings {
 impl Strings {
     pub fn import(column: &Bound<PyAny>) -> PyResult<Self> {
         if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
-            let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = export.call0()?.extract()?;
+            let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = guarded::call0(&export)?.extract()?;
             let schema = schema.pointer_checked(Some(c"arrow_schema"))?;
             let array = array.pointer_checked(Some(c"arrow_array"))?;
             // SAFETY: capsules of these names hold these structs. Moving one out leaves it marked as released.
@@ -71,7 +72,7 @@ impl Strings {
                 "expected an Arrow column, such as pyarrow's or Polars', not {name}"
             )));
         };
-        let capsule = export.call0()?.cast_into::<PyCapsule>()?;
+        let capsule = guarded::call0(&export)?.cast_into::<PyCapsule>()?;
         let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
         // SAFETY: a capsule of this name holds a stream. It outlives this use, and then releases the stream.
         unsafe { Self::drain(stream.as_ptr().cast()) }
@@ -102,12 +103,12 @@ impl Strings {
         };
         let mut schema = FFI_ArrowSchema::empty();
         // SAFETY: the stream is not released, and `schema` is ours to fill.
-        check(unsafe { get_schema(stream, &mut schema) })?;
+        check(unsafe { guarded::c2(get_schema, stream, &raw mut schema) })?;
         let mut strings = Self { kind: Kind::of(&schema)?, chunks: Vec::new() };
         loop {
             let mut chunk = Array::RELEASED;
             // SAFETY: as above. A chunk lives on after its stream.
-            check(unsafe { get_next(stream, &mut chunk) })?;
+            check(unsafe { guarded::c2(get_next, stream, &raw mut chunk) })?;
             if chunk.is_released() {
                 return Ok(strings);
             }
@@ -118,8 +119,7 @@ impl Strings {
     /// The bytes of each row, or `None` for a null.
     pub fn rows(&self) -> Result<Vec<Option<&[u8]>>> {
         let mut rows = Vec::new();
-        rows.try_reserve_exact(self.chunks.iter().map(|chunk| chunk.slots().len()).sum())
-            .map_err(|_| Error::OutOfMemory)?;
+        memory::reserve(&mut rows, self.chunks.iter().map(|chunk| chunk.slots().len()).sum())?;
         for chunk in &self.chunks {
             for slot in chunk.slots() {
                 let malformed = || Error::Invalid(format!("the Arrow column is malformed at index {}", rows.len()));

@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Field};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use tokenwerk::{Error, Policy, Result, Text, records};
+use tokenwerk::{Error, Policy, Result, Text, memory, records};
 
 use super::arrow_abi::{Owned, Values};
 use super::arrow_in::Strings;
@@ -49,7 +49,7 @@ impl ArrowColumn {
 pub fn encode_arrow(engine: &Engine, column: &Bound<PyAny>, threads: Option<usize>) -> PyResult<ArrowColumn> {
     map_column(column, DataType::new_large_list(DataType::UInt32, true), |texts, check| {
         let rows = engine.tokenizer.encode_batch(texts, &Policy::default(), threads.unwrap_or(usize::MAX), check)?;
-        let offsets = int64(rows.bounds());
+        let offsets = int64(rows.bounds())?;
         let ids = Owned { len: rows.items.len(), validity: None, values: Values::Uint32(rows.items), child: None };
         Ok((offsets, Some(ids.into())))
     })
@@ -59,7 +59,7 @@ pub fn encode_arrow(engine: &Engine, column: &Bound<PyAny>, threads: Option<usiz
 #[pyo3(signature = (engine, column, threads, /))]
 pub fn count_arrow(engine: &Engine, column: &Bound<PyAny>, threads: Option<usize>) -> PyResult<ArrowColumn> {
     map_column(column, DataType::Int64, |texts, check| {
-        Ok((int64(&engine.tokenizer.count_batch(texts, threads.unwrap_or(usize::MAX), check)?), None))
+        Ok((int64(&engine.tokenizer.count_batch(texts, threads.unwrap_or(usize::MAX), check)?)?, None))
     })
 }
 
@@ -75,17 +75,19 @@ fn map_column(
     convert::interruptible(column.py(), |check| {
         let rows = strings.rows()?;
         let bits = |eight: &[Option<_>]| eight.iter().rfold(0, |bits, row| bits << 1 | u8::from(row.is_some()));
-        let validity = rows.contains(&None).then(|| rows.chunks(8).map(bits).collect());
-        let texts = rows.into_iter().enumerate().map(|(index, row)| {
+        let validity = rows.contains(&None).then(|| memory::collect(rows.chunks(8).map(bits))).transpose()?;
+        let mut texts = Vec::new();
+        memory::reserve(&mut texts, rows.len())?;
+        for (index, row) in rows.into_iter().enumerate() {
             let text = records::utf8(row.unwrap_or_default());
-            text.map(Text::from).ok_or_else(|| Error::Invalid(format!("the string at index {index} is not UTF-8")))
-        });
-        let texts = texts.collect::<Result<Vec<_>>>()?;
+            let text = text.ok_or_else(|| Error::Invalid(format!("the string at index {index} is not UTF-8")))?;
+            texts.push(Text::from(text));
+        }
         let (values, child) = work(&texts, check)?;
         Ok(ArrowColumn { kind, array: Owned { len: texts.len(), validity, values, child }.into() })
     })
 }
 
-fn int64(numbers: &[usize]) -> Values {
-    Values::Int64(numbers.iter().map(|&number| number as i64).collect())
+fn int64(numbers: &[usize]) -> Result<Values> {
+    convert::int64(numbers).map(Values::Int64)
 }

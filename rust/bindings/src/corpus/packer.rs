@@ -14,6 +14,7 @@ use super::arrow_in::Strings;
 use super::files::{RecordReader, exclusive};
 use crate::convert;
 use crate::engine::Engine;
+use crate::guarded;
 
 pyo3::create_exception!(tokenwerk._native, BadRecord, PyValueError);
 
@@ -91,8 +92,9 @@ impl Packer {
     ) -> PyResult<()> {
         let mut open = exclusive(&self.open)?;
         let packer = open.as_mut().ok_or_else(closed)?;
-        let report =
-            |py: Python, bytes: u64| py.check_signals().and_then(|()| self.advance.call1(py, (bytes,)).map(drop));
+        let report = |py: Python, bytes: u64| {
+            guarded::check_signals(py).and_then(|()| guarded::call(self.advance.bind(py), (bytes,)).map(drop))
+        };
         let (mut unreported, mut reported_at, mut raised) = (0, Instant::now(), None);
         let outcome = py.detach(|| {
             work(packer, &mut |bytes| {

@@ -10,6 +10,7 @@ use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyInt, PyList, PyTuple};
 
 use crate::convert::reserve;
+use crate::guarded::{self, Items};
 
 /// An ID that is negative or needs more than 32 bits is an `OverflowError`.
 pub fn read(source: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
@@ -17,9 +18,9 @@ pub fn read(source: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
     if read_ints(source, &mut ids)? || read_array(source, &mut ids)? {
         return Ok(ids);
     }
-    for item in source.try_iter()? {
+    for item in Items::of(source)? {
         reserve(&mut ids, 1)?;
-        ids.push(item?.extract()?);
+        ids.push(guarded::index(&item?)?.extract()?);
     }
     Ok(ids)
 }

@@ -6,11 +6,11 @@ mod string;
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 use tokenwerk::decode::{Decoder, Skip, Stream};
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::objects::{Made, Object};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     ids::learn_layout(module.py());
@@ -35,20 +35,15 @@ fn decode<'py>(
 
 #[pyfunction]
 #[pyo3(signature = (engine, ids, skip_special, skip_unassigned, /))]
-fn decode_bytes<'py>(
-    engine: &Engine,
-    ids: &Bound<'py, PyAny>,
-    skip_special: bool,
-    skip_unassigned: bool,
-) -> PyResult<Bound<'py, PyBytes>> {
+fn decode_bytes<'py>(engine: &Engine, ids: &Bound<'py, PyAny>, skip_special: bool, skip_unassigned: bool) -> Made<'py> {
     let bytes = joined(engine, ids, Skip { special: skip_special, unassigned: skip_unassigned })?;
-    convert::bytes(ids.py(), &bytes)
+    bytes.object(ids.py())
 }
 
 #[pyfunction]
 #[pyo3(signature = (engine, id, /))]
-fn token_bytes(engine: &Engine, id: u32) -> PyResult<&[u8]> {
-    decoder(engine)?.token_bytes(id).ok_or_else(|| convert::error(tokenwerk::Error::UnassignedId(id)))
+fn token_bytes<'py>(py: Python<'py>, engine: &Engine, id: u32) -> Made<'py> {
+    decoder(engine)?.token_bytes(id).ok_or_else(|| convert::error(tokenwerk::Error::UnassignedId(id))).object(py)
 }
 
 fn joined(engine: &Engine, ids: &Bound<'_, PyAny>, skip: Skip) -> PyResult<Vec<u8>> {
@@ -84,13 +79,13 @@ impl StreamDecoder {
 
     /// The text that this ID settles, which never ends in half a character.
     #[pyo3(signature = (id, /))]
-    fn push(&self, id: u32) -> PyResult<String> {
-        self.advance(|stream, decoder| stream.push(decoder, id))
+    fn push<'py>(&self, py: Python<'py>, id: u32) -> Made<'py> {
+        self.advance(|stream, decoder| stream.push(decoder, id))?.object(py)
     }
 
     /// The text that was held back. The stream then starts a new text.
-    fn finish(&self) -> PyResult<String> {
-        self.advance(Stream::finish)
+    fn finish<'py>(&self, py: Python<'py>) -> Made<'py> {
+        self.advance(Stream::finish)?.object(py)
     }
 }
 

@@ -9,6 +9,8 @@ use pyo3::types::PyString;
 use tokenwerk::decode::to_ucs2;
 use tokenwerk::simd::Level;
 
+use crate::guarded;
+
 /// Python's own decoder is as quick for ASCII and for a short text. For a huge one it needs less memory.
 const WORTH_VECTORS: std::ops::Range<usize> = 64..16 << 20;
 
@@ -24,8 +26,9 @@ pub fn new<'py>(py: Python<'py>, bytes: &[u8], errors: &str) -> PyResult<Bound<'
             Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_FromKindAndData(kind, units.as_ptr().cast(), len))
         };
     }
-    let lenient = |_| {
-        PyString::from_encoded_object(crate::convert::bytes(py, bytes)?.as_any(), None, Some(&CString::new(errors)?))
-    };
-    PyString::from_bytes(py, bytes).or_else(lenient).map(Bound::into_any)
+    PyString::from_bytes(py, bytes).map(Bound::into_any).or_else(|_| {
+        let (errors, start, len) = (CString::new(errors)?, bytes.as_ptr().cast(), bytes.len() as ffi::Py_ssize_t);
+        // SAFETY: the call reads `len` bytes and a C string. It gives a new reference, or null with an error set.
+        unsafe { Bound::from_owned_ptr_or_err(py, guarded::c3(ffi::PyUnicode_DecodeUTF8, start, len, errors.as_ptr())) }
+    })
 }

@@ -10,6 +10,7 @@ use tokenwerk::spec::{Spec, Vocab, VocabBuilder};
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::objects;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(from_rank_file, module)?)?;
@@ -46,6 +47,8 @@ fn from_gpt2_merges(
 
 #[pyfunction]
 fn from_ranks(ranks: &Bound<'_, PyDict>, pattern: &str, special_tokens: &Bound<'_, PyDict>) -> PyResult<Engine> {
+    // The copy of the dict, and the vocabulary while it is being sorted.
+    tokenwerk::memory::expect(128 * ranks.len()).map_err(convert::error)?;
     let mut vocab = VocabBuilder::default();
     for (token, rank) in ranks.copy()? {
         vocab.push(rank.extract()?, token.cast::<PyBytes>()?.as_bytes()).map_err(convert::error)?;
@@ -55,8 +58,8 @@ fn from_ranks(ranks: &Bound<'_, PyDict>, pattern: &str, special_tokens: &Bound<'
 
 #[pyfunction]
 fn read_ranks<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyDict>> {
-    let dict = PyDict::new(py);
-    let insert = |token: &[u8], rank| dict.set_item(token, rank).map_err(|_| tokenwerk::Error::OutOfMemory);
+    let dict = objects::empty_dict(py)?;
+    let insert = |token: &[u8], rank| objects::insert(&dict, token, rank).map_err(|_| tokenwerk::Error::OutOfMemory);
     ranks::for_each(data, insert).map_err(convert::error)?;
     Ok(dict)
 }

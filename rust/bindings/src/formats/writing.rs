@@ -5,6 +5,7 @@ use pyo3::types::PyDict;
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::objects::{self, Made, Object};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_tokenizer_json, module)?)?;
@@ -18,14 +19,14 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 #[pyfunction]
 #[pyo3(signature = (engine, /))]
-fn to_tokenizer_json(py: Python<'_>, engine: &Engine) -> PyResult<Vec<u8>> {
-    py.detach(|| engine.tokenizer.to_tokenizer_json()).map_err(convert::error)
+fn to_tokenizer_json<'py>(py: Python<'py>, engine: &Engine) -> Made<'py> {
+    py.detach(|| engine.tokenizer.to_tokenizer_json()).map_err(convert::error)?.object(py)
 }
 
 #[pyfunction]
 #[pyo3(signature = (engine, /))]
-fn to_rank_file(py: Python<'_>, engine: &Engine) -> PyResult<Vec<u8>> {
-    py.detach(|| engine.tokenizer.to_rank_file()).map_err(convert::error)
+fn to_rank_file<'py>(py: Python<'py>, engine: &Engine) -> Made<'py> {
+    py.detach(|| engine.tokenizer.to_rank_file()).map_err(convert::error)?.object(py)
 }
 
 #[pyfunction]
@@ -36,8 +37,8 @@ fn rank_pattern(engine: &Engine) -> Option<String> {
 
 #[pyfunction]
 #[pyo3(signature = (engine, /))]
-fn fingerprint(py: Python<'_>, engine: &Engine) -> String {
-    py.detach(|| engine.tokenizer.fingerprint())
+fn fingerprint(py: Python<'_>, engine: &Engine) -> PyResult<String> {
+    py.detach(|| engine.tokenizer.fingerprint()).map_err(convert::error)
 }
 
 #[pyfunction]
@@ -55,8 +56,8 @@ fn id_to_token(engine: &Engine, id: u32) -> Option<String> {
 #[pyfunction]
 #[pyo3(signature = (engine, /))]
 fn vocabulary<'py>(py: Python<'py>, engine: &Engine) -> PyResult<Bound<'py, PyDict>> {
-    let (spec, tokens) = (engine.tokenizer.spec(), PyDict::new(py));
-    spec.vocab.ids().iter().try_for_each(|&id| tokens.set_item(spec.spelling(id), id))?;
-    spec.added.iter().try_for_each(|token| tokens.set_item(&token.content, token.id))?;
+    let (spec, tokens) = (engine.tokenizer.spec(), objects::empty_dict(py)?);
+    spec.vocab.ids().iter().try_for_each(|&id| objects::insert(&tokens, spec.spelling(id).as_deref(), id))?;
+    spec.added.iter().try_for_each(|token| objects::insert(&tokens, token.content.as_str(), token.id))?;
     Ok(tokens)
 }

@@ -9,6 +9,7 @@ use tokenwerk::train::{self, Merge, PieceMerges, Sampling};
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::objects;
 
 #[pyfunction]
 #[pyo3(signature = (engine, text, seed, dropout, alpha, /))]
@@ -30,10 +31,11 @@ fn merge_steps<'py>(engine: &Engine, text: &Bound<'py, PyString>) -> PyResult<Bo
     let (py, text, tokenizer) = (text.py(), convert::text(text)?, &engine.tokenizer);
     let pieces = convert::interruptible(py, |check| train::merge_steps(tokenizer, text, check))?;
     let as_tuple = |PieceMerges { start, end, parts, merges, ids }| {
-        let merges = merges.into_iter().map(|Merge { position, left, right, id }| (position, left, right, id));
-        (start, end, parts, merges.collect::<Vec<_>>(), ids)
+        let merges = merges.iter().map(|Merge { position, left, right, id }| (*position, &left[..], &right[..], *id));
+        let parts = objects::list(py, parts.iter().map(Vec::as_slice))?;
+        Ok((start, end, parts, objects::list(py, merges)?, engine.list(py, &ids)?))
     };
-    PyList::new(py, pieces.into_iter().map(as_tuple))
+    objects::list(py, pieces.into_iter().map(as_tuple))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use tokenwerk::Error;
 use tokenwerk::train::{Progress, Stage};
 
-use crate::convert;
+use crate::{convert, guarded};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
@@ -41,14 +41,14 @@ impl Reporter {
 
     /// Reports where the current stage got to.
     pub fn flush(&mut self, py: Python<'_>) -> PyResult<()> {
-        py.check_signals()?;
+        guarded::check_signals(py)?;
         if let (Some(callback), Some(Progress { stage, done, total })) = (&self.callback, self.latest) {
             let stage = match stage {
                 Stage::Counting => "Counting",
                 Stage::Merging => "Merging",
                 Stage::Pruning => "Pruning",
             };
-            callback.call1(py, (stage, done, total))?;
+            guarded::call(callback.bind(py), (stage, done, total))?;
         }
         self.due = Instant::now() + INTERVAL;
         Ok(())

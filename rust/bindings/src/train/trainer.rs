@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::PyString;
 use tokenwerk::parallel;
 use tokenwerk::spec::Form;
 use tokenwerk::train::{Options, Trainer};
@@ -12,6 +12,7 @@ use tokenwerk::train::{Options, Trainer};
 use super::reporter::Reporter;
 use crate::convert;
 use crate::engine::Engine;
+use crate::guarded::{self, Items};
 
 /// For each thread, how much is taken from the iterable before it is counted.
 const BATCH_UNITS: usize = 2 << 20;
@@ -79,7 +80,7 @@ pub fn train(
     let (py, options, mut reporter) = (items.py(), options.parse()?, Reporter::new(report));
     let batch_units = BATCH_UNITS * options.threads;
     let mut trainer = Trainer::new(options).map_err(convert::error)?;
-    let mut items = items.try_iter()?.enumerate().fuse();
+    let mut items = Items::of(items)?.enumerate().fuse();
     loop {
         let (mut strings, mut paths, mut units) = (Vec::new(), Vec::new(), 0);
         while units < batch_units
@@ -89,6 +90,7 @@ pub fn train(
             match item?.cast_into::<PyString>() {
                 Ok(string) => {
                     units += convert::text(&string)?.len();
+                    convert::reserve(&mut strings, 1)?;
                     strings.push(string);
                 }
                 Err(other) => paths.push(path(&other.into_inner(), index)?),
@@ -98,8 +100,8 @@ pub fn train(
             break;
         }
         // Empty texts make no progress to report.
-        py.check_signals()?;
-        let texts = strings.iter().map(convert::text).collect::<PyResult<Vec<_>>>()?;
+        guarded::check_signals(py)?;
+        let texts = convert::texts(&strings)?;
         reporter.run(py, |report| {
             trainer.add_texts(&texts, &mut *report)?;
             trainer.add_files(&paths, field, report)
@@ -112,10 +114,11 @@ pub fn train(
 
 /// A missing file is refused at once, and not after all the files before it have been read.
 fn path(item: &Bound<'_, PyAny>, index: usize) -> PyResult<PathBuf> {
-    let Some(path) = item.extract::<PathBuf>().ok().filter(|_| !item.is_instance_of::<PyBytes>()) else {
+    if !item.get_type().hasattr("__fspath__")? {
         let kind = item.get_type().name()?;
         return Err(PyTypeError::new_err(format!("item {index} of texts is {kind}; pass a str, or a Path for a file")));
-    };
-    item.py().import("os")?.call_method1("stat", (item,))?;
-    Ok(path)
+    }
+    let name = guarded::fspath(item)?;
+    guarded::call(&guarded::import(item.py(), c"os")?.getattr("stat")?, (name.clone(),))?;
+    name.extract()
 }

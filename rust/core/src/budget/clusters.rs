@@ -1,6 +1,7 @@
 //! Whether a position lies between two grapheme clusters, without reading the text from its start.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use unicode_segmentation::GraphemeCursor;
 
@@ -36,9 +37,11 @@ impl<'t> Clusters<'t> {
         if !is_mark(before) {
             return true;
         }
-        let base = chars_before(self.text, at).find(|&(_, c)| !is_mark(c)).map_or(0, |(start, _)| start);
-        let context: Vec<_> = chars_before(self.text, at).take_while(|&(start, _)| start >= base).collect();
-        ends_apart(&context.iter().rev().map(|&(_, c)| c).chain([after]).collect::<String>(), after)
+        // A run of marks can be as long as the text, but before the last of them only their kinds matter.
+        let mut earlier = chars_before(self.text, at).skip(1).map(|(_, c)| c).peekable();
+        let mut marks = BTreeSet::new();
+        marks.extend(std::iter::from_fn(|| earlier.next_if(|&c| is_mark(c))));
+        ends_apart(&earlier.take(1).chain(marks).chain([before, after]).collect::<String>(), after)
     }
 
     fn is_between_flags(&self, at: usize) -> bool {

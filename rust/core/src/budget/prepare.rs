@@ -56,7 +56,9 @@ pub fn prepare(template: &Template, firsts: &Rows<u32>, seconds: Option<&Rows<u3
         invalid!("max_length is too small for the model's start and end tokens; raise it to more than {frame}")
     })?;
     let kept = |row| layout.kept(row, firsts.get(row), seconds.map(|seconds| seconds.get(row)), room);
-    let texts = (0..rows).map(kept).collect::<Result<Vec<_>>>()?;
+    let mut texts = Vec::new();
+    memory::reserve(&mut texts, rows)?;
+    (0..rows).try_for_each(|row| kept(row).map(|kept| texts.push(kept)))?;
     let len_of = |&texts: &[&[u32]; 2]| slots.iter().map(|slot| ids_of(slot, texts).len()).sum::<usize>();
 
     let width = layout.width(rows, texts.iter().map(len_of).max().unwrap_or(0))?;

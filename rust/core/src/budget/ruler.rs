@@ -148,6 +148,7 @@ impl<'a> Ruler<'a> {
             space.unwrap_or_else(|| self.text.char_start(aim))
         });
         let tokens = self.encoder.count(Input::continued(self.text.slice(start.at..at)), &self.policy)?;
+        crate::memory::reserve(&mut self.marks, 1)?;
         self.marks.push(Mark {
             at,
             tokens: start.tokens + tokens,

@@ -77,7 +77,10 @@ pub fn truncate(tokenizer: &Tokenizer, text: Text, budget: Budget, keep: Keep, m
 fn count_joined(tokenizer: &Tokenizer, text: Text, removed: &Range<usize>, marker: &str) -> Result<usize> {
     let (mut encoder, policy) = (tokenizer.encoder(), Policy::default());
     if let Text::Utf8(text) = text {
-        return encoder.count([&text[..removed.start], marker, &text[removed.end..]].concat().as_str(), &policy);
+        let mut joined = String::new();
+        memory::attempt(|| joined.try_reserve(text.len() - removed.len() + marker.len()))?;
+        joined.extend([&text[..removed.start], marker, &text[removed.end..]]);
+        return encoder.count(joined.as_str(), &policy);
     }
     // Joined as units, since two lone surrogates can become a pair.
     let units = |span: Range<usize>| span.map(|index| text.unit(index));

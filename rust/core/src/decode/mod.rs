@@ -4,6 +4,7 @@
 //! that each ID gives in the middle of a text. The little that it does to the joined text runs as filters over those
 //! bytes. A whole list and a stream use the same table and filters, so they give the same text.
 
+mod by_bytes;
 mod filter;
 mod plan;
 mod step;
@@ -12,7 +13,9 @@ mod table;
 mod ucs2;
 
 use foldhash::HashSet;
+use once_cell::race::OnceBox;
 
+use by_bytes::ByBytes;
 use filter::{Filter, Progress};
 use plan::{Plan, Source};
 use step::Place;
@@ -22,6 +25,7 @@ pub use ucs2::to_ucs2;
 
 use crate::normalize::Normalizer;
 use crate::spec::{Matching, Spec};
+use crate::tables::memory;
 use crate::{Error, Result};
 
 /// Refuses, by name, a decoder pipeline that cannot be run exactly.
@@ -43,6 +47,7 @@ pub struct Decoder {
     middle: Table,
     /// The spellings of the tokens that may look different at either end of a text. Added tokens are marked.
     spellings: Table,
+    by_bytes: OnceBox<ByBytes>,
 }
 
 impl Decoder {
@@ -50,7 +55,7 @@ impl Decoder {
         let plan = Plan::new(spec)?;
         let (count, max_id) = (spec.vocab.len() + spec.added.len(), spec.max_id());
         let spellings = Table::new(if plan.minds_ends() { count } else { 0 }, max_id)?;
-        let mut decoder = Self { plan, middle: Table::new(count, max_id)?, spellings };
+        let mut decoder = Self { plan, middle: Table::new(count, max_id)?, spellings, by_bytes: OnceBox::new() };
         let special: HashSet<_> = spec.added.iter().filter(|token| token.special).map(|token| token.id).collect();
 
         for (id, token) in spec.vocab.iter() {
@@ -93,6 +98,16 @@ impl Decoder {
         self.middle.get(id).map(|(bytes, _)| bytes)
     }
 
+    /// An ID whose [`Decoder::token_bytes`] are `bytes`. `spec` is the one that the decoder was made from.
+    pub(crate) fn id_of_bytes(&self, spec: &Spec, bytes: &[u8]) -> Result<Option<u32>> {
+        // A token that is stored as these very bytes goes first, so byte-level models seldom need the index.
+        if let Some(id) = spec.vocab.id(bytes).filter(|&id| self.token_bytes(id) == Some(bytes)) {
+            return Ok(Some(id));
+        }
+        let index = self.by_bytes.get_or_try_init(|| ByBytes::new(spec, &self.middle).map(Box::new))?;
+        Ok(index.find(&self.middle, bytes))
+    }
+
     /// The text of `ids`. It is not UTF-8 where the tokens' bytes are not.
     pub fn decode(&self, mut ids: &[u32], skip: Skip) -> Result<Vec<u8>> {
         let (mut bytes, mut first, mut last) = (Vec::new(), self.plan.minds_ends(), None);
@@ -109,7 +124,9 @@ impl Decoder {
         }
         self.middle.join(ids, &mut bytes, |id| Ok(self.kept(id, skip)?.unwrap_or_default()))?;
         if let Some(&id) = last {
-            bytes.append(&mut self.placed(id, Place { first, last: true })?);
+            let token = self.placed(id, Place { first, last: true })?;
+            memory::reserve(&mut bytes, token.len())?;
+            bytes.extend(token);
         }
         let filter = |bytes, filter: &Filter| filter.apply(bytes, &mut Progress::default(), true);
         self.plan.filters.iter().try_fold(bytes, filter)

@@ -32,7 +32,7 @@ impl Table {
     #[inline]
     pub fn insert(&mut self, id: u32, bytes: &[u8]) -> Result<()> {
         if (1..WIDTH).contains(&bytes.len()) {
-            let slot = self.slot_mut(id);
+            let slot = self.slot_mut(id)?;
             slot[..bytes.len()].copy_from_slice(bytes);
             slot[WIDTH - 1] = bytes.len() as u8;
             Ok(())
@@ -48,15 +48,18 @@ impl Table {
     }
 
     fn insert_row(&mut self, id: u32, bytes: &[u8], marked: bool) -> Result<()> {
-        memory::reserve(&mut self.rows.items, bytes.len())?;
+        self.rows.reserve(1, bytes.len())?;
         self.rows.push(bytes);
-        *self.slot_mut(id) = (self.rows.len() as u128 | u128::from(marked) << 32).to_le_bytes();
+        *self.slot_mut(id)? = (self.rows.len() as u128 | u128::from(marked) << 32).to_le_bytes();
         Ok(())
     }
 
     #[inline]
-    fn slot_mut(&mut self, id: u32) -> &mut Slot {
-        self.dense.get_mut(id as usize).unwrap_or_else(|| self.sparse.entry(id).or_default())
+    fn slot_mut(&mut self, id: u32) -> Result<&mut Slot> {
+        match self.dense.get_mut(id as usize) {
+            Some(slot) => Ok(slot),
+            None => memory::reserve_entry(&mut self.sparse).map(|()| self.sparse.entry(id).or_default()),
+        }
     }
 
     /// An ID's bytes, and whether it is marked.

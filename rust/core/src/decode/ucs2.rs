@@ -13,7 +13,8 @@ pub fn to_ucs2(level: Level, bytes: &[u8]) -> Option<Vec<u16>> {
         return None;
     }
     let mut units = Vec::new();
-    units.try_reserve_exact(bytes.len() + 2 * BLOCK).ok()?;
+    // Without the memory, the caller's other way gives the same text or an error.
+    crate::memory::reserve(&mut units, bytes.len() + 2 * BLOCK).ok()?;
     units.resize(bytes.len() + 2 * BLOCK, 0);
     let len = dispatch!(level, simd => fill(simd, bytes, &mut units))?;
     units.truncate(len);

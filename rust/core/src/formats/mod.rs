@@ -18,9 +18,8 @@ pub use read::{Companions, read};
 pub use usage::{Side, Usage};
 
 use crate::Error;
-use crate::error::invalid;
 
 /// Says that an error lies in a file beside the vocabulary.
 fn in_file(name: &str) -> impl FnOnce(Error) -> Error {
-    move |error| invalid!("in its {name}: {error}")
+    move |error| error.within(format_args!("in its {name}"))
 }

@@ -12,6 +12,7 @@ use crate::spec::{Vocab, VocabBuilder};
 use crate::tables::byte_spelling;
 
 pub fn read(rank_file: &[u8]) -> Result<Vocab> {
+    crate::memory::expect(3 * rank_file.len())?;
     let mut builder = VocabBuilder::default();
     for_each(rank_file, |token, rank| builder.push(rank, token))?;
     builder.build()

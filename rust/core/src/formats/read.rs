@@ -25,6 +25,7 @@ pub fn read(
     pattern: Option<&str>,
     special_tokens: Vec<(String, u32)>,
 ) -> Result<(Spec, Usage)> {
+    crate::memory::expect(6 * (file.len() + companions.merges.map_or(0, <[u8]>::len)))?;
     let format = match Format::of(file)? {
         // A rank file whose first line is damaged.
         Format::VocabTxt if pattern.is_some() => Format::Ranks,

@@ -4,20 +4,22 @@ use super::{Companions, ranks, read, tokenizer_json};
 use crate::error::{excerpt, invalid};
 use crate::spec::{AddedToken, Behavior, Dialect, Pattern, PreTokenizer, Spec};
 use crate::split::Family;
+use crate::tables::memory;
 use crate::{Result, Tokenizer, fingerprint};
 
 impl Tokenizer {
     /// A tokenizer.json with the same fingerprint.
     pub fn to_tokenizer_json(&self) -> Result<Vec<u8>> {
         let checked = || {
+            memory::expect(24 * self.spec().size())?;
             let file = tokenizer_json::write(self.spec(), || self.live_merges())?;
             let (spec, _) = read(&file, &Companions::default(), None, Vec::new())?;
-            match Tokenizer::new(spec)?.fingerprint() == self.fingerprint() {
+            match Tokenizer::new(spec)?.fingerprint()? == self.fingerprint()? {
                 true => Ok(file),
                 false => Err(invalid!("some of its tokens would match other text there, or get other IDs")),
             }
         };
-        checked().map_err(|cause| invalid!("a tokenizer.json cannot hold this tokenizer exactly: {cause}"))
+        checked().map_err(|cause| cause.within("a tokenizer.json cannot hold this tokenizer exactly"))
     }
 
     /// A rank file that gives the same IDs when it is read with [`Tokenizer::rank_pattern`] and the special tokens.
@@ -28,14 +30,15 @@ impl Tokenizer {
             if let Some(token) = spec.added.iter().find(|token| !is_plain(token)) {
                 return Err(invalid!("the added token {} is not a plain special token", excerpt(&token.content)));
             }
+            memory::expect(4 * spec.size())?;
             let file = ranks::write(fingerprint::model_tokens(spec));
             let read_back = Tokenizer::new(Spec::from_ranks(ranks::read(&file)?, &pattern, Vec::new()))?;
-            match read_back.model_digest() == self.model_digest() {
+            match read_back.model_digest()? == self.model_digest()? {
                 true => Ok(file),
                 false => Err(invalid!("merging in the order of its IDs would give other tokens than its merges do")),
             }
         };
-        checked().map_err(|cause| invalid!("a rank file cannot hold this tokenizer exactly: {cause}"))
+        checked().map_err(|cause| cause.within("a rank file cannot hold this tokenizer exactly"))
     }
 
     /// The one pattern, in tiktoken's dialect, that does all that this tokenizer does to text before merging.

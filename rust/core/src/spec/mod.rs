@@ -33,6 +33,14 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// About how many bytes the tokens and merges take: the measure for the memory of work on all of them.
+    pub(crate) fn size(&self) -> usize {
+        let merges =
+            if let Model::Bpe(Bpe { priority: Priority::List(list), .. }) = &self.model { list.len() } else { 0 };
+        let added: usize = self.added.iter().map(|token| size_of_val(token) + token.content.len()).sum();
+        12 * (self.vocab.len() + merges) + self.vocab.total_bytes() + added
+    }
+
     /// A tokenizer that hands the whole text to its model.
     pub fn new(vocab: Vocab, model: Model) -> Self {
         let (added, normalizers, pre_tokenizers) = Default::default();

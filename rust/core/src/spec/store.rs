@@ -6,21 +6,24 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Spec, Vocab, VocabBuilder};
 use crate::Result;
 use crate::error::invalid;
+use crate::tables::memory;
 
 const HEADER: &[u8] = b"tokenwerk spec 1\n";
 
 impl Spec {
     /// The same spec always gives the same bytes, and every later release reads them.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        memory::expect(4 * self.size())?;
         let mut bytes = HEADER.to_vec();
         serde_json::to_writer(&mut bytes, self).expect("a spec holds only strings, numbers and lists");
-        bytes
+        Ok(bytes)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let json = bytes.strip_prefix(HEADER).ok_or_else(|| {
             invalid!("this tokenizer was stored by a newer tokenwerk, or is damaged; upgrade tokenwerk to open it")
         })?;
+        memory::expect(4 * json.len())?;
         serde_json::from_slice(json).map_err(|error| invalid!("the stored tokenizer is damaged: {error}"))
     }
 }

@@ -1,15 +1,18 @@
-//! Memory for large tables that are read at random: huge pages and prefetching.
+//! Memory that grows with the input, and so may be refused; and for large tables, huge pages and prefetching.
 #![allow(unsafe_code)]
 
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash};
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use bytemuck::Zeroable;
 use memmap2::{MmapMut, MmapRaw};
 
+pub use super::allocator::{attempt, check};
 use crate::{Error, Result};
 
-const HUGE_PAGE: usize = 2 << 20;
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// A zeroed array straight from the operating system, on huge pages where it is large enough to fill one.
 pub struct Pages<T> {
@@ -25,6 +28,7 @@ unsafe impl<T: Sync> Sync for Pages<T> {}
 
 impl<T: Zeroable> Pages<T> {
     pub fn zeroed(len: usize) -> Result<Self> {
+        check()?;
         let size = len.checked_mul(size_of::<T>()).ok_or(Error::OutOfMemory)?;
         let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { align_of::<T>() };
         let map = MmapMut::map_anon(size.saturating_add(alignment)).map_err(|_| Error::OutOfMemory)?;
@@ -54,27 +58,53 @@ impl<T> DerefMut for Pages<T> {
     }
 }
 
-/// Makes room for `more` items, or says that memory ran out. A large buffer gets huge pages, which fault far less.
+/// Makes room for `more` items, or says that memory ran out.
+#[inline]
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    if items.capacity() - items.len() < more {
-        items.try_reserve(more).map_err(|_| Error::OutOfMemory)?;
-        prefer_huge_pages(items.as_ptr().cast(), items.capacity() * size_of::<T>());
-    }
-    Ok(())
+    if items.capacity() - items.len() < more { grow(items, more) } else { Ok(()) }
 }
 
+#[inline(never)]
+fn grow<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    attempt(|| items.try_reserve(more))
+}
+
+/// Makes room for one more entry.
+#[inline]
+pub fn reserve_entry<K: Eq + Hash, V>(map: &mut HashMap<K, V, impl BuildHasher>) -> Result<()> {
+    if map.len() == map.capacity() { attempt(|| map.try_reserve(1)) } else { Ok(()) }
+}
+
+#[inline]
+pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
+    reserve(items, 1).map(|()| items.push(item))
+}
+
+pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    reserve(&mut all, items.len())?;
+    all.extend(items);
+    Ok(all)
+}
+
+/// Fails unless the system would give this many more bytes now. It comes before work whose allocations cannot fail
+/// softly, such as a library's. The allocator's spare blocks make up for an estimate that is somewhat low.
+pub fn expect(bytes: usize) -> Result<()> {
+    check()?;
+    if bytes < HUGE_PAGE { Ok(()) } else { MmapMut::map_anon(bytes).map(drop).map_err(|_| Error::OutOfMemory) }
+}
+
+/// Only for a mapping of our own, since the advice lasts as long as the mapping does.
 #[cfg(target_os = "linux")]
-fn prefer_huge_pages(start: *const u8, size: usize) {
+pub(super) fn prefer_huge_pages(start: *mut u8, size: usize) {
     if size >= HUGE_PAGE {
-        // Whole small pages, so that the advice does not split the mapping and stop `realloc` from moving it.
-        let before = start.addr() % 4096;
         // SAFETY: this advice changes neither the contents nor the rights of any memory, and a refusal is harmless.
-        unsafe { libc::madvise(start.wrapping_sub(before).cast_mut().cast(), size + before, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE) };
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_start: *const u8, _size: usize) {}
+fn prefer_huge_pages(_start: *mut u8, _size: usize) {}
 
 /// Starts loading `items[index]` into the CPU's cache. The index need not be in bounds.
 #[inline(always)]

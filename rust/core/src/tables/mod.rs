@@ -1,10 +1,11 @@
 //! Data structures that know nothing of tokenizers' pipelines.
 
+pub(crate) mod allocator;
 pub(crate) mod bits;
 pub(crate) mod byte_spelling;
 pub(crate) mod char_memo;
 pub(crate) mod classes;
-pub(crate) mod memory;
+pub mod memory;
 pub(crate) mod pieces;
 pub(crate) mod rewrite;
 pub(crate) mod rows;

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::memory;
+use crate::Result;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rows<T> {
     /// All rows end to end. Items past the last row belong to the row being built.
@@ -42,6 +45,13 @@ impl<T: Copy> Rows<T> {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> + Clone {
         self.bounds.windows(2).map(|pair| &self.items[pair[0]..pair[1]])
+    }
+
+    /// Makes room for more rows and their items, or says that memory ran out.
+    #[inline]
+    pub fn reserve(&mut self, rows: usize, items: usize) -> Result<()> {
+        memory::reserve(&mut self.bounds, rows)?;
+        memory::reserve(&mut self.items, items)
     }
 
     #[inline]

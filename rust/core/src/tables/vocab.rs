@@ -80,6 +80,10 @@ impl Vocab {
         self.ids.is_empty()
     }
 
+    pub(crate) fn total_bytes(&self) -> usize {
+        self.tokens.items.len()
+    }
+
     pub fn ids(&self) -> &[u32] {
         &self.ids
     }

@@ -63,8 +63,7 @@ impl SharedCounts {
             return Err(too_varied());
         }
         let rehash = |entry: Entry, bytes: &[u8]| self.hasher.hash_one(entry.piece(bytes));
-        let room = table.try_reserve(parcel.pieces.len(), |&index| rehash(entries[index as usize], bytes));
-        room.map_err(|_| Error::OutOfMemory)?;
+        memory::attempt(|| table.try_reserve(parcel.pieces.len(), |&index| rehash(entries[index as usize], bytes)))?;
         memory::reserve(entries, parcel.pieces.len())?;
         memory::reserve(bytes, parcel.pieces.items.len())?;
         for (piece, (hash, count)) in parcel.pieces.iter().zip(parcel.hashes_and_counts.drain(..)) {
@@ -168,6 +167,7 @@ impl Tally {
         // The table takes its own bits from both ends of the hash.
         let shard = (hash >> 32) as usize % SHARDS;
         let parcel = &mut self.parcels[shard];
+        parcel.pieces.reserve(1, piece.len())?;
         parcel.pieces.push(piece);
         parcel.hashes_and_counts.push((hash, count));
         if parcel.pieces.items.len() >= PARCEL_BYTES { counts.deliver(shard, parcel) } else { Ok(()) }

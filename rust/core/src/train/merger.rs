@@ -69,17 +69,22 @@ struct Index {
 }
 
 impl Index {
-    fn insert(&mut self, pair: Pair, occurrences: &mut Occurrences) {
+    fn insert(&mut self, pair: Pair, occurrences: &mut Occurrences) -> Result<()> {
         let count = mem::take(&mut occurrences.count);
         if count >= self.floor {
             // A short list is copied, so that its buffer need not grow again in the next merge.
             let is_short = occurrences.places.len() <= SHORT_LIST;
             let mut places = if is_short { occurrences.places.clone() } else { mem::take(&mut occurrences.places) };
             places.shrink_to_fit();
+            if self.queue.len() == self.queue.capacity() {
+                memory::attempt(|| self.queue.try_reserve(1))?;
+            }
+            memory::reserve_entry(&mut self.pairs)?;
             self.queue.push((count, Reverse(pair)));
             self.pairs.insert(pair, Occurrences { count, places });
         }
         occurrences.places.clear();
+        Ok(())
     }
 
     fn subtract(&mut self, pair: Pair, count: u64) {
@@ -173,12 +178,12 @@ impl Merger {
         for token in before.met.drain(..) {
             let occurrences = &mut before.by_token[token as usize];
             self.index.subtract([token, left], occurrences.count);
-            self.index.insert([token, joined], occurrences);
+            self.index.insert([token, joined], occurrences)?;
         }
         for token in after.met.drain(..) {
             let occurrences = &mut after.by_token[token as usize];
             self.index.subtract([right, if token == joined { left } else { token }], occurrences.count);
-            self.index.insert([joined, token], occurrences);
+            self.index.insert([joined, token], occurrences)?;
         }
         Ok(())
     }
@@ -189,6 +194,7 @@ impl Merger {
         let work = |(): &mut (), span| self.pairs_in(span);
         parallel::in_order(spans, self.threads, Default::default, work, |pairs| {
             for (pair, found) in pairs {
+                memory::reserve_entry(&mut all)?;
                 let occurrences = all.entry(pair).or_default();
                 occurrences.count += found.count;
                 memory::reserve(&mut occurrences.places, found.places.len())?;
@@ -199,7 +205,7 @@ impl Merger {
         let mut index = Index { floor, ..Index::default() };
         for (step, (pair, mut occurrences)) in all.into_iter().enumerate() {
             watch.step(step)?;
-            index.insert(pair, &mut occurrences);
+            index.insert(pair, &mut occurrences)?;
         }
         Ok(index)
     }
@@ -211,6 +217,7 @@ impl Merger {
             let next = at + self.lengths.get(symbols[at] as usize).map_or(1, |&len| len as usize);
             let pair = [symbols[at], symbols[next]];
             if !pair.contains(&GAP) {
+                memory::reserve_entry(&mut pairs)?;
                 pairs.entry(pair).or_default().push(at, weight_at(at))?;
             }
             at = next;

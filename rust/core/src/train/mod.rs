@@ -104,6 +104,7 @@ impl Trainer {
         } else {
             watch.begin(Stage::Merging, wanted)?;
             lexicon.grow(&mut Merger::new(words, wanted, options.threads), wanted, options.min_frequency, watch)?;
+            crate::memory::expect(64 * lexicon.tokens().len() + 4 * lexicon.tokens().items.len())?;
             (pipeline::merged(options, &lexicon)?, lexicon.merges().len())
         };
         Ok(Trained { spec, missing: wanted - learned, dropped })

@@ -46,6 +46,7 @@ impl<'a> Watch<'a> {
     }
 
     pub fn check(&self) -> Result<()> {
+        crate::memory::check()?;
         self.report.borrow_mut()(self.progress())
     }
 

@@ -8,6 +8,7 @@ use crate::error::invalid;
 use crate::model::bpe::Plain;
 use crate::model::{Span, Work};
 use crate::spec::Priority;
+use crate::tables::memory;
 use crate::text::Positions;
 use crate::{Policy, Result, Text, Tokenizer};
 
@@ -63,6 +64,8 @@ pub fn merge_steps(
             }
         };
         let origin = part.origin();
+        memory::check()?;
+        memory::reserve(&mut pieces, 1)?;
         pieces.push(PieceMerges { start: positions.floor(origin.start), end: positions.ceil(origin.end), ..piece });
         unchecked += part.len();
         if unchecked > CHECK_BYTES {
@@ -86,6 +89,8 @@ fn record(bpe: &Plain, piece: &[u8], work: &mut Work, room: &mut Option<usize>) 
     if !spend(piece.len().saturating_mul(STEP_BYTES)) {
         return Err(too_large());
     }
+    // Each byte may get a part, an entry in `current` and a merge, each with allocations of its own.
+    memory::expect(piece.len() * 400)?;
     bpe.merge(piece, heap, spans, |_, _| false)?;
     // The tokens that one character falls back on are one part.
     spans.dedup_by_key(|span| span.start);

@@ -80,7 +80,9 @@ impl Words {
     pub fn mapped(&self, threads: usize, watch: &Watch, change: impl Fn(&[u32]) -> Vec<u32> + Sync) -> Result<Self> {
         let mut symbols = Vec::new();
         memory::reserve(&mut symbols, self.symbols.len())?;
-        let work = |(): &mut (), span: Range<usize>| Ok(change(&self.symbols[span]));
+        // A span holds whole words, so it can be as long as the corpus.
+        let work =
+            |(): &mut (), span: Range<usize>| memory::expect(4 * span.len()).map(|()| change(&self.symbols[span]));
         crate::parallel::in_order(self.spans(1 << 18).into_iter(), threads, Default::default, work, |changed| {
             symbols.extend(changed);
             watch.check()

@@ -64,7 +64,9 @@ fn check(seed: u64, rng: &mut Rng, spec: &Spec, alphabet: &[&str]) -> bool {
             }
         }
     }
-    plain.live_merges().is_some()
+    let frozen = plain.live_merges().unwrap();
+    assert_eq!(plain.tuned_live_merges().unwrap(), frozen, "seed {seed}");
+    frozen.is_some()
 }
 
 fn bytes(rng: &mut Rng) -> Vec<Vec<u8>> {

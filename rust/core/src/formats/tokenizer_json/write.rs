@@ -43,7 +43,7 @@ fn as_object<S: Serializer>(tokens: &[(u32, String)], serializer: S) -> Result<S
 }
 
 /// `live_merges` stands in for a BPE model's priority where that is not a list already.
-pub fn write(spec: &Spec, live_merges: impl FnOnce() -> Option<Vec<[u32; 3]>>) -> Result<Vec<u8>> {
+pub fn write(spec: &Spec, live_merges: impl FnOnce() -> Result<Option<Vec<[u32; 3]>>>) -> Result<Vec<u8>> {
     let mut added = Vec::from_iter(&spec.added);
     added.sort_by_key(|token| token.id);
     let model = section(spec, &added, live_merges)?;
@@ -77,7 +77,11 @@ fn written(token: &AddedToken) -> Result<Added> {
     Ok(Added { id: Some(id), content, single_word, lstrip, rstrip, normalized, special })
 }
 
-fn section(spec: &Spec, added: &[&AddedToken], live_merges: impl FnOnce() -> Option<Vec<[u32; 3]>>) -> Result<Section> {
+fn section(
+    spec: &Spec,
+    added: &[&AddedToken],
+    live_merges: impl FnOnce() -> Result<Option<Vec<[u32; 3]>>>,
+) -> Result<Section> {
     let spelling = |id| spec.spelling(id).unwrap_or_default();
     let unknown = spec.model.unknown().map(spelling);
     let numbered = |settings, merges| Ok(Section { settings, vocab: Entries::Numbered(tokens(spec, added)?), merges });
@@ -85,7 +89,7 @@ fn section(spec: &Spec, added: &[&AddedToken], live_merges: impl FnOnce() -> Opt
         Model::Bpe(bpe) => {
             let merges = match &bpe.priority {
                 Priority::List(merges) => merges.clone(),
-                _ => live_merges().ok_or_else(|| {
+                _ => live_merges()?.ok_or_else(|| {
                     invalid!("no merge list puts its merges in the same order, as where several have one score")
                 })?,
             };

@@ -42,14 +42,14 @@ fn unknowns_are_inert(units: &Units, bpe: &Bpe, lexicon: Lexicon) -> bool {
 }
 
 /// The merge list that gives the same results as `bpe`, with one merge for each token that merging reaches.
-pub fn live_merges(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Option<Vec<[u32; 3]>> {
-    let (units, mut live) = analyse(level, bpe, lexicon).ok()??;
+pub fn live_merges(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Result<Option<Vec<[u32; 3]>>> {
+    let Some((units, mut live)) = analyse(level, bpe, lexicon)? else { return Ok(None) };
     live.merges.sort_unstable_by_key(|merge| merge.merged);
     let ids = live
         .merges
         .iter()
         .map(|merge| [merge.parts[0], merge.parts[1], merge.merged].map(|symbol| live.ids[symbol as usize]));
-    unknowns_are_inert(&units, bpe, lexicon).then(|| ids.collect())
+    Ok(unknowns_are_inert(&units, bpe, lexicon).then(|| ids.collect()))
 }
 
 impl Fast {

@@ -44,6 +44,8 @@ pub fn learn(
     drop(merger);
 
     let tokens = lexicon.tokens();
+    // The trie, and the tables that have an entry for each candidate.
+    crate::memory::expect(128 * tokens.len() + 24 * tokens.items.len())?;
     let trie = Trie::new(tokens.iter().zip(0..).collect());
     let mut lattice = Lattice::new(words, tokens, &trie, threads, watch)?;
     let shrink = |&size: &usize| (size > wanted).then(|| wanted.max((size as f64 * SURVIVAL) as usize));

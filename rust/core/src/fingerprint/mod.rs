@@ -2,39 +2,49 @@
 //!
 //! Users store fingerprints beside their data, so what is hashed here must never change under the prefix `v1:`.
 
+mod live_merges;
+
 use std::fmt::Write;
 
 use foldhash::HashSet;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::Tokenizer;
 use crate::spec::{
     AddedToken, Alphabet, Behavior, Bpe, Dialect, Matching, Model, Pattern, PreTokenizer, Priority, Scoring, Spec,
     known,
 };
+use crate::tables::memory;
+use crate::{Result, Tokenizer};
 
 impl Tokenizer {
     /// `v1:` and a SHA-256 in hexadecimal. Decoders have no part in it.
-    pub fn fingerprint(&self) -> String {
+    pub fn fingerprint(&self) -> Result<String> {
         let spec = self.spec();
         let mut hash = Hash::default();
         hash.settings((&spec.normalizers, pre_tokenizers(spec), added_tokens(spec), &spec.template));
-        hash.bytes(&self.model_digest());
-        hash.0.finalize().iter().fold("v1:".to_owned(), |mut text, byte| {
+        hash.bytes(&self.model_digest()?);
+        Ok(hash.0.finalize().iter().fold("v1:".to_owned(), |mut text, byte| {
             write!(text, "{byte:02x}").expect("writing to a string cannot fail");
             text
-        })
+        }))
+    }
+
+    /// For BPE, `[left, right, joined]` for each token that merging reaches, by priority, if that list is exact.
+    pub fn live_merges(&self) -> Result<Option<Vec<[u32; 3]>>> {
+        let Model::Bpe(bpe) = &self.spec().model else { return Ok(None) };
+        live_merges::live_merges(bpe, &self.spec().vocab)
     }
 
     /// The part of the fingerprint that covers what becomes of a piece.
-    pub(crate) fn model_digest(&self) -> [u8; 32] {
-        let spec = self.spec();
+    pub(crate) fn model_digest(&self) -> Result<[u8; 32]> {
+        let (spec, live_merges) = (self.spec(), self.live_merges()?);
+        memory::expect(6 * spec.size())?;
         let tokens = model_tokens(spec);
         let mut hash = Hash::default();
         let mut hiding_matters = true;
         match &spec.model {
-            Model::Bpe(bpe) => hiding_matters = hash.bpe(bpe, self.live_merges(), spec, &tokens),
+            Model::Bpe(bpe) => hiding_matters = hash.bpe(bpe, live_merges, spec, &tokens),
             Model::WordPiece(model) => hash.settings(("WordPiece", model.unknown, &model.prefix, model.max_chars)),
             Model::WordLevel { unknown } => hash.settings(("WordLevel", unknown)),
             Model::Unigram(model) => {
@@ -48,7 +58,7 @@ impl Tokenizer {
             u64::from(id) << 1 | u64::from(is_hidden)
         }));
         tokens.iter().for_each(|(_, token)| hash.bytes(token));
-        hash.0.finalize().into()
+        Ok(hash.0.finalize().into())
     }
 }
 
