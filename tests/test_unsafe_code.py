@@ -4,15 +4,30 @@ import ctypes
 import gc
 import json
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import tokenwerk
+from interpreters import run_python
 
 # Each of Python's forms of a string, at lengths on both sides of a vector's, and with a lone surrogate.
 TEXTS = [unit * count for unit in ("ab ", "é ", "中文", "🦊x", "\ud83e") for count in (0, 1, 7, 8, 9, 33, 3000)]
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux gets this advice")
+# The kernel flags memory that was advised, whether or not it has huge pages to give.
+ADVISED = """
+import pathlib, re, tokenwerk
+
+def advised():
+    mappings = re.findall(r"(?ms)^Size: +(\\d+) kB.*?^VmFlags:(.*?)$", pathlib.Path("/proc/self/smaps").read_text())
+    return sum(int(size) << 10 for size, flags in mappings if "hg" in flags.split())
+
+tok = tokenwerk.Encoding("bytes", pat_str=r"\\S+|\\s", mergeable_ranks={bytes([b]): b for b in range(256)}, special_tokens={})
+"""
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +63,33 @@ def test_ids_are_read_in_place_and_strings_are_made_from_wide_units(tok, contain
         tok.decode(container([97, -1]))
 
 
-def test_the_caches_grow_onto_huge_pages(tok):
-    text = " ".join(f"{number:04x} {number:020}" for number in range(20_000))
-    assert tok.encode_to_numpy(text).tolist() == ids_of(text)
+@on_linux
+def test_the_caches_grow_onto_huge_pages():
+    code = """
+before = advised()
+for start in range(0, 200_000, 1000):
+    text = " ".join(f"{number:06x}" for number in range(start, start + 1000))
+    assert tok.encode(text) == list(text.encode())
+print(before, advised())
+"""
+    before, after = map(int, run_python(ADVISED + code).split())
+    assert after >= before + (2 << 20)
+
+
+@on_linux
+def test_a_large_result_is_on_huge_pages_and_the_advice_ends_with_it():
+    code = """
+tokenwerk.set_cache_limits(total=0)
+tok.encode_to_numpy("imports NumPy")
+bytes(24 << 20)  # Once malloc has freed so much, it serves smaller requests from the heap that it keeps.
+before, text = advised(), "ab " * 340_000
+for _ in range(3):
+    ids = tok.encode_to_numpy(text)
+    assert ids.astype("uint8").tobytes() == text.encode() and advised() >= before + ids.nbytes
+    del ids
+print(advised() - before)
+"""
+    assert run_python(ADVISED + code) == "0"
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
@@ -79,9 +118,27 @@ def test_an_arrow_stream_that_fails_gives_its_reason(tok):
         tok.count_arrow(Failing())
 
 
-def test_a_large_shard_is_written_back_early(tok, tmp_path):
-    text = "ab " * 800_000
-    (tmp_path / "large.jsonl").write_text(json.dumps({"text": text}))
-    corpus = tokenwerk.corpus.pack(tmp_path / "large.jsonl", tmp_path / "packed", tok, eos="<x>")
-    assert corpus[0].nbytes > 8 << 20
-    assert np.array_equal(corpus[0][: len(text)], np.frombuffer(text.encode(), np.uint8))
+@on_linux
+def test_a_large_shard_is_written_back_early(tmp_path):
+    # Nothing else shows that the system was asked, so a library that is loaded first reports each call.
+    spy = """
+        #include <stdio.h>
+        #include <sys/stat.h>
+        int sync_file_range(int file, long long start, long long size, unsigned flags) {
+            struct stat status;
+            return fstat(file, &status) || dprintf(1, "%lld\\n", (long long) status.st_size) < 0;
+        }
+    """
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / "spy.so", "-xc", "-"], input=spy.encode(), check=True)
+    (tmp_path / "large.jsonl").write_text(json.dumps({"text": "ab " * 800_000}))
+    code = """
+        import sys, tokenwerk
+        ranks = {bytes([byte]): byte for byte in range(256)}
+        tok = tokenwerk.Encoding("bytes", pat_str=r"\\S+|\\s", mergeable_ranks=ranks, special_tokens={"<x>": 1 << 20})
+        ids = tokenwerk.corpus.pack(sys.argv[1], sys.argv[2], tok, eos="<x>")[0]
+        assert ids[:-1].astype("uint8").tobytes() == b"ab " * 800_000
+        print(ids.nbytes)
+    """
+    output = run_python(code, tmp_path / "large.jsonl", tmp_path / "packed", LD_PRELOAD=tmp_path / "spy.so")
+    size_at_write_back, final_size = map(int, output.split())
+    assert 8 << 20 <= size_at_write_back < final_size

@@ -90,13 +90,15 @@ jobs:
         run: |
           pip install dist/*.whl
           python - <<'PYTHON'
-          import tokenwerk
+          import sys, sysconfig, tokenwerk
 
           text = "Die Lieferverzögerung 2026 🦊"
           for name in tokenwerk.list_encoding_names():
               encoding = tokenwerk.get_encoding(name)
               assert encoding.decode(encoding.encode(text)) == text
           assert tokenwerk.get_encoding("o200k_base").count("Lieferverzögerung") == 6
+          if sysconfig.get_config_var("Py_GIL_DISABLED"):
+              assert not sys._is_gil_enabled(), "importing tokenwerk turned the GIL on"
           PYTHON
       - uses: actions/upload-artifact@v4
         with:

@@ -1,6 +1,7 @@
 """The package as a whole: its names, its version, and what importing it costs."""
 
 import re
+import sysconfig
 
 import pytest
 
@@ -35,18 +36,18 @@ def test_loading_and_using_an_encoding_imports_nothing_heavy():
     assert set(run_python(code).split()) <= {"tokenwerk", "hashlib"}
 
 
-def test_importing_leaves_the_gil_as_it_was():
-    code = """
-        import sys
-        enabled = getattr(sys, "_is_gil_enabled", lambda: True)
-        before = enabled()
-        import tokenwerk
-        tokenwerk.get_encoding("gpt2").encode_to_numpy("Hello")
-        print(enabled() == before)
-    """
-    assert run_python(code) == "True"
-
-
 def test_the_types_of_a_counter_are_public():
     counter = tokenwerk.get_encoding("gpt2").counter()
     assert (type(counter), type(counter.finish())) == (tokenwerk.Counter, tokenwerk.Totals)
+
+
+# Only a free-threaded Python has a GIL to turn on. CI makes the same check on that build's wheels.
+if sysconfig.get_config_var("Py_GIL_DISABLED"):
+
+    def test_importing_leaves_the_gil_off():
+        code = """
+            import os, sys, tokenwerk
+            tokenwerk.get_encoding("gpt2").encode_to_numpy("Hello")
+            print(sys._is_gil_enabled(), os.environ.get("PYTHON_GIL"))
+        """
+        assert run_python(code) == "False None"

@@ -10,6 +10,7 @@ use std::ffi::CStr;
 use std::hint::black_box;
 use std::mem::{self, ManuallyDrop};
 
+use pyo3::exceptions::PyAttributeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 
@@ -61,10 +62,21 @@ unsafe fn apply<'py>(
     unsafe { Bound::from_owned_ptr_or_err(object.py(), c1(function, object.as_ptr())) }
 }
 
-/// `operator.index(object)`.
-pub fn index<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+/// An int that fits 32 bits, or anything with an `__index__` that gives one.
+#[inline]
+pub fn id(object: &Bound<PyAny>) -> PyResult<u32> {
     // SAFETY: it is such a function.
-    unsafe { apply(ffi::PyNumber_Index, object) }
+    unsafe { apply(ffi::PyNumber_Index, object) }?.extract()
+}
+
+/// The attribute, if the object has it.
+pub fn attribute<'py>(object: &Bound<'py, PyAny>, name: &CStr) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let py = object.py();
+    // SAFETY: the call gives a new reference, or null with an error set.
+    match unsafe { Bound::from_owned_ptr_or_err(py, c2(ffi::PyObject_GetAttrString, object.as_ptr(), name.as_ptr())) } {
+        Err(error) if error.is_instance_of::<PyAttributeError>(py) => Ok(None),
+        found => found.map(Some),
+    }
 }
 
 /// `os.fspath(object)`.

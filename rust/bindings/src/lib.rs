@@ -17,7 +17,7 @@ use pyo3::prelude::*;
 #[global_allocator]
 static ALLOCATOR: tokenwerk::Allocator = tokenwerk::Allocator;
 
-#[pymodule]
+#[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     tokenwerk::Allocator::start().map_err(convert::error)?;
     budget::register(module)?;

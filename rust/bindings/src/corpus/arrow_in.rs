@@ -53,7 +53,7 @@ pub struct Strings {
 
 impl Strings {
     pub fn import(column: &Bound<PyAny>) -> PyResult<Self> {
-        if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
+        if let Some(export) = guarded::attribute(column, c"__arrow_c_array__")? {
             let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = guarded::call0(&export)?.extract()?;
             let schema = schema.pointer_checked(Some(c"arrow_schema"))?;
             let array = array.pointer_checked(Some(c"arrow_array"))?;
@@ -66,7 +66,7 @@ impl Strings {
             }
             return Ok(Self { kind: Kind::of(&schema)?, chunks: vec![array] });
         }
-        let Some(export) = column.getattr_opt("__arrow_c_stream__")? else {
+        let Some(export) = guarded::attribute(column, c"__arrow_c_stream__")? else {
             let name = column.get_type().name()?;
             return Err(PyTypeError::new_err(format!(
                 "expected an Arrow column, such as pyarrow's or Polars', not {name}"

@@ -20,7 +20,7 @@ pub fn read(source: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
     }
     for item in Items::of(source)? {
         reserve(&mut ids, 1)?;
-        ids.push(guarded::index(&item?)?.extract()?);
+        ids.push(guarded::id(&item?)?);
     }
     Ok(ids)
 }

@@ -8,9 +8,9 @@ use std::sync::{Mutex, PoisonError};
 use pyo3::prelude::*;
 use tokenwerk::decode::{Decoder, Skip, Stream};
 
-use crate::convert;
 use crate::engine::Engine;
 use crate::objects::{Made, Object};
+use crate::{convert, guarded};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     ids::learn_layout(module.py());
@@ -42,7 +42,7 @@ fn decode_bytes<'py>(engine: &Engine, ids: &Bound<'py, PyAny>, skip_special: boo
 
 #[pyfunction]
 #[pyo3(signature = (engine, id, /))]
-fn token_bytes<'py>(py: Python<'py>, engine: &Engine, id: u32) -> Made<'py> {
+fn token_bytes<'py>(py: Python<'py>, engine: &Engine, #[pyo3(from_py_with = guarded::id)] id: u32) -> Made<'py> {
     decoder(engine)?.token_bytes(id).ok_or_else(|| convert::error(tokenwerk::Error::UnassignedId(id))).object(py)
 }
 
@@ -79,7 +79,7 @@ impl StreamDecoder {
 
     /// The text that this ID settles, which never ends in half a character.
     #[pyo3(signature = (id, /))]
-    fn push<'py>(&self, py: Python<'py>, id: u32) -> Made<'py> {
+    fn push<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = guarded::id)] id: u32) -> Made<'py> {
         self.advance(|stream, decoder| stream.push(decoder, id))?.object(py)
     }
 
