@@ -26,7 +26,8 @@ def advised():
     mappings = re.findall(r"(?ms)^Size: +(\\d+) kB.*?^VmFlags:(.*?)$", pathlib.Path("/proc/self/smaps").read_text())
     return sum(int(size) << 10 for size, flags in mappings if "hg" in flags.split())
 
-tok = tokenwerk.Encoding("bytes", pat_str=r"\\S+|\\s", mergeable_ranks={bytes([b]): b for b in range(256)}, special_tokens={})
+ranks = {bytes([byte]): byte for byte in range(256)}
+tok = tokenwerk.Encoding("bytes", pat_str=r"\\S+|\\s", mergeable_ranks=ranks, special_tokens={})
 """
 
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as 
 PRELUDE = """
 import os, pickle, random, signal, sys, traceback, numpy, tokenwerk
 gpt2, o200k = map(tokenwerk.get_encoding, ["gpt2", "o200k_base"])
+gpt2.encode("takes the buffers that a short text needs")
 LETTERS = bytes(b"abcdefghijklmnopqrstuvwxyz    "[byte % 30] for byte in range(256))
 
 def words(size):
@@ -100,3 +101,16 @@ def test_a_batch_does_without_the_threads_that_there_is_no_memory_for():
     call = "gpt2.count_batch(texts, num_threads=4) == [2000] * 40"
     seen = outcomes("texts = [' hello world' * 1000] * 40", [call], [0, 1, 2, 3, 4, 6, 9, 12])[call]
     assert set(seen) <= {"result", "MemoryError"} and seen[-3:] == ["result"] * 3, seen
+
+
+def test_a_first_call_with_nothing_to_spare_needs_no_more_stack():
+    code = f"""
+import tokenwerk
+gpt2 = tokenwerk.get_encoding("gpt2")
+{caps("AS", 0, seconds=60)}
+try:
+    gpt2.encode("Hello world")
+except MemoryError:
+    print("MemoryError")
+"""
+    assert run_python(code) == "MemoryError"

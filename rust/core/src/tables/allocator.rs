@@ -33,8 +33,21 @@ pub struct Allocator;
 impl Allocator {
     /// Sets the spare blocks aside. A program that installs the allocator calls this once.
     pub fn start() -> Result<()> {
+        #[cfg(target_os = "linux")]
+        // SAFETY: these calls only read the IDs.
+        if unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid() as libc::c_long } {
+            grow_stack();
+        }
         refill()
     }
+}
+
+/// The main thread's stack grows on demand, and where memory has run out that is a segmentation fault. It never
+/// shrinks, so it is grown now to more than any call needs.
+#[cfg(target_os = "linux")]
+#[inline(never)]
+fn grow_stack() {
+    std::hint::black_box(&mut std::mem::MaybeUninit::<[u8; 512 << 10]>::uninit());
 }
 
 /// Fails if memory has run out and has not come back. Long work calls it between steps. It costs one load.
