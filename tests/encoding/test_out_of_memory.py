@@ -49,7 +49,7 @@ def test_results_that_cannot_fit_raise():
     setup = """
 import pyarrow
 text, texts, ids = "hello world. " * 2_400_000, ["a b"] * 3_000_000, [1000] * 10_000_000
-column, varied, run = pyarrow.array(texts), words(8 << 20), "a" * 500_000
+column, varied, run, longer = pyarrow.array(texts), words(8 << 20), "a" * 500_000, text * 3
 """
     calls = [
         "gpt2.chunks(text, 8)",
@@ -59,7 +59,7 @@ column, varied, run = pyarrow.array(texts), words(8 << 20), "a" * 500_000
         "gpt2.count_batch(texts)",
         "gpt2.encode_arrow(column)",
         "gpt2.prepare(texts, texts)",
-        "gpt2.encode(text)",
+        "gpt2.encode(longer)",
         "gpt2.tokens(text)",
         "gpt2.truncate(text, 6_000_000, 'both', marker='...')",
         "gpt2.decode(ids)",

@@ -36,7 +36,7 @@ impl Tokenizer {
 
     pub fn with_path(spec: Spec, path: Path) -> Result<Self> {
         spec.check()?;
-        memory::expect(5 * spec.size())?;
+        memory::expect(9 * spec.size())?;
         decode::check(&spec)?;
         let (spec, level) = (Arc::new(spec), if let Path::Fast(level) = path { Some(level) } else { None });
         Ok(Self { compiled: Compiled::new(&spec, level)?, spec, decoder: OnceBox::new() })
