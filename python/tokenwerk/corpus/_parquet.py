@@ -27,6 +27,8 @@ def _opened(path: str) -> Iterator[Any]:
             yield pyarrow.parquet.ParquetFile(
                 source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
             )
+    except MemoryError:  # pyarrow's own is an ArrowException too.
+        raise
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"cannot read {path!r} as Parquet: {error}") from error
 
