@@ -52,31 +52,49 @@ class BaseTokenizer:
 
     # Text to IDs. A call on a short text takes under a microsecond, so the default arguments skip `Policies.get`.
 
-    def encode(self, text: str, *, allowed_special: Allowed = NONE, disallowed_special: Disallowed = ALL) -> list[int]:
+    def encode(
+        self,
+        text: str,
+        *,
+        allowed_special: Allowed = NONE,
+        disallowed_special: Disallowed = ALL,
+        num_threads: int | None = None,
+    ) -> list[int]:
         """The IDs of `text`, with no start or end token.
 
         A special token's spelling becomes its ID if it is in `allowed_special`, and raises `ValueError` if it is in
         `disallowed_special`, which by default holds all that are not allowed. Otherwise it is plain text.
+
+        A text of over a million characters is shared between up to `num_threads` threads (by default, all cores).
         """
         try:
-            if allowed_special is NONE and disallowed_special is ALL:
+            if allowed_special is NONE and disallowed_special is ALL and num_threads is None:
                 return self._engine.encode(text, self._default_policy)
-            return self._engine.encode(text, self._policies.get(allowed_special, disallowed_special))
+            policy = self._policies.get(allowed_special, disallowed_special)
+            return self._engine.encode(text, policy, checked_threads(num_threads))
         except _native.DisallowedText as found:
             raise refusal(found) from None
 
-    def encode_ordinary(self, text: str) -> list[int]:
+    def encode_ordinary(self, text: str, *, num_threads: int | None = None) -> list[int]:
         """The IDs of `text`, in which special tokens' spellings are plain text."""
-        return self._engine.encode(text, None)
+        if num_threads is None:
+            return self._engine.encode(text, None)
+        return self._engine.encode(text, None, checked_threads(num_threads))
 
     def encode_to_numpy(
-        self, text: str, *, allowed_special: Allowed = NONE, disallowed_special: Disallowed = ALL
+        self,
+        text: str,
+        *,
+        allowed_special: Allowed = NONE,
+        disallowed_special: Disallowed = ALL,
+        num_threads: int | None = None,
     ) -> NDArray[np.uint32]:
         """As `encode`, but gives an array."""
         try:
-            if allowed_special is NONE and disallowed_special is ALL:
+            if allowed_special is NONE and disallowed_special is ALL and num_threads is None:
                 return self._engine.encode_to_numpy(text, self._default_policy)
-            return self._engine.encode_to_numpy(text, self._policies.get(allowed_special, disallowed_special))
+            policy = self._policies.get(allowed_special, disallowed_special)
+            return self._engine.encode_to_numpy(text, policy, checked_threads(num_threads))
         except _native.DisallowedText as found:
             raise refusal(found) from None
 
@@ -124,11 +142,12 @@ class BaseTokenizer:
         except _native.DisallowedText as found:
             raise refusal(found) from None
 
-    def count(self, text: str, *, add_special_tokens: bool = False) -> int:
+    def count(self, text: str, *, add_special_tokens: bool = False, num_threads: int | None = None) -> int:
         """`len(encode_ordinary(text))`, plus the model's start and end tokens if `add_special_tokens` is set."""
-        if add_special_tokens:
-            return self._engine.count(text) + self._frame_length
-        return self._engine.count(text)
+        if not add_special_tokens and num_threads is None:
+            return self._engine.count(text)
+        count = self._engine.count(text, checked_threads(num_threads))
+        return count + self._frame_length if add_special_tokens else count
 
     def count_batch(
         self, texts: Iterable[str], *, num_threads: int | None = None, add_special_tokens: bool = False

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from . import _native
+from ._figures import whole
 
 
 class CacheUsage(NamedTuple):
@@ -18,8 +19,13 @@ def cache_usage() -> CacheUsage:
     return CacheUsage(*_native.cache_usage())
 
 
-def set_cache_limits(per_thread: int = 32 << 20, total: int = 256 << 20) -> None:
-    """Limits the caches of this process, in bytes. A limit of 0 turns caching off. IDs never depend on the limits."""
-    if per_thread < 0 or total < 0:
-        raise ValueError("a cache limit cannot be negative; 0 turns caching off")
-    _native.set_cache_limits(per_thread, total)
+def set_cache_limits(per_thread: int | None = None, total: int | None = None) -> None:
+    """Limits the caches of this process, in bytes. A limit that is left out stays as it is.
+
+    A limit of 0 turns caching off. IDs never depend on the limits.
+    """
+    now = cache_usage()
+    _native.set_cache_limits(
+        now.per_thread if per_thread is None else whole("per_thread", per_thread),
+        now.total if total is None else whole("total", total),
+    )

@@ -58,34 +58,47 @@ impl Engine {
     }
 
     #[inline]
-    fn ids(&self, string: &Bound<PyString>, policy: Option<&Policy>) -> PyResult<Vec<u32>> {
+    fn ids(&self, string: &Bound<PyString>, policy: Option<&Policy>, threads: Option<usize>) -> PyResult<Vec<u32>> {
         let (py, text, policy) = (string.py(), convert::text(string)?, self.policy(policy));
         if text.len() < LONG {
             return run(py, text.len(), || self.tokenizer.encode(text, policy));
         }
-        interruptible(py, |check| Ok(self.tokenizer.encode_batch(&[text], policy, ALL_CORES, check)?.items))
+        interruptible(py, |check| {
+            Ok(self.tokenizer.encode_batch(&[text], policy, threads.unwrap_or(ALL_CORES), check)?.items)
+        })
     }
 }
 
 #[pymethods]
 impl Engine {
-    #[pyo3(signature = (text, policy, /))]
-    fn encode<'py>(&self, text: &Bound<'py, PyString>, policy: Option<&Policy>) -> PyResult<Bound<'py, PyList>> {
-        self.list(text.py(), &self.ids(text, policy)?)
+    #[pyo3(signature = (text, policy, threads=None, /))]
+    fn encode<'py>(
+        &self,
+        text: &Bound<'py, PyString>,
+        policy: Option<&Policy>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        self.list(text.py(), &self.ids(text, policy, threads)?)
     }
 
-    #[pyo3(signature = (text, policy, /))]
-    fn encode_to_numpy<'py>(&self, text: &Bound<'py, PyString>, policy: Option<&Policy>) -> PyResult<Array<'py, u32>> {
-        objects::array(text.py(), self.ids(text, policy)?)
+    #[pyo3(signature = (text, policy, threads=None, /))]
+    fn encode_to_numpy<'py>(
+        &self,
+        text: &Bound<'py, PyString>,
+        policy: Option<&Policy>,
+        threads: Option<usize>,
+    ) -> PyResult<Array<'py, u32>> {
+        objects::array(text.py(), self.ids(text, policy, threads)?)
     }
 
-    #[pyo3(signature = (text, /))]
-    fn count<'py>(&self, text: &Bound<'py, PyString>) -> Made<'py> {
+    #[pyo3(signature = (text, threads=None, /))]
+    fn count<'py>(&self, text: &Bound<'py, PyString>, threads: Option<usize>) -> Made<'py> {
         let (py, text) = (text.py(), convert::text(text)?);
         if text.len() < LONG {
             return run(py, text.len(), || self.tokenizer.encoder().count(text, &self.ordinary)).object(py);
         }
-        interruptible(py, |check| Ok(self.tokenizer.count_batch(&[text], ALL_CORES, check)?[0])).object(py)
+        interruptible(py, |check| Ok(self.tokenizer.count_batch(&[text], threads.unwrap_or(ALL_CORES), check)?[0]))
+            .object(py)
     }
 
     #[pyo3(signature = (texts, policy, threads, /))]
