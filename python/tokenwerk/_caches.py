@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from . import _native
-from ._figures import whole
 
 
 class CacheUsage(NamedTuple):
@@ -25,7 +24,7 @@ def set_cache_limits(per_thread: int | None = None, total: int | None = None) ->
     A limit of 0 turns caching off. IDs never depend on the limits.
     """
     now = cache_usage()
-    _native.set_cache_limits(
-        now.per_thread if per_thread is None else whole("per_thread", per_thread),
-        now.total if total is None else whole("total", total),
-    )
+    per_thread, total = now.per_thread if per_thread is None else per_thread, now.total if total is None else total
+    if per_thread < 0 or total < 0:
+        raise ValueError("a cache limit cannot be negative; 0 turns caching off")
+    _native.set_cache_limits(per_thread, total)

@@ -96,3 +96,17 @@ def test_ctrl_c_stops_a_batch_that_would_take_many_minutes(method, threads):
             print(encoding.encode_batch(["hi"]))
     """
     assert run_python(code, method, threads) == "[[104, 105]]"
+
+
+@pytest.mark.parametrize("method", ["encode", "encode_ordinary", "encode_to_numpy", "count"])
+def test_one_long_text_keeps_to_its_number_of_threads(method):
+    code = """
+        import sys, time, numpy, tokenwerk
+        call, text = getattr(tokenwerk.get_encoding("gpt2"), sys.argv[1]), "Threads have an end. " * 400_000
+        for threads in [1, 2]:
+            own, everyone = time.thread_time(), time.process_time()
+            call(text, num_threads=threads)
+            print((time.thread_time() - own) / (time.process_time() - everyone))
+    """
+    alone, shared = map(float, run_python(code, method, OPENBLAS_NUM_THREADS=1).split())
+    assert alone > 0.98 > shared

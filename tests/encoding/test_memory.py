@@ -32,15 +32,14 @@ def growth(step, warm_up, steps):
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
-def test_the_default_limits_are_those_that_a_bare_call_restores():
+def test_a_limit_that_is_left_out_stays():
     code = """
         import tokenwerk
-        print(tokenwerk.cache_usage())
-        tokenwerk.set_cache_limits(1, 2)
-        tokenwerk.set_cache_limits()
-        print(tokenwerk.cache_usage())
+        for limits in [{}, {"per_thread": 0}, {"total": 2}, {}]:
+            tokenwerk.set_cache_limits(**limits)
+            print(*tokenwerk.cache_usage())
     """
-    assert run_python(code).splitlines() == [str(tokenwerk.CacheUsage(0, 32 * MIB, 256 * MIB))] * 2
+    assert run_python(code).splitlines() == [f"0 {32 * MIB} {256 * MIB}", f"0 0 {256 * MIB}", "0 0 2", "0 0 2"]
 
 
 def test_a_negative_limit_is_refused():

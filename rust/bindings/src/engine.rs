@@ -154,10 +154,9 @@ impl Engine {
         shielded: Vec<(usize, usize)>,
     ) -> PyResult<Bound<'py, PyList>> {
         let shielded: Vec<Range<usize>> = shielded.into_iter().map(|(start, end)| start..end).collect();
-        let (py, mut ids) = (text.py(), Vec::new());
-        let input = Input::shielded(convert::text(text)?, &shielded);
-        run(py, input.text.len(), || {
-            self.tokenizer.encoder().encode(input, &tokenwerk::Policy::allow_all(), &mut ids)
+        let (py, text, mut ids) = (text.py(), convert::text(text)?, Vec::new());
+        run(py, text.len(), || {
+            self.tokenizer.encoder().encode(Input::shielded(text, &shielded), &tokenwerk::Policy::allow_all(), &mut ids)
         })?;
         self.list(py, &ids)
     }
