@@ -38,11 +38,11 @@ impl Twins {
         let (ids, expected) = (self.fast.encode(text, policy), self.plain.encode(text, policy));
         let (ids, expected) = (ids.ok()?, expected.ok()?);
         assert_eq!(ids, expected, "the paths differ on {text:?}");
-        let (mut encoder, mut tokens) = (self.fast.encoder(), Vec::new());
+        let (mut encoder, mut located) = (self.fast.encoder(), tokenwerk::Located::default());
         assert_eq!(encoder.count(text, policy), Ok(ids.len()), "the count differs on {text:?}");
-        encoder.tokens(text, policy, &mut tokens).ok()?;
-        assert_eq!(Vec::from_iter(tokens.iter().map(|token| token.id)), ids, "the tokens differ on {text:?}");
-        assert!(tokens.iter().all(|token| text.get(token.start..token.end).is_some()), "bad offsets in {text:?}");
+        encoder.locate(text, policy, &mut located).ok()?;
+        assert_eq!(located.ids, ids, "the tokens differ on {text:?}");
+        assert!(located.offsets.iter().all(|&[start, end]| text.get(start..end).is_some()), "bad offsets in {text:?}");
         Some(ids)
     }
 

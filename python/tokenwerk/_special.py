@@ -22,28 +22,29 @@ class Policies:
 
     def __init__(self, special_tokens: Collection[str]) -> None:
         self._special_tokens = frozenset(special_tokens)
-        self._kept: dict[tuple[frozenset[str], frozenset[str] | None], _native.Policy | None] = {}
+        self._kept: dict[tuple[Allowed, Disallowed], _native.Policy | None] = {}
 
     def get(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
-        if isinstance(allowed, str) and allowed != ALL:
-            raise TypeError(f'allowed_special takes "all" or a set, such as {{{allowed!r}}}')
-        key = (
-            self._special_tokens if allowed == ALL else frozenset(allowed),
-            None if disallowed == ALL else frozenset(disallowed or ()),
-        )
+        # This runs in each call, so the usual arguments serve as keys just as they come.
+        if allowed is not NONE and not isinstance(allowed, str):
+            allowed = frozenset(allowed)
+        if disallowed is not ALL and type(disallowed) is not tuple:
+            disallowed = ALL if disallowed == ALL else frozenset(disallowed or ())
         try:
-            return self._kept[key]
+            return self._kept[allowed, disallowed]
         except KeyError:
             pass
         if len(self._kept) >= _KEPT_POLICIES:
             self._kept.clear()
-        policy = self._kept[key] = self._compile(*key)
+        policy = self._kept[allowed, disallowed] = self._compile(allowed, disallowed)
         return policy
 
-    def _compile(self, allowed: frozenset[str], disallowed: frozenset[str] | None) -> _native.Policy | None:
-        if disallowed is None:
-            disallowed = self._special_tokens - allowed
-        return _native.Policy(list(allowed), list(disallowed)) if allowed or disallowed else None
+    def _compile(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
+        if isinstance(allowed, str) and allowed != ALL:
+            raise TypeError(f'allowed_special takes "all" or a set, such as {{{allowed!r}}}')
+        tokens = self._special_tokens if isinstance(allowed, str) else allowed
+        refused = self._special_tokens.difference(tokens) if disallowed == ALL else set(disallowed)
+        return _native.Policy(list(tokens), list(refused)) if tokens or refused else None
 
 
 def refusal(found: _native.DisallowedText) -> ValueError:

@@ -6,6 +6,7 @@ import warnings
 from contextlib import suppress
 from typing import NoReturn
 
+from .._caches import set_cache_limits
 from . import output
 
 __all__ = ["main"]
@@ -42,6 +43,8 @@ def main() -> NoReturn:
 def _run(arguments: list[str]) -> int:
     from . import shortcut
 
+    # All the texts of one run have one owner, and the process ends with it.
+    set_cache_limits(across_calls=True)
     if shortcut.run(arguments):
         return 0
     from . import app

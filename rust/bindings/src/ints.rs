@@ -1,45 +1,53 @@
 //! Lists of IDs, filled from one shared `int` for each ID. Making a new one for each token would cost more than encoding.
+//!
+//! All are made at load. Made on first use, they would show in the time of a call which tokens had come before. Made
+//! in order, those of the common tokens also lie close together.
 #![allow(unsafe_code)]
 
-use std::ptr;
-use std::sync::atomic::{AtomicPtr, Ordering};
-
-use pyo3::ffi::{self, PyObject};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use tokenwerk::limits;
+use tokenwerk::memory;
+use tokenwerk::spec::Spec;
+
+use crate::objects::Object;
+use crate::{convert, guarded};
 
 const STRIDE: usize = 64;
 
-/// Each entry is null until it is first needed, and then owns one reference for as long as the table lives.
-pub struct Ints(Box<[AtomicPtr<PyObject>]>);
+pub struct Ints(Vec<Py<PyAny>>);
 
 impl Ints {
-    pub fn new(max_id: u32) -> Self {
-        let zeroed = Box::new_zeroed_slice(limits::VOCAB_ENTRIES.min(max_id as usize) + 1);
-        // SAFETY: an `AtomicPtr` of all zeros is a null pointer.
-        Self(unsafe { zeroed.assume_init() })
+    pub fn new(py: Python, spec: &Spec) -> PyResult<Self> {
+        // IDs may have gaps, and a very high one must not cost memory.
+        let len = (spec.max_id() as usize + 1).min((spec.vocab.len() + spec.added.len()) * 5 / 4);
+        let mut ints = Vec::new();
+        convert::reserve(&mut ints, len)?;
+        for id in 0..len {
+            ints.push(id.object(py)?.unbind());
+        }
+        Ok(Self(ints))
     }
 
     #[inline]
     pub fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
         // SAFETY: the call gives a new list, or null with an error set.
-        let list = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyList_New(ids.len() as ffi::Py_ssize_t)) }?;
+        let list = unsafe { Bound::from_owned_ptr_or_err(py, guarded::c1(ffi::PyList_New, ids.len() as _)) }?;
         // SAFETY: it is a list, and no other code can reach it until we return.
         let mut slot = unsafe { (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item };
-        let mut ints = [ptr::null_mut(); STRIDE];
+        let mut ints = [std::ptr::null_mut(); STRIDE];
         for ids in ids.chunks(STRIDE) {
             // The table and the ints are both too large for the CPU's cache. In separate loops, their misses overlap.
             for (int, &id) in ints.iter_mut().zip(ids) {
-                *int = self.0.get(id as usize).map_or(ptr::null_mut(), |entry| entry.load(Ordering::Acquire));
-                tokenwerk::prefetch_address(*int);
+                *int = self.0.get(id as usize).map_or(std::ptr::null_mut(), Py::as_ptr);
+                memory::prefetch_address(*int);
             }
             for (&int, &id) in ints.iter().zip(ids) {
                 // SAFETY: the table keeps its ints alive. Each of the list's `ids.len()` slots is given one reference,
                 // and a list may be dropped with the slots that an error leaves null.
                 unsafe {
                     if int.is_null() {
-                        slot.write(self.first_use(py, id)?);
+                        slot.write(id.object(py)?.into_ptr());
                     } else {
                         ffi::Py_INCREF(int);
                         slot.write(int);
@@ -51,27 +59,28 @@ impl Ints {
         // SAFETY: it is a list.
         Ok(unsafe { list.cast_into_unchecked() })
     }
+}
 
-    /// Gives a new reference.
-    #[cold]
-    fn first_use(&self, py: Python, id: u32) -> PyResult<*mut PyObject> {
-        // SAFETY: the call gives a new reference, or null with an error set.
-        let int = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyLong_FromUnsignedLong(id.into())) }?;
-        let store = |entry: &AtomicPtr<_>| {
-            entry.compare_exchange(ptr::null_mut(), int.as_ptr(), Ordering::Release, Ordering::Relaxed)
-        };
-        if self.0.get(id as usize).is_some_and(|entry| store(entry).is_ok()) {
-            std::mem::forget(int.clone());
-        }
-        Ok(int.into_ptr())
+/// Holds the garbage collector back while many lists are made. It would read each of their IDs, again and again, and
+/// could find nothing. No other Python code may run meanwhile.
+pub struct CollectorPause<'py> {
+    _attached: Python<'py>,
+    was_on: bool,
+}
+
+impl<'py> CollectorPause<'py> {
+    pub fn new(py: Python<'py>) -> Self {
+        // Without a GIL, other threads would see the change.
+        // SAFETY: the thread is attached.
+        Self { _attached: py, was_on: !cfg!(Py_GIL_DISABLED) && unsafe { ffi::PyGC_Disable() } != 0 }
     }
 }
 
-impl Drop for Ints {
+impl Drop for CollectorPause<'_> {
     fn drop(&mut self) {
-        Python::try_attach(|_| {
-            // SAFETY: each entry is null or owns a reference, and this thread is attached.
-            self.0.iter_mut().for_each(|entry| unsafe { ffi::Py_XDECREF(*entry.get_mut()) });
-        });
+        if self.was_on {
+            // SAFETY: the thread is attached.
+            unsafe { ffi::PyGC_Enable() };
+        }
     }
 }

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ..._caches import chosen_across_calls, set_cache_limits
 from .. import loading, options, output
 
 
@@ -35,6 +36,8 @@ def view(
         fix = 'Install tokenwerk with its extra "view", or run: pip install starlette uvicorn'
         raise ImportError(f"The viewer needs {error.name}. {fix}") from None
 
+    # Unlike the other commands, this one answers many callers.
+    set_cache_limits(across_calls=chosen_across_calls())
     named = sources or filter(None, [os.environ.get(loading.VARIABLE)])
     offered = shelf.Shelf(loading.load_several(list(named), pattern, revision))
     with server.listen(port) as listener, suppress(KeyboardInterrupt):

@@ -178,11 +178,10 @@ impl Chunker<'_> {
                 Word | Cluster => self.unit_end(level, cut.at)?,
                 _ => None,
             };
-            match whole {
-                Some(_) if has_text => return Ok(Some(cut)),
-                Some(end) if let Some(cut) = self.counted(start..end, self.room)? => return Ok(Some(cut)),
-                Some(_) if level <= Word => return Ok(None),
-                _ => {}
+            let Some(end) = whole else { continue };
+            let cut = if has_text { Some(cut) } else { self.counted(start..end, self.room)? };
+            if cut.is_some() || level <= Word {
+                return Ok(cut);
             }
         }
         self.narrow(&mut bracket, Char, opening)?;

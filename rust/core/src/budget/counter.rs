@@ -96,8 +96,12 @@ impl Counter {
         let needs_sum = self.sum.is_some() || end.carries_sum;
         let input = Input::part(&self.uncounted[..end.at], self.continued, needs_sum.then_some(&sum));
         // A table would cost more than it saves on a short text.
-let mut encoder = if self.totals.bytes < 4 * LEAST_BYTES { tokenizer.encoder() } else { tokenizer.encoder().sharing(&self.cache) };
-self.totals.tokens += encoder.count(input, &Policy::default())?;
+        let mut encoder = if self.totals.bytes < 4 * LEAST_BYTES {
+            tokenizer.encoder()
+        } else {
+            tokenizer.encoder().sharing(&self.cache)
+        };
+        self.totals.tokens += encoder.count(input, &Policy::default())?;
         (self.continued, self.sum) = (true, end.carries_sum.then(|| sum.get()));
         self.uncounted.drain(..end.at);
         Ok(())

@@ -11,6 +11,7 @@ mod edge;
 mod prepare;
 mod ruler;
 mod search;
+mod starts;
 mod truncate;
 mod unknown;
 mod words;

@@ -2,9 +2,11 @@
 //!
 //! The text is counted in blocks, and a mark at the end of each holds the running total. A span is then its two
 //! ragged ends plus a difference of totals. That sum is exact if all its marks are at seams, and close otherwise.
+//! Where the [`Starts`] of the tokens are known, any seam serves as a mark, and the ends are a word at most.
 
 use std::ops::Range;
 
+use super::starts::Starts;
 use crate::{Encoder, Input, Policy, Result, Text, Tokenizer};
 
 /// The tokens in a block, as a share of the spans that will be asked about, and at the least and most.
@@ -16,6 +18,8 @@ const MOST_UNITS_IN_TOKEN: usize = 16;
 const SEAM_REACH: usize = 4;
 /// How far to look for a space to end a block at, where there is no seam.
 const NEARBY: usize = 24;
+/// How far from the end of a span to look for a seam, when the starts of the tokens are known.
+const END_REACH: usize = 128;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -37,12 +41,15 @@ pub struct Ruler<'a> {
     encoder: Encoder<'a>,
     policy: Policy,
     text: Text<'a>,
+    starts: Starts<'a>,
     marks: Vec<Mark>,
     block_tokens: usize,
     block_units: usize,
     ends_at_seam: bool,
     /// The latest count of a span that starts a text, and of one that continues it. A search repeats one of them.
     latest: [(Range<usize>, usize); 2],
+    /// The latest start of a span, and the first seam after it. A search repeats that too.
+    latest_seam: Option<(usize, usize)>,
 }
 
 impl<'a> Ruler<'a> {
@@ -54,11 +61,13 @@ impl<'a> Ruler<'a> {
             encoder: tokenizer.encoder(),
             policy: Policy::default(),
             text,
+            starts: Starts::new(tokenizer, text, origin, tokens),
             marks: vec![Mark { at: origin, tokens: 0, inexact: 0 }],
             block_tokens,
             block_units: 3 * block_tokens,
             ends_at_seam: false,
             latest: Default::default(),
+            latest_seam: None,
         }
     }
 
@@ -80,6 +89,9 @@ impl<'a> Ruler<'a> {
         while self.end().at < span.end {
             self.extend()?;
         }
+        if let Some(tokens) = self.count_by_starts(span.clone())? {
+            return Ok(Estimate { tokens, doubt: 0 });
+        }
         let (first, last) = (self.marks_up_to(span.start), self.marks_up_to(span.end) - 1);
         if first > last {
             return Ok(Estimate { tokens: self.count_directly(span, false)?, doubt: 0 });
@@ -95,7 +107,8 @@ impl<'a> Ruler<'a> {
             self.extend()?;
         }
         let first = self.marks_up_to(start);
-        let head = self.count_directly(start..self.marks[first].at, false)?;
+        let head = start..self.marks[first].at;
+        let head = self.count_by_starts(head.clone())?.map_or_else(|| self.count_directly(head, false), Ok)?;
         let mut last = first;
         loop {
             let estimate = self.between(first, last, head);
@@ -111,6 +124,7 @@ impl<'a> Ruler<'a> {
 
     /// Says that no later span starts before `start`.
     pub fn forget_before(&mut self, start: usize) {
+        self.starts.forget_before(start.min(self.end().at));
         let unused = self.marks_up_to(start) - 1;
         if unused > self.marks.len() / 2 {
             self.marks.drain(..unused);
@@ -147,7 +161,12 @@ impl<'a> Ruler<'a> {
             let space = (aim..len.min(aim + NEARBY)).find(|&at| matches!(self.text.unit(at), 0x20 | 0x3001 | 0xFF0C));
             space.unwrap_or_else(|| self.text.char_start(aim))
         });
-        let tokens = self.encoder.count(Input::continued(self.text.slice(start.at..at)), &self.policy)?;
+        let is_between_seams = seam.is_some() && (self.ends_at_seam || self.marks.len() == 1 && start.tokens == 0);
+        let tokens = match is_between_seams && self.starts.reach(at, &mut self.encoder, &self.policy)? {
+            true => self.starts.between(start.at..at),
+            false => self.encoder.count(Input::continued(self.text.slice(start.at..at)), &self.policy)?,
+        };
+        crate::memory::reserve(&mut self.marks, 1)?;
         self.marks.push(Mark {
             at,
             tokens: start.tokens + tokens,
@@ -157,6 +176,23 @@ impl<'a> Ruler<'a> {
         let fitting = (at - start.at) * self.block_tokens / tokens.max(1);
         self.block_units = self.block_units.midpoint(fitting).clamp(8, self.block_tokens * MOST_UNITS_IN_TOKEN);
         Ok(())
+    }
+
+    /// The count of `span`, if it has a seam near each end.
+    fn count_by_starts(&mut self, span: Range<usize>) -> Result<Option<usize>> {
+        if !self.starts.reach(span.end, &mut self.encoder, &self.policy)? {
+            return Ok(None);
+        }
+        let seams = |within| self.tokenizer.seams(self.text, &self.policy, within);
+        if self.latest_seam.is_none_or(|(start, _)| start != span.start) {
+            self.latest_seam = seams(span.start + 1..span.start + END_REACH).next().map(|seam| (span.start, seam));
+        }
+        let Some((_, first)) = self.latest_seam else { return Ok(None) };
+        let Some(last) = seams(first.max(span.end.saturating_sub(END_REACH))..span.end + 1).next_back() else {
+            return Ok(None);
+        };
+        let ends = self.count_directly(span.start..first, false)? + self.count_directly(last..span.end, true)?;
+        Ok(Some(ends + self.starts.between(first..last)))
     }
 
     fn count_directly(&mut self, span: Range<usize>, continued: bool) -> Result<usize> {

@@ -37,13 +37,13 @@ impl Bracket {
         while low < high {
             let step = (self.over.at as f64 - self.fits.at as f64) * spare / (spare + excess);
             let guess = self.fits.at.saturating_add_signed(step as isize).clamp(low, high - 1);
-            let (before, after) = (|end| breaks.last(level, low..end), |start| breaks.first(level, start..high));
             // A break, and the span around it that has no other.
-            let found = match forwards {
-                true if let Some(at) = before(guess + 1) => Some((at, at..guess + 1)),
-                true => after(guess + 1).map(|at| (at, low..at + 1)),
-                false if let Some(at) = after(guess) => Some((at, guess..at + 1)),
-                false => before(guess).map(|at| (at, at..high)),
+            let found = if forwards {
+                let earlier = breaks.last(level, low..guess + 1).map(|at| (at, at..guess + 1));
+                earlier.or_else(|| breaks.first(level, guess + 1..high).map(|at| (at, low..at + 1)))
+            } else {
+                let later = breaks.first(level, guess..high).map(|at| (at, guess..at + 1));
+                later.or_else(|| breaks.last(level, low..guess).map(|at| (at, at..high)))
             };
             let Some((at, searched)) = found else { break };
             let cut = Cut { at, tokens: count(at)? };

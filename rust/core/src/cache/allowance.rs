@@ -20,7 +20,11 @@ pub struct Limits {
 }
 
 pub fn limits() -> Limits {
-    Limits { per_thread: PER_THREAD.load(Relaxed), total: TOTAL.load(Relaxed), across_calls: ACROSS_CALLS.load(Relaxed) }
+    Limits {
+        per_thread: PER_THREAD.load(Relaxed),
+        total: TOTAL.load(Relaxed),
+        across_calls: ACROSS_CALLS.load(Relaxed),
+    }
 }
 
 /// Each existing cache is emptied before its next use.

@@ -29,7 +29,8 @@ impl Key {
         let piece = usize::from(piece) % CAPACITY;
         let [start, end] = [piece, piece + 1].map(|at| usize::from(pieces.bounds[at]));
         let bytes: &[u8; 32] = pieces.bytes[start % CAPACITY..].first_chunk().expect("the batch has slack");
-        let [bytes, mask]: [[u64; 4]; 2] = [*bytes, MASKS[end.wrapping_sub(start).min(MAX_BYTES + 1)]].map(bytemuck::cast);
+        let [bytes, mask]: [[u64; 4]; 2] =
+            [*bytes, MASKS[end.wrapping_sub(start).min(MAX_BYTES + 1)]].map(bytemuck::cast);
         Self(std::array::from_fn(|word| !bytes[word] & mask[word]))
     }
 

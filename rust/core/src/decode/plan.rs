@@ -137,7 +137,9 @@ impl Plan {
         let mut bytes = Vec::new();
         Ok(match self.bytes {
             Some(ByteSpelling::Gpt2) if !is_added && unspell(&token, &mut bytes) => bytes,
-            Some(ByteSpelling::Fallback) if let Some(byte) = fallback_byte(&token) => vec![byte],
+            Some(ByteSpelling::Fallback) => {
+                fallback_byte(&token).map_or_else(|| token.into_owned().into_bytes(), |byte| vec![byte])
+            }
             _ => token.into_owned().into_bytes(),
         })
     }

@@ -68,6 +68,11 @@ impl Compiled {
         self.model.words().is_some() || (self.model.unigram().is_some() && self.pipeline.splitter.depth() == 0)
     }
 
+    /// Whether [`Encoder::locate`] is nearly as fast as encoding.
+    pub fn locates_in_batches(&self) -> bool {
+        self.model.spells_every_piece() && self.pipeline.splitter.only_family().is_some()
+    }
+
     /// The seam that ends the stretch of `input` that begins at `start`, unless that is the last stretch.
     #[inline]
     pub fn stretch_end(&self, input: Input, policy: &Policy, start: usize, may_carry: bool) -> Option<Seam> {
@@ -130,6 +135,12 @@ impl<'a> Encoder<'a> {
             scratch.batch.resolver.share(cache);
         }
         Ok(scratch)
+    }
+
+    /// How many pieces this encoder's buffers have seen worked out. Tests tell from it what was remembered.
+    #[doc(hidden)]
+    pub fn new_pieces(&mut self) -> Result<usize> {
+        Ok(self.scratch()?.batch.resolver.new_pieces)
     }
 
     /// Appends the IDs of `input`.

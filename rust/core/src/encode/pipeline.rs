@@ -52,8 +52,7 @@ impl Pipeline {
                 }
             }
         }
-        let mut splitter =
-            if marks_late { Splitter::marking(SPACE_MARKER) } else { Splitter::new(spec, plain)? };
+        let mut splitter = if marks_late { Splitter::marking(SPACE_MARKER) } else { Splitter::new(spec, plain)? };
         if splitter.can_leave_spaces(SPACE_MARKER, model.can_cut_words()) && model.take_spaces_for_markers() {
             splitter.leave_spaces();
         }

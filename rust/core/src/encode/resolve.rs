@@ -45,6 +45,8 @@ pub struct Resolver {
     pub work: Work,
     /// The running sum, for a model that takes [`Words`].
     pub sum: f64,
+    /// How many pieces have had to be worked out, because neither the index nor a cache knew them.
+    pub new_pieces: usize,
 }
 
 impl Resolver {
@@ -53,7 +55,20 @@ impl Resolver {
         let (ids, places_by_number, places_by_miss, unknown, jobs, results, work) = Default::default();
         let found = bytemuck::try_zeroed_box().map_err(|()| Error::OutOfMemory)?;
         let (recent, hold, sum) = (Recent::new()?, lasting.map(Hold::new), 0.0);
-        Ok(Self { found, recent, hold, ids, places_by_number, places_by_miss, unknown, jobs, results, work, sum })
+        Ok(Self {
+            found,
+            recent,
+            hold,
+            ids,
+            places_by_number,
+            places_by_miss,
+            unknown,
+            jobs,
+            results,
+            work,
+            sum,
+            new_pieces: 0,
+        })
     }
 
     /// Takes the cache of a long call, unless a lasting one is in use.
@@ -105,7 +120,8 @@ impl Resolver {
         if self.hold.is_some() {
             self.forget_recent();
         }
-        let Self { found, recent, hold, ids, places_by_number, places_by_miss, unknown, jobs, results, work, .. } = self;
+        let Self { found, recent, hold, ids, places_by_number, places_by_miss, unknown, jobs, results, work, .. } =
+            self;
         let table = hold.as_mut().map(Hold::table).transpose()?.flatten();
         let misses = &found.misses[..misses];
         let places_by_miss = at_least(places_by_miss, misses.len())?;
@@ -130,6 +146,7 @@ impl Resolver {
             }
         });
         let jobs = &mut jobs[..recent.len() - known];
+        self.new_pieces += jobs.len();
         let places_by_number = at_least(places_by_number, recent.len())?;
         work_out(model, pieces, jobs, (work, results), ids, places_by_number)?;
         for &[miss, number] in &*unknown {

@@ -44,7 +44,11 @@ pub enum Loan<'a> {
 
 impl Default for Pool {
     fn default() -> Self {
-        Self { slots: (0..256).map(|_| Slot::default()).collect(), revision: cache::revision().into(), lasting: Cache::default() }
+        Self {
+            slots: (0..256).map(|_| Slot::default()).collect(),
+            revision: cache::revision().into(),
+            lasting: Cache::default(),
+        }
     }
 }
 

@@ -201,7 +201,7 @@ impl Model {
             Ok(Box::new(lengths))
         })?;
         Ok(move |id| match lengths.get(id as usize) {
-            Some(&len @ ..u8::MAX) => len.into(),
+            Some(&len) if len < u8::MAX => len.into(),
             _ => exact(id),
         })
     }
@@ -264,7 +264,8 @@ impl Model {
     /// Whether [`Model::cut`] would cut `piece` at `at`, which is inside it.
     #[inline]
     pub fn may_cut(&self, piece: &[u8], at: usize) -> bool {
-        self.cuts().is_some_and(|cuts| cuts.allow(piece, at)) || self.words().is_some_and(|words| words.allow(piece, at))
+        self.cuts().is_some_and(|cuts| cuts.allow(piece, at))
+            || self.words().is_some_and(|words| words.allow(piece, at))
     }
 
     /// Cuts the pieces of a batch into shorter ones, where that is proved to change no token.
@@ -312,7 +313,13 @@ impl Model {
     }
 
     /// As [`Model::spans`]. Unigram starts from `sum`, and leaves its last sum there.
-    pub fn spans_from<'w>(&self, lexicon: Lexicon, piece: &[u8], sum: &mut f64, work: &'w mut Work) -> Result<&'w [Span]> {
+    pub fn spans_from<'w>(
+        &self,
+        lexicon: Lexicon,
+        piece: &[u8],
+        sum: &mut f64,
+        work: &'w mut Work,
+    ) -> Result<&'w [Span]> {
         let Work { heap, spans, lattice, .. } = work;
         match (&self.spec.model, &self.kind) {
             (spec::Model::Bpe(bpe), Kind::Bpe(index, _)) => {

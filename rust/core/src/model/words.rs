@@ -33,9 +33,11 @@ impl Words {
     /// `None` if the proof does not hold for this model.
     pub fn new(level: Level, settings: &spec::Unigram, lexicon: Lexicon) -> Option<Self> {
         let scores = Vec::from_iter(settings.scores.iter().map(|&score| score as f32));
-        let is_single = settings.scoring != Scoring::Double && scores.iter().map(|&score| f64::from(score)).eq(settings.scores.iter().copied());
+        let is_single = settings.scoring != Scoring::Double
+            && scores.iter().map(|&score| f64::from(score)).eq(settings.scores.iter().copied());
         // A run of unknown characters is one token, so it must end before a marker.
-        let ends_unknowns = lexicon.id(MARKER_BYTES).is_some() && settings.unknown.is_none_or(|id| lexicon.vocab.is_hidden(id));
+        let ends_unknowns =
+            lexicon.id(MARKER_BYTES).is_some() && settings.unknown.is_none_or(|id| lexicon.vocab.is_hidden(id));
         if !is_single || !ends_unknowns || !lexicon.banned.is_empty() {
             return None;
         }
@@ -119,6 +121,7 @@ impl Words {
     /// The running sum after a word, given what [`Words::encode`] made of it. `None` if it must be searched.
     #[inline(always)]
     pub fn sum_after(&self, sum: f32, ids: &[u32]) -> Option<f32> {
-        (!ids.is_empty() && sum.abs() < self.safe_sum).then(|| ids.iter().fold(sum, |sum, &id| sum + self.scores[id as usize]))
+        (!ids.is_empty() && sum.abs() < self.safe_sum)
+            .then(|| ids.iter().fold(sum, |sum, &id| sum + self.scores[id as usize]))
     }
 }

@@ -32,7 +32,11 @@ impl SentencePiece {
     pub fn new(settings: &SentencePieceNormalizer, plain: bool) -> Result<Self> {
         let map = CharsMap::parse(&settings.charsmap.0)?;
         let mut inert = std::array::from_fn(|byte| !plain && byte < 0x80 && !map.changes_in_ascii(byte as u8));
-        settings.protected.iter().filter_map(|piece| piece.bytes().next()).for_each(|byte| inert[usize::from(byte)] = false);
+        settings
+            .protected
+            .iter()
+            .filter_map(|piece| piece.bytes().next())
+            .for_each(|byte| inert[usize::from(byte)] = false);
         Ok(Self {
             map,
             inert,

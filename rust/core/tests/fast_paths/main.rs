@@ -6,6 +6,7 @@ mod pipelines;
 mod random_specs;
 mod seams;
 mod texts;
+mod words;
 
 use fastrand::Rng;
 use tokenwerk::spec::Spec;

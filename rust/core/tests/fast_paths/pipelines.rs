@@ -1,7 +1,7 @@
 //! Random pipelines with random added tokens, and their shortcuts.
 
 use fastrand::Rng;
-use tokenwerk::{Path, Policy, Text, Tokenizer};
+use tokenwerk::{Located, Path, Policy, Text, Tokenizer};
 
 use crate::random_specs::{PARTS, random_spec};
 use crate::{all_paths, text_of};
@@ -16,10 +16,13 @@ fn the_shortcuts_give_the_tokens_of_the_plain_path() {
         for len in [1, 2, 3, 5, 10, 40, if seed % 20 == 0 { 5000 } else { 100 }] {
             let (text, policy) =
                 (text_of(rng, parts, len), if rng.bool() { Policy::allow_all() } else { Policy::default() });
-            let (ids, mut tokens) = (plain.encode(&*text, &policy).unwrap(), Vec::new());
-            fast.encoder().tokens(&*text, &policy, &mut tokens).unwrap();
+            let locate = |tokenizer: &Tokenizer| {
+                let mut located = Located::default();
+                tokenizer.encoder().locate(&*text, &policy, &mut located).map(|()| located).unwrap()
+            };
+            let ids = plain.encode(&*text, &policy).unwrap();
             assert_eq!(fast.encode(&*text, &policy).unwrap(), ids, "seed {seed}: {text:?}");
-            assert_eq!(Vec::from_iter(tokens.iter().map(|token| token.id)), ids, "seed {seed}: {text:?}");
+            assert_eq!(locate(&fast).ids, ids, "seed {seed}: {text:?}");
         }
     }
 }

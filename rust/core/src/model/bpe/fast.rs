@@ -42,14 +42,14 @@ fn unknowns_are_inert(units: &Units, bpe: &Bpe, lexicon: Lexicon) -> bool {
 }
 
 /// The merge list that gives the same results as `bpe`, with one merge for each token that merging reaches.
-pub fn live_merges(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Option<Vec<[u32; 3]>> {
-    let (units, mut live) = analyse(level, bpe, lexicon).ok()??;
+pub fn live_merges(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Result<Option<Vec<[u32; 3]>>> {
+    let Some((units, mut live)) = analyse(level, bpe, lexicon)? else { return Ok(None) };
     live.merges.sort_unstable_by_key(|merge| merge.merged);
     let ids = live
         .merges
         .iter()
         .map(|merge| [merge.parts[0], merge.parts[1], merge.merged].map(|symbol| live.ids[symbol as usize]));
-    unknowns_are_inert(&units, bpe, lexicon).then(|| ids.collect())
+    Ok(unknowns_are_inert(&units, bpe, lexicon).then(|| ids.collect()))
 }
 
 impl Fast {
@@ -112,13 +112,15 @@ impl Fast {
     /// The tokens that a piece becomes if it spells them: the units, and then from the first merge to the last.
     pub fn whole_tokens<'a>(&self, lexicon: Lexicon<'a>) -> impl Iterator<Item = (&'a [u8], u32)> {
         let units = self.units.symbols(self.first_merged).filter_map(move |symbol| {
- let id = self.ids[symbol as usize];
- Some((id, lexicon.vocab.token(id)?)) });
+            let id = self.ids[symbol as usize];
+            Some((id, lexicon.vocab.token(id)?))
+        });
         // A place with no live merge has the ID 0.
         let made = self.ids[self.first_merged..].iter().filter(|&&id| id != 0).chain(self.whole_only.values());
         let made = made.filter_map(move |&id| Some((id, lexicon.vocab.token(id)?)));
         let is_overruled = |id, token| self.whole_only(token).is_some_and(|whole| whole != id);
-        let tokens = units.chain(made).filter(move |&(id, token)| self.whole_only.is_empty() || !is_overruled(id, token));
+        let tokens =
+            units.chain(made).filter(move |&(id, token)| self.whole_only.is_empty() || !is_overruled(id, token));
         tokens.map(|(id, token)| (token, id))
     }
 

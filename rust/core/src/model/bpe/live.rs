@@ -73,13 +73,11 @@ impl<'a> Live<'a> {
             let known = merges.len();
             for ((&index, result), is_unit) in indices.iter().zip(results.iter()).zip(is_unit) {
                 let (id, token) = vocab.at(index as usize);
-                match *result {
-                    [_] if is_unit => {}
-                    [_] => return Ok(None),
-                    [left, right]
-                        if let Some(place) =
-                            order.place(index as usize, || [ids[left as usize], ids[right as usize]]) =>
-                    {
+                let place = |parts: [Symbol; 2]| order.place(index as usize, || parts.map(|part| ids[part as usize]));
+                match (result, result.try_into().ok().and_then(place)) {
+                    ([_], _) if is_unit => {}
+                    ([_], _) => return Ok(None),
+                    (&[left, right], Some(place)) => {
                         let merged = first_merged + place as usize;
                         (ids[merged], sizes[merged]) = (id, token.len() as u16);
                         pairs.reader().prefetch(Probe::new(left, right));
