@@ -36,6 +36,7 @@ def count_in_blocks(tok, text):
         lambda tok, text: tok.chunks(text, 50),
         count_in_blocks,
     ],
+    ids=["encode", "count", "tokens", "prepare", "encode_batch", "truncate", "chunks", "counter"],
 )
 def test_every_call_refuses_text_that_the_pattern_skips(rank_file, call, text):
     with pytest.raises(ValueError, match="the pattern skips ' '"):

@@ -47,6 +47,9 @@ class Engine:
     def frame(self) -> tuple[list[int], list[int]]:
         """The IDs that the model wants before and after one text."""
 
+    def drops_unmatched(self) -> bool:
+        """What `from_bytes` must be told, since the bytes do not hold it."""
+
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(stored: bytes, drops_unmatched: bool = False, /) -> Engine: ...

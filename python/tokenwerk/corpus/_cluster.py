@@ -40,7 +40,7 @@ def run(
     threads = threads or 1
     task: Any = ray.remote(num_cpus=threads)(_pack_unit)
     # A built-in encoding pickles as its name, which a worker would have to download.
-    spec = ray.put(engine.to_bytes())
+    spec = ray.put((engine.to_bytes(), engine.drops_unmatched()))
     waiting = iter(units)
     pending: dict[Any, Unit] = {}
     try:
@@ -63,7 +63,9 @@ def run(
             ray.wait(list(pending), num_returns=len(pending), timeout=_CANCEL_SECONDS, fetch_local=False)
 
 
-def _pack_unit(version: str, spec: bytes, options: Options, folder: Folder, unit: Unit, threads: int) -> list[Json]:
+def _pack_unit(
+    version: str, spec: tuple[bytes, bool], options: Options, folder: Folder, unit: Unit, threads: int
+) -> list[Json]:
     if version != __version__:
         raise ValueError(f"a Ray worker has tokenwerk {__version__}; install {version} on every node")
-    return do_unit(_compile(spec), options, folder, unit, threads, lambda _: None)
+    return do_unit(_compile(*spec), options, folder, unit, threads, lambda _: None)

@@ -204,6 +204,10 @@ impl Engine {
         (before.iter().filter_map(Slot::token).collect(), after.iter().filter_map(Slot::token).collect())
     }
 
+    fn drops_unmatched(&self) -> bool {
+        self.tokenizer.spec().drops_unmatched
+    }
+
     fn to_bytes<'py>(&self, py: Python<'py>) -> Made<'py> {
         run(py, usize::MAX, || self.tokenizer.spec().to_bytes())?.object(py)
     }

@@ -118,6 +118,10 @@ impl Finder<'_> {
         }
         let Pipeline { normalizer, splitter, .. } = self.pipeline;
         let raw = [text.char_at(text.char_start(at - 1)).0, text.char_at(at).0];
+        // Nearly every tokenizer joins the characters of a run of whitespace, so these are not worth the search.
+        if raw[0] == raw[1] && raw[0].is_whitespace() {
+            return None;
+        }
         let normalized = match normalizer.depth() {
             0 => raw,
             _ => normalizer.pair_at(text, at, &mut self.window)?,
