@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use crate::tables::pieces::{CAPACITY, Pieces};
+use crate::tables::pieces::Pieces;
 
 /// A longer piece seldom comes again.
 const MAX_BYTES: usize = 31;
@@ -26,12 +26,10 @@ static MASKS: [[u8; 32]; MAX_BYTES + 2] = {
 impl Key {
     #[inline(always)]
     pub fn of(pieces: &Pieces, piece: u16) -> Self {
-        let piece = usize::from(piece) % CAPACITY;
-        let [start, end] = [piece, piece + 1].map(|at| usize::from(pieces.bounds[at]));
-        let bytes: &[u8; 32] = pieces.bytes[start % CAPACITY..].first_chunk().expect("the batch has slack");
-        let [bytes, mask]: [[u64; 4]; 2] =
-            [*bytes, MASKS[end.wrapping_sub(start).min(MAX_BYTES + 1)]].map(bytemuck::cast);
-        Self(std::array::from_fn(|word| !bytes[word] & mask[word]))
+        let (bytes, len) = pieces.padded::<32>(piece.into());
+        let [a, b, c, d]: [u64; 4] = bytemuck::cast(*bytes);
+        let mask: [u64; 4] = bytemuck::cast(MASKS[len.min(MAX_BYTES + 1)]);
+        Self([!a & mask[0], !b & mask[1], !c & mask[2], !d & mask[3]])
     }
 
     #[inline(always)]
@@ -64,8 +62,8 @@ impl Seed {
 
     #[inline(always)]
     pub fn hash(self, Key(key): Key) -> usize {
-        let [a, b, c, d]: [u64; 4] = std::array::from_fn(|word| key[word] ^ self.0[word]);
-        (fold(a, b) ^ fold(c, d)) as usize
+        let seed = self.0;
+        (fold(key[0] ^ seed[0], key[1] ^ seed[1]) ^ fold(key[2] ^ seed[2], key[3] ^ seed[3])) as usize
     }
 }
 

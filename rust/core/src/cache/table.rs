@@ -155,7 +155,8 @@ impl Entry {
         // Any other key leaves a difference above the count's byte. That byte is 0 or 0xFF in an entry with no key.
         let count = (self.head.load(Acquire) ^ key[3]).rotate_right(COUNT_SHIFT);
         let differences = (0..3).fold(count >> 4, |all, word| all | (self.key[word].load(Relaxed) ^ key[word]));
-        let ids = bytemuck::cast(self.ids.each_ref().map(|word| word.load(Relaxed)));
+        let [a, b, c, d] = &self.ids;
+        let ids = bytemuck::cast([a.load(Relaxed), b.load(Relaxed), c.load(Relaxed), d.load(Relaxed)]);
         (ids, select_unpredictable(differences == 0, count as usize, 0))
     }
 }

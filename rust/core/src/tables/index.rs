@@ -148,9 +148,8 @@ impl Index {
     pub fn look_up<S: Simd>(&self, simd: S, pieces: &Pieces, found: &mut Found) -> usize {
         let buckets = &*self.buckets;
         let ask = |piece: usize| {
-            let [start, end] = [piece % CAPACITY, piece % CAPACITY + 1].map(|at| usize::from(pieces.bounds[at]));
-            let bytes = pieces.bytes[start % CAPACITY..].first_chunk().expect("the batch has slack");
-            let (key, bucket) = self.locate(*bytes, end.wrapping_sub(start));
+            let (bytes, len) = pieces.padded(piece);
+            let (key, bucket) = self.locate(*bytes, len);
             let bucket = &buckets[bucket];
             prefetch_address(bucket);
             (key, bucket)

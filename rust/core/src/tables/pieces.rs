@@ -45,6 +45,13 @@ impl Pieces {
         &self.bytes[self.span(index)]
     }
 
+    /// A piece's first `N` bytes, of which those past its end may be anything, and its length. Nothing is checked.
+    #[inline(always)]
+    pub fn padded<const N: usize>(&self, index: usize) -> (&[u8; N], usize) {
+        let (start, end) = (usize::from(self.bounds[index % CAPACITY]), usize::from(self.bounds[index % CAPACITY + 1]));
+        (self.bytes[start % CAPACITY..].first_chunk().expect("the batch has slack"), end.wrapping_sub(start))
+    }
+
     /// Appends the first `len` bytes of `source`, for which there must be room.
     #[inline(always)]
     pub fn push(&mut self, source: &[u8], len: usize) {
