@@ -1,6 +1,7 @@
 //! The one place that starts threads. They end with the call, so a `fork` finds no pool or lock to strand.
 
 use std::collections::VecDeque;
+use std::panic::resume_unwind;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
@@ -73,6 +74,16 @@ pub fn in_order_with_lead<Job, State, Done: Send>(
                 Turn::Leave => return Ok(()),
             }
         }
+    })
+}
+
+/// Runs two jobs, side by side if that is `wanted` and the system has a thread to give.
+pub fn join<A, B: Send>(wanted: bool, first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let may_spawn = wanted && memory::expect(THREAD_BYTES).is_ok();
+        let other = may_spawn.then(|| thread::Builder::new().spawn_scoped(scope, &second).ok()).flatten();
+        let first = first();
+        (first, other.map_or_else(&second, |other| other.join().unwrap_or_else(|panic| resume_unwind(panic))))
     })
 }
 

@@ -49,6 +49,16 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// For each byte of the UTF-8 form, the position of its character. `None` unless each character is one unit.
+    pub(crate) fn positions_by_byte(self) -> Result<Option<Vec<u32>>> {
+        match self {
+            Self::Utf8(_) => Ok(None),
+            Self::Latin1(units) => positions_by_byte(units),
+            Self::Ucs2(units) => positions_by_byte(units),
+            Self::Ucs4(units) => positions_by_byte(units),
+        }
+    }
+
     pub fn slice(self, range: Range<usize>) -> Self {
         match self {
             Self::Utf8(text) => Self::Utf8(&text[range]),
@@ -103,6 +113,26 @@ impl<'a> Text<'a> {
         // SAFETY: ASCII is UTF-8, and `transcode` writes only the whole encodings of Unicode scalar values.
         Ok(unsafe { str::from_utf8_unchecked(bytes) })
     }
+}
+
+/// The last entry is for the end of the text.
+fn positions_by_byte<U: Copy + Into<u32>>(units: &[U]) -> Result<Option<Vec<u32>>> {
+    let size = |code: u32| 1 + usize::from(code >= 0x80) + usize::from(code >= 0x800) + usize::from(code >= 0x1_0000);
+    let is_irregular = |code: u32| (code & !0x7FF == 0xD800) | (code > char::MAX.into());
+    if units.len() >= u32::MAX as usize || units.iter().fold(false, |any, &unit| any | is_irregular(unit.into())) {
+        return Ok(None);
+    }
+    let (bytes, mut positions) = (units.iter().map(|&unit| size(unit.into())).sum::<usize>(), Vec::new());
+    memory::reserve(&mut positions, bytes + 4)?;
+    positions.resize(bytes + 4, 0);
+    let mut byte = 0;
+    for (position, &unit) in (0..).zip(units) {
+        // The next character writes over those that are too many.
+        positions[byte..byte + 4].fill(position);
+        byte += size(unit.into());
+    }
+    positions[bytes] = units.len() as u32;
+    Ok(Some(positions))
 }
 
 /// Each two neighbouring characters of `text`.
@@ -205,7 +235,6 @@ static GATHER: [[u8; 16]; 256] = {
 };
 
 /// Turns byte offsets in the UTF-8 form of a text into positions in the text. Cheap when offsets come nearly in order.
-#[derive(Clone)]
 pub struct Positions<'a> {
     text: Text<'a>,
     unit: usize,
@@ -215,12 +244,6 @@ pub struct Positions<'a> {
 impl<'a> Positions<'a> {
     pub fn new(text: Text<'a>) -> Self {
         Self { text, unit: 0, byte: 0 }
-    }
-
-    /// Whether the latest position was that of the byte `offset`.
-    #[inline]
-    pub fn is_at(&self, offset: usize) -> bool {
-        self.byte == offset
     }
 
     /// The position of the character that holds the byte `offset`.

@@ -20,18 +20,20 @@ pub struct Located {
 
 impl Located {
     /// Turns the offsets from the `first` token on, which count the UTF-8 bytes of `text`, into its positions.
-    pub(super) fn count_in_units(&mut self, first: usize, text: Text) {
+    pub(super) fn count_in_units(&mut self, first: usize, text: Text) -> Result<()> {
         if text.is_ascii() {
-            return;
+            return Ok(());
         }
-        // A token can reach far beyond the next one's start, so each end has a cursor of its own.
-        let (mut starts, mut ends) = (Positions::new(text), Positions::new(text));
-        for [start, end] in &mut self.offsets[first..] {
-            if ends.is_at(*start) {
-                starts = ends.clone();
-            }
-            (*start, *end) = (starts.floor(*start), ends.ceil(*end));
+        let offsets = self.offsets[first..].iter_mut();
+        if let Some(positions) = text.positions_by_byte()? {
+            let after = |end: usize| end.checked_sub(1).map_or(0, |last| positions[last] as usize + 1);
+            offsets.for_each(|[start, end]| (*start, *end) = (positions[*start] as usize, after(*end)));
+        } else {
+            // A token can reach far beyond the next one's start, so each end has a cursor of its own.
+            let (mut starts, mut ends) = (Positions::new(text), Positions::new(text));
+            offsets.for_each(|[start, end]| (*start, *end) = (starts.floor(*start), ends.ceil(*end)));
         }
+        Ok(())
     }
 }
 
@@ -98,6 +100,7 @@ impl PieceSink for Locator<'_> {
             return split::each_piece(family, part.text(), |range| self.piece(part.slice(range)));
         }
         // A family keeps every byte, so the tokens of all its pieces spell the part.
+        memory::reserve(&mut self.out.ids, part.len() / 3)?;
         let mut batcher = Batcher::new(self.call, self.batch, &mut self.out.ids);
         batcher.family(family, part)?;
         batcher.flush()?;

@@ -185,8 +185,7 @@ impl<'a> Encoder<'a> {
         let Scratch { utf8, buffers, batch, longest, .. } = self.scratch()?;
         let mut locator = Locator { call: compiled.call(input, policy, &banned), batch, out };
         compiled.run(input, policy, true, (utf8, buffers, longest), &mut locator)?;
-        out.count_in_units(first, input.text);
-        Ok(())
+        out.count_in_units(first, input.text)
     }
 
     /// Calls `each` with the model's pieces and the added tokens, in order.

@@ -57,6 +57,13 @@ impl TokenTrie {
         self.0.node(prefix)
     }
 
+    /// Calls `visit` with the length of each start of `text` that begins a token below `node`, shortest first. It also
+    /// gets the index of the token, or a number above all indices if the strictest lexicon has none of that length.
+    #[inline(always)]
+    pub fn walk(&self, node: u32, text: &[u8], mut visit: impl FnMut(usize, usize)) {
+        self.0.walk(node, text, |len, value| visit(len, value as usize));
+    }
+
     /// Calls `found` with the length and the index of each token below `node` that begins `text`, shortest first.
     #[inline(always)]
     pub fn prefixes(&self, lexicon: Lexicon, node: u32, text: &[u8], mut found: impl FnMut(usize, usize)) {

@@ -15,7 +15,13 @@ pub fn unmark(token: &[u8]) -> Option<Vec<u8>> {
 /// Appends `piece`, with a [`SPACE_MARKER`] for each space.
 pub fn mark_spaces(piece: &[u8], marked: &mut Vec<u8>) -> Result<()> {
     memory::reserve(marked, MARKER_BYTES.len() * piece.len())?;
-    for &byte in piece {
+    // Most pieces are a word, with or without one space before it.
+    let word = piece.strip_prefix(b" ").inspect(|_| marked.extend_from_slice(MARKER_BYTES)).unwrap_or(piece);
+    if !word.contains(&b' ') {
+        marked.extend_from_slice(word);
+        return Ok(());
+    }
+    for &byte in word {
         if byte == b' ' { marked.extend_from_slice(MARKER_BYTES) } else { marked.push(byte) }
     }
     Ok(())

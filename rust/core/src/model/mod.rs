@@ -61,6 +61,7 @@ pub struct Work {
     marked: Rows<u8>,
     merger: bpe::Merger,
     lattice: Vec<unigram::Best>,
+    word_lattice: words::Lattice,
 }
 
 enum Kind {
@@ -122,7 +123,7 @@ impl Model {
             spec::Model::Unigram(settings) => {
                 let takes_whole_texts = spec.pre_tokenizers.is_empty();
                 let words = level.filter(|_| takes_whole_texts).and_then(|level| Words::new(level, settings, lexicon));
-                (Kind::Unigram(Unigram::new(settings, lexicon), words), "", "")
+                (Kind::Unigram(Unigram::new(settings, lexicon, level.is_none()), words), "", "")
             }
             spec::Model::WordLevel { .. } => (Kind::WordLevel, "", ""),
         };
@@ -304,6 +305,7 @@ impl Model {
 
     /// `piece` as the vocabulary spells it.
     pub fn marked<'p>(&self, piece: &'p [u8], buffer: &'p mut Vec<u8>) -> Result<&'p [u8]> {
+        buffer.clear();
         if self.spaces_are_markers { mark_spaces(piece, buffer).map(|()| &buffer[..]) } else { Ok(piece) }
     }
 
@@ -375,8 +377,22 @@ impl Model {
             ids.clear();
             for piece in pieces {
                 memory::reserve(&mut ids.items, piece.len())?;
-                words.encode(unigram, self.lexicon(), piece, &mut ids.items);
+                words.encode(unigram, piece, &mut work.word_lattice, &mut ids.items);
                 ids.end_row();
+            }
+            return Ok(());
+        }
+        if let Kind::WordPiece(wordpiece) = &self.kind {
+            ids.clear();
+            for piece in pieces {
+                let start = ids.items.len();
+                memory::reserve(&mut ids.items, piece.len())?;
+                if wordpiece.cover_quickly(self.spec.vocab.ids(), piece, &mut ids.items).is_some() {
+                    ids.end_row();
+                } else {
+                    ids.items.truncate(start);
+                    push_plain(piece, work, ids)?;
+                }
             }
             return Ok(());
         }

@@ -1,11 +1,13 @@
 //! Unigram: the tokens whose scores have the greatest sum.
 
+use std::hint::select_unpredictable;
+
 use super::lexicon::TokenTrie;
 use super::{Lexicon, Span, unknown_or_error};
-use crate::Result;
 use crate::spec::{self, Scoring};
 use crate::tables::memory;
 use crate::tables::trie::Trie;
+use crate::{Result, limits};
 
 /// How far an unknown character scores below the worst token, in both references.
 const UNKNOWN_PENALTY: f64 = 10.0;
@@ -14,7 +16,7 @@ pub const RESTART: f64 = 100_000.0;
 const UNKNOWN: u32 = u32::MAX;
 
 /// The best way to reach one position: its sum, and its last token. A length of 0 means that there is none yet.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Best {
     sum: f64,
     len: u32,
@@ -24,15 +26,22 @@ pub struct Best {
 pub struct Unigram {
     pub trie: TokenTrie,
     pub unknown_score: f64,
+    /// For [`Unigram::search_quickly`]: the scores, and then one for no token, which loses to all.
+    quick_scores: Option<Vec<f64>>,
+    /// How many tokens the strictest lexicon bans.
+    banned: usize,
 }
 
 impl Unigram {
-    pub fn new(settings: &spec::Unigram, lexicon: Lexicon) -> Self {
+    pub fn new(settings: &spec::Unigram, lexicon: Lexicon, plain: bool) -> Self {
         let unknown_score = match settings.scoring {
             Scoring::Double => settings.scores.iter().copied().fold(f64::INFINITY, f64::min) - UNKNOWN_PENALTY,
             Scoring::Single { lowest } => (f32::from_bits(lowest) - UNKNOWN_PENALTY as f32).into(),
         };
-        Self { trie: TokenTrie::new(lexicon), unknown_score }
+        // No sum of such scores overflows, so minus infinity is free to mean that a place has not been reached.
+        let is_quick = !plain && settings.scores.iter().chain([&unknown_score]).all(|score| score.abs() < 1e20);
+        let quick_scores = is_quick.then(|| settings.scores.iter().copied().chain([f64::NEG_INFINITY]).collect());
+        Self { trie: TokenTrie::new(lexicon), unknown_score, quick_scores, banned: lexicon.banned.len() }
     }
 
     /// Starts from `sum`, and gives the sum at the end of the piece.
@@ -47,12 +56,13 @@ impl Unigram {
     ) -> Result<f64> {
         lattice.clear();
         memory::reserve(lattice, piece.len() + 1)?;
-        lattice.resize(piece.len() + 1, Best::default());
+        lattice.resize(piece.len() + 1, Best { sum: f64::NEG_INFINITY, len: 0, index: 0 });
         lattice[0].sum = sum;
         let is_double = settings.scoring == Scoring::Double;
-        match is_double {
-            true => self.search::<false>(&settings.scores, lexicon, piece, lattice),
-            false => self.search::<true>(&settings.scores, lexicon, piece, lattice),
+        match (self.quick_scores.as_ref().filter(|_| lexicon.banned.len() == self.banned), is_double) {
+            (Some(scores), true) => self.search_quickly::<false>(scores, piece, lattice),
+            (Some(scores), false) => self.search_quickly::<true>(scores, piece, lattice),
+            (None, _) => self.search(settings, lexicon, piece, lattice),
         }
 
         spans.clear();
@@ -88,12 +98,12 @@ impl Unigram {
     }
 
     /// Of equal sums, the first that is found stays: the one with the longer last token.
-    #[inline]
-    fn search<const SINGLE: bool>(&self, scores: &[f64], lexicon: Lexicon, piece: &[u8], lattice: &mut [Best]) {
-        let round = |sum: f64| if SINGLE { f64::from(sum as f32) } else { sum };
+    fn search(&self, settings: &spec::Unigram, lexicon: Lexicon, piece: &[u8], lattice: &mut [Best]) {
+        let (scores, is_single) = (&settings.scores, settings.scoring != Scoring::Double);
+        let round = |sum: f64| if is_single { f64::from(sum as f32) } else { sum };
         let (mut start, mut frontier) = (0, 0);
         while start < piece.len() {
-            if SINGLE && lattice[start].sum.abs() > RESTART {
+            if is_single && lattice[start].sum.abs() > RESTART {
                 let offset = lattice[start].sum;
                 lattice[start..=frontier].iter_mut().for_each(|best| best.sum = round(best.sum - offset));
             }
@@ -101,14 +111,47 @@ impl Unigram {
                 (lattice[start].sum, (piece[start].leading_ones() as usize).clamp(1, piece.len() - start));
             let mut offer = |len: usize, index: u32, score: f64| {
                 let (best, sum) = (&mut lattice[start + len], round(so_far + score));
-                let is_better = (best.len == 0) | (sum > best.sum);
-                *best = std::hint::select_unpredictable(is_better, Best { sum, len: len as u32, index }, *best);
+                if best.len == 0 || sum > best.sum {
+                    *best = Best { sum, len: len as u32, index };
+                }
                 frontier = frontier.max(start + len);
             };
             let mut is_known = false;
             self.trie.prefixes(lexicon, Trie::ROOT, &piece[start..], |len, index| {
                 is_known |= len == width;
                 offer(len, index as u32, scores[index]);
+            });
+            if !is_known {
+                offer(width, UNKNOWN, self.unknown_score);
+            }
+            start += width;
+        }
+    }
+
+    /// The same for ordinary text. Each node of the trie makes an offer, so that only the end of a walk is a branch.
+    #[inline]
+    fn search_quickly<const SINGLE: bool>(&self, scores: &[f64], piece: &[u8], lattice: &mut [Best]) {
+        let round = |sum: f64| if SINGLE { f64::from(sum as f32) } else { sum };
+        let (mut start, no_token) = (0, scores.len() - 1);
+        while start < piece.len() {
+            let ahead = &mut lattice[start..];
+            let offset = ahead[0].sum;
+            if SINGLE && offset.abs() > RESTART {
+                let reached = ahead.iter_mut().take(limits::MATCHED_BYTES + 4);
+                reached.for_each(|best| best.sum = round(best.sum - offset));
+            }
+            let (so_far, width) = (ahead[0].sum, (piece[start].leading_ones() as usize).clamp(1, piece.len() - start));
+            let mut offer = |len: usize, index: u32, score: f64| {
+                let (best, sum) = (&mut ahead[len], round(so_far + score));
+                let is_better = sum > best.sum;
+                best.len = select_unpredictable(is_better, len as u32, best.len);
+                best.index = select_unpredictable(is_better, index, best.index);
+                best.sum = if is_better { sum } else { best.sum };
+            };
+            let mut is_known = false;
+            self.trie.walk(Trie::ROOT, &piece[start..], |len, index| {
+                is_known |= (len == width) & (index < no_token);
+                offer(len, index as u32, scores[index.min(no_token)]);
             });
             if !is_known {
                 offer(width, UNKNOWN, self.unknown_score);

@@ -1,5 +1,7 @@
 //! WordPiece: the longest token at each place, or the unknown token for the whole word.
 
+use std::hint::select_unpredictable;
+
 use super::lexicon::TokenTrie;
 use super::{Lexicon, Span, unknown_or_error};
 use crate::Result;
@@ -32,6 +34,23 @@ impl WordPiece {
             spans.push(Span::new(unknown_or_error(self.unknown, word)?, 0..word.len()));
         }
         Ok(())
+    }
+
+    /// Appends the IDs of a word of ordinary text, unless it is unknown or may be too long.
+    #[inline]
+    pub fn cover_quickly(&self, ids_by_index: &[u32], word: &[u8], ids: &mut Vec<u32>) -> Option<()> {
+        let (mut rest, mut node) = (Some(word).filter(|word| word.len() <= self.max_chars)?, Some(Trie::ROOT));
+        while !rest.is_empty() {
+            let (mut longest, mut chosen) = (0, usize::MAX);
+            self.trie.walk(node?, rest, |len, index| {
+                let is_token = index < ids_by_index.len();
+                longest = select_unpredictable(is_token, len, longest);
+                chosen = select_unpredictable(is_token, index, chosen);
+            });
+            ids.push(*ids_by_index.get(chosen)?);
+            (rest, node) = (&rest[longest..], self.continuations);
+        }
+        Some(())
     }
 
     #[inline]

@@ -16,12 +16,26 @@ use crate::tables::bits::{BLOCK, bits};
 use crate::tables::pieces::{CAPACITY, Pieces};
 use crate::tables::trie::Trie;
 
-/// A longer word is always searched from the true sum.
-const MAX_BYTES: usize = 63;
+/// A word with more places than this is always searched from the true sum.
+const PLACES: usize = 64;
 const ERROR_PER_CHAR: f64 = 1.0 / 256.0;
+
+/// For each place in a word: the best sum, the second best, and the length and ID of the token that gives the best.
+pub struct Lattice {
+    sums: [f64; PLACES],
+    seconds: [f64; PLACES],
+    lasts: [u64; PLACES],
+}
+
+impl Default for Lattice {
+    fn default() -> Self {
+        Self { sums: [0.0; _], seconds: [0.0; _], lasts: [0; _] }
+    }
+}
 
 pub struct Words {
     level: Level,
+    /// By ID, and then one for no token, which loses to all.
     scores: Vec<f32>,
     /// From a smaller sum than this, no word reaches the sum at which the search starts again from zero.
     safe_sum: f32,
@@ -32,7 +46,7 @@ pub struct Words {
 impl Words {
     /// `None` if the proof does not hold for this model.
     pub fn new(level: Level, settings: &spec::Unigram, lexicon: Lexicon) -> Option<Self> {
-        let scores = Vec::from_iter(settings.scores.iter().map(|&score| score as f32));
+        let mut scores = Vec::from_iter(settings.scores.iter().map(|&score| score as f32));
         let is_single = settings.scoring != Scoring::Double
             && scores.iter().map(|&score| f64::from(score)).eq(settings.scores.iter().copied());
         // A run of unknown characters is one token, so it must end before a marker.
@@ -50,7 +64,8 @@ impl Words {
             }
         }
         let largest = lexicon.indexed().map(|(index, _, _)| scores[index].abs()).fold(0.0, f32::max);
-        Some(Self { level, scores, safe_sum: RESTART as f32 - (largest + 1.0) * (MAX_BYTES + 1) as f32, joined })
+        scores.push(f32::NEG_INFINITY);
+        Some(Self { level, scores, safe_sum: RESTART as f32 - (largest + 1.0) * PLACES as f32, joined })
     }
 
     /// Whether `piece` can be cut at `at`, which is inside it.
@@ -76,29 +91,23 @@ impl Words {
     }
 
     /// Appends the IDs of `word`, if they are the same from every running sum.
-    pub fn encode(&self, unigram: &Unigram, lexicon: Lexicon, word: &[u8], ids: &mut Vec<u32>) -> Option<()> {
-        /// The best way to reach a place, and the sum of the second best.
-        #[derive(Clone, Copy)]
-        struct Best {
-            sum: f64,
-            second: f64,
-            len: u32,
-            id: u32,
-        }
-
-        let mut lattice = [Best { sum: f64::NEG_INFINITY, second: f64::NEG_INFINITY, len: 0, id: 0 }; MAX_BYTES + 1];
-        let lattice = lattice.get_mut(..=word.len())?;
-        lattice[0].sum = 0.0;
-        let (mut start, mut chars) = (0, 0);
+    pub fn encode(&self, unigram: &Unigram, word: &[u8], lattice: &mut Lattice, ids: &mut Vec<u32>) -> Option<()> {
+        let Lattice { sums, seconds, lasts } = lattice;
+        sums.get_mut(..=word.len())?.fill(f64::NEG_INFINITY);
+        seconds[..=word.len()].fill(f64::NEG_INFINITY);
+        sums[0] = 0.0;
+        let (mut start, mut chars, no_token) = (0, 0, self.scores.len() - 1);
         while start < word.len() {
-            let (so_far, width) = (lattice[start].sum, (word[start].leading_ones() as usize).max(1));
+            let (so_far, width) = (sums[start], (word[start].leading_ones() as usize).max(1));
             let mut is_known = false;
-            unigram.trie.prefixes(lexicon, Trie::ROOT, &word[start..], |len, id| {
-                let (best, sum) = (&mut lattice[start + len], so_far + f64::from(self.scores[id]));
-                let winner = Best { sum, second: best.sum, len: len as u32, id: id as u32 };
-                let holder = Best { second: if sum > best.second { sum } else { best.second }, ..*best };
-                *best = std::hint::select_unpredictable(sum > best.sum, winner, holder);
-                is_known |= len == width;
+            unigram.trie.walk(Trie::ROOT, &word[start..], |len, id| {
+                let (end, sum) = ((start + len) % PLACES, so_far + f64::from(self.scores[id.min(no_token)]));
+                let (best, last) = (sums[end], (len as u64) << 32 | id as u64);
+                let loser = if sum < best { sum } else { best };
+                lasts[end] = std::hint::select_unpredictable(sum > best, last, lasts[end]);
+                sums[end] = if sum > best { sum } else { best };
+                seconds[end] = if loser > seconds[end] { loser } else { seconds[end] };
+                is_known |= (len == width) & (id < no_token);
             });
             // The sum after an unknown character cannot be told from the IDs.
             is_known.then_some(())?;
@@ -106,13 +115,12 @@ impl Words {
         }
         let (first, mut end) = (ids.len(), word.len());
         while end > 0 {
-            let best = lattice[end];
-            if best.sum - best.second <= 2.0 * ERROR_PER_CHAR * f64::from(chars + 1) {
+            if sums[end] - seconds[end] <= 2.0 * ERROR_PER_CHAR * f64::from(chars + 1) {
                 ids.truncate(first);
                 return None;
             }
-            ids.push(best.id);
-            end -= best.len as usize;
+            ids.push(lasts[end] as u32);
+            end -= (lasts[end] >> 32) as usize;
         }
         ids[first..].reverse();
         Some(())

@@ -6,13 +6,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use once_cell::race::OnceBox;
 use unicode_segmentation::{GraphemeCursor, UnicodeSegmentation};
 
 use super::charsmap::CharsMap;
 use super::inert::Inert;
 use super::window::Window;
 use crate::Result;
-use crate::tables::char_memo::CharMemo;
+use crate::tables::char_table::CharTable;
 use crate::tables::rewrite::Rewrite;
 
 const SHORT_CLUSTER: usize = 6;
@@ -26,9 +27,25 @@ struct Traits {
 
 const INERT: Traits = Traits { is_key: false, joins_previous: false, joins_next: false };
 
+/// The traits that are the same for every map.
+fn joins() -> &'static CharTable<Traits> {
+    static TABLE: OnceBox<CharTable<Traits>> = OnceBox::new();
+    // Hangul and flags have rules of their own, but two such characters are never short.
+    fn are_joined(first: char, second: char) -> bool {
+        let mut bytes = [0; 8];
+        let at = first.encode_utf8(&mut bytes).len();
+        let end = at + second.encode_utf8(&mut bytes[at..]).len();
+        let pair = str::from_utf8(&bytes[..end]).expect("two characters");
+        GraphemeCursor::new(at, end, true).is_boundary(pair, 0) == Ok(false)
+    }
+    let traits =
+        |c| Traits { is_key: false, joins_previous: are_joined('a', c), joins_next: are_joined(c, 'a') || c == '\r' };
+    TABLE.get_or_init(|| Box::new(CharTable::new(traits)))
+}
+
 pub struct GraphemeMap {
     map: Arc<CharsMap>,
-    traits: CharMemo<Traits>,
+    traits: CharTable<Traits>,
     inert: Inert,
     plain: bool,
 }
@@ -37,14 +54,12 @@ impl GraphemeMap {
     pub fn new(blob: &[u8], plain: bool) -> Result<Self> {
         let map = Arc::new(CharsMap::parse(blob)?);
         let shared = Arc::clone(&map);
-        // Hangul and flags have rules of their own, but two such characters are never short.
-        let are_joined = |pair: [char; 2]| String::from_iter(pair).graphemes(true).nth(1).is_none();
-        let traits = move |c: char| Traits {
+        let joins = joins();
+        let traits = CharTable::new(move |c| Traits {
             is_key: shared.prefixes(c.encode_utf8(&mut [0; 4])).next().is_some(),
-            joins_previous: are_joined(['a', c]),
-            joins_next: are_joined([c, 'a']) || c == '\r',
-        };
-        let (traits, inert) = (CharMemo::new(traits.clone()), Inert::new(move |c| traits(c) == INERT));
+            ..joins.get(c)
+        });
+        let inert = Inert::new(|c| traits.get(c) == INERT);
         Ok(Self { map, traits, inert, plain })
     }
 
@@ -74,7 +89,7 @@ impl GraphemeMap {
         }
         let mut end = 0;
         while let Some((at, c)) = self.inert.next_active(text, end.max(done)) {
-            let traits = *self.traits.get(c);
+            let traits = self.traits.get(c);
             end = at + c.len_utf8();
             let joins_next = traits.joins_next || text[end..].starts_with(|next| self.traits.get(next).joins_previous);
             let previous = (traits.joins_previous && at > done).then(|| text.floor_char_boundary(at - 1));
@@ -100,7 +115,7 @@ impl GraphemeMap {
     /// the start is removed, it is made part of that character. Returns the end of the clusters that this settles.
     fn removed_start(&self, rewrite: &mut Rewrite) -> usize {
         let text = rewrite.input;
-        if !text.starts_with(|c| *self.traits.get(c) != INERT) {
+        if !text.starts_with(|c| self.traits.get(c) != INERT) {
             return 0;
         }
         let mut is_found = false;

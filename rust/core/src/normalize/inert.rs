@@ -1,19 +1,24 @@
 //! Skipping the text that a normalizer leaves alone.
 
-use crate::tables::char_memo::CharMemo;
+use crate::tables::char_table::{CharTable, tabulated};
 
 /// The characters that a normalizer need not look at.
 pub struct Inert {
-    chars: CharMemo<bool>,
+    chars: CharTable<bool>,
     has_printable: bool,
     has_controls: bool,
 }
 
 impl Inert {
-    pub fn new(is_inert: impl Fn(char) -> bool + Send + Sync + 'static) -> Self {
+    /// `is_inert` is asked only about the characters that a table holds. All others count as active.
+    pub fn new(is_inert: impl Fn(char) -> bool) -> Self {
         let has_printable = (' '..='~').all(&is_inert);
         let has_controls = ('\0'..='\x7F').all(&is_inert);
-        Self { chars: CharMemo::new(is_inert), has_printable, has_controls }
+        Self {
+            chars: CharTable::with_values(tabulated().map(is_inert).collect(), |_| false),
+            has_printable,
+            has_controls,
+        }
     }
 
     /// The first character from `position` on that is not inert, after its place.

@@ -1,56 +1,28 @@
-//! Runs a [`Rule`] fast: each character's own result is remembered, and only clusters of bound characters are worked out.
+//! Runs a [`Rule`] fast: each character's own result is tabulated, and only clusters of bound characters are worked out.
 
 use std::ops::Range;
 
-use super::inert::Inert;
+use super::effects::Effects;
 use super::rules::{Bond, Rule};
 use super::window::Window;
-use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::Rewrite;
-
-struct Effect {
-    bond: Bond,
-    /// What the character becomes by itself, if not itself.
-    changed: Option<Box<str>>,
-}
-
-impl Effect {
-    #[inline(always)]
-    fn is_inert(&self) -> bool {
-        self.bond == Bond::Free && self.changed.is_none()
-    }
-
-    /// Marks meet across a character that is removed.
-    fn starts_cluster(&self) -> bool {
-        self.bond == Bond::Free && self.changed.as_deref() != Some("")
-    }
-}
 
 pub struct Local {
     rule: Rule,
-    effects: CharMemo<Effect>,
-    inert: Inert,
+    effects: &'static Effects,
     plain: bool,
 }
 
 impl Local {
     pub fn new(rule: Rule, plain: bool) -> Self {
-        let effect = move |c: char| {
-            let (mut spelled, mut result) = ([0; 4], String::new());
-            let spelled = &*c.encode_utf8(&mut spelled);
-            rule.apply(spelled, &mut result);
-            Effect { bond: rule.bond(c), changed: (result != spelled).then(|| result.into()) }
-        };
-        // ASCII capitals wait for one pass at the end.
-        let inert = Inert::new(move |c| effect(c).is_inert() || (rule.lowercases() && c.is_ascii_uppercase()));
-        Self { rule, effects: CharMemo::new(effect), inert, plain }
+        Self { rule, effects: Effects::of(rule), plain }
     }
 
     pub fn follow(&self, window: &mut Window) -> Option<()> {
         let is_free = |c| self.effects.get(c).starts_cluster();
         window.apply(
             |_, after| after.is_some_and(is_free),
-            |c, out| match &self.effects.get(c).changed {
+            |c, out| match self.effects.changed(c) {
                 Some(changed) => out.extend(changed.chars()),
                 None => out.push(c),
             },
@@ -64,17 +36,17 @@ impl Local {
         while self.plain && position < text.len() {
             position = self.cluster(rewrite, position, position, &mut result);
         }
-        while let Some((at, c)) = self.inert.next_active(text, position) {
+        while let Some((at, c)) = self.effects.inert.next_active(text, position) {
             let (effect, next) = (self.effects.get(c), at + c.len_utf8());
             let is_bound = |c| self.effects.get(c).bond != Bond::Free;
             let is_last = !text[next..].starts_with(is_bound);
-            position = match (effect.bond, &effect.changed) {
+            position = match (effect.bond, self.effects.changed(c)) {
                 (Bond::Free, Some(changed)) if is_last => {
-                    rewrite.replace(at..next, changed);
+                    rewrite.replace(at..next, &changed);
                     next
                 }
                 // One mark after an inert character has nothing to change places with.
-                (Bond::Reorders, None) if is_last => next,
+                (Bond::Free | Bond::Reorders, None) if is_last => next,
                 _ => self.cluster(rewrite, position, at, &mut result),
             };
         }
@@ -104,7 +76,7 @@ impl Local {
     fn hand_out(&self, rewrite: &mut Rewrite, cluster: Range<usize>, mut result: &str) {
         for (offset, c) in rewrite.input[cluster.clone()].char_indices() {
             let (at, next) = (cluster.start + offset, cluster.start + offset + c.len_utf8());
-            let share = self.effects.get(c).changed.as_deref().map_or(1, |changed| changed.chars().count());
+            let share = self.effects.changed(c).map_or(1, |changed| changed.chars().count());
             match result.char_indices().nth(share).filter(|_| next < cluster.end) {
                 Some((cut, _)) => {
                     rewrite.replace(at..next, &result[..cut]);
@@ -127,7 +99,7 @@ mod tests {
     const BERT: Rule = Rule::Bert { clean_text: true, space_han: true, strip_accents: true, lowercase: true };
     /// Letters, marks of several classes, jamo, vowel signs that compose, and characters that BERT removes.
     const HARD: &str = "([ -~]{5,20}|[aE\x7F\x1F\n \0é¨ǅ中ｶﾞ한\u{301}\u{323}\u{344}\u{34F}\u{9C7}\u{9BE}\u{F73}\u{1112}\u{1161}\u{11AB}\u{200D}\
-        \u{1D15F}\u{1D165}\u{1D16D}]{1,4}){0,4}";
+        \u{2F800}\u{20000}\u{E0100}\u{1D15F}\u{1D165}\u{1D16D}]{1,4}){0,4}";
 
     proptest! {
         #[test]

@@ -1,6 +1,7 @@
 //! Normalization: changes to the text before it is split.
 
 mod charsmap;
+mod effects;
 mod graphemes;
 mod inert;
 mod local;

@@ -29,6 +29,23 @@ pub enum Bond {
 }
 
 impl Rule {
+    pub const COUNT: usize = 23;
+
+    /// A number of its own, below [`Rule::COUNT`].
+    pub fn number(self) -> usize {
+        match self {
+            Self::Bert { clean_text, space_han, strip_accents, lowercase } => {
+                [clean_text, space_han, strip_accents, lowercase]
+                    .into_iter()
+                    .fold(0, |bits, flag| 2 * bits + usize::from(flag))
+            }
+            Self::Unicode(form) => 16 + form as usize,
+            Self::Lowercase => 20,
+            Self::StripAccents => 21,
+            Self::Nmt => 22,
+        }
+    }
+
     pub fn apply(self, text: &str, out: &mut String) {
         match self {
             Self::Unicode(Form::Nfc) => out.extend(text.nfc().map(|(c, _)| c)),

@@ -10,7 +10,7 @@ use fancy_regex::{Assertion, Expr, LookAround};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 use crate::tables::bits::bits;
-use crate::tables::char_memo::CharMemo;
+use crate::tables::char_table::CharTable;
 
 /// A bit for each class of characters in the pattern.
 type Classes = u64;
@@ -24,7 +24,7 @@ struct Membership {
 }
 
 pub struct Adjacency {
-    chars: CharMemo<Membership>,
+    chars: CharTable<Membership>,
     /// The classes that can be read after any class.
     any_next: Classes,
 }
@@ -38,15 +38,16 @@ impl Adjacency {
         }
         let Builder { classes, next } = builder;
         let any_next = next.iter().fold(0, |all, next| all | next);
-        let chars = CharMemo::new(move |c| {
+        let membership = move |c: char| {
             let holds = |class: &ClassUnicode| {
                 let ranges = class.ranges();
                 ranges.get(ranges.partition_point(|range| range.end() < c)).is_some_and(|range| range.start() <= c)
             };
             let own = classes.iter().enumerate().fold(0, |own, (index, class)| own | u64::from(holds(class)) << index);
             Membership { own, next: bits(own).fold(0, |all, index| all | next[index as usize]) }
-        });
-        Some(Self { chars, any_next })
+        };
+        let ascii = ('\0'..='\x7F').map(&membership).collect();
+        Some(Self { chars: CharTable::with_values(ascii, membership), any_next })
     }
 
     /// Whether the pattern may read `after` right after `before`. `None` stands for any character.

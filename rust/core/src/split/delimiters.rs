@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use once_cell::race::OnceBox;
 use unicode_categories::UnicodeCategories;
 
 use super::Gap;
@@ -9,7 +10,7 @@ use crate::Result;
 use crate::error::invalid;
 use crate::pattern::Searcher;
 use crate::spec::{Behavior, Pattern};
-use crate::tables::char_memo::CharMemo;
+use crate::tables::char_table::CharTable;
 
 pub enum Delimiter {
     Pattern {
@@ -20,11 +21,21 @@ pub enum Delimiter {
         refuses_gaps: bool,
     },
     /// Each character of a set.
-    Chars(CharMemo<bool>),
+    Chars(&'static CharTable<bool>),
 }
 
 pub fn is_punctuation(c: char) -> bool {
     c.is_ascii_punctuation() || c.is_punctuation()
+}
+
+pub fn punctuation() -> &'static CharTable<bool> {
+    static TABLE: OnceBox<CharTable<bool>> = OnceBox::new();
+    TABLE.get_or_init(|| Box::new(CharTable::new(is_punctuation)))
+}
+
+pub fn digits() -> &'static CharTable<bool> {
+    static TABLE: OnceBox<CharTable<bool>> = OnceBox::new();
+    TABLE.get_or_init(|| Box::new(CharTable::new(char::is_numeric)))
 }
 
 impl Delimiter {
@@ -61,7 +72,7 @@ impl Delimiter {
             }
             Self::Chars(set) => text
                 .char_indices()
-                .filter(|&(_, c)| *set.get(c))
+                .filter(|&(_, c)| set.get(c))
                 .try_for_each(|(start, c)| found(start..start + c.len_utf8()))?,
         }
         if position < text.len() {
@@ -75,7 +86,7 @@ impl Delimiter {
     pub fn gap(&self, [before, after]: [char; 2], (behavior, invert): (Behavior, bool)) -> Option<Gap> {
         // Whether each of the two is in a match, where that is certain.
         let [left, right] = match self {
-            Self::Chars(set) => [before, after].map(|c| Some(*set.get(c))),
+            Self::Chars(set) => [before, after].map(|c| Some(set.get(c))),
             Self::Pattern { searcher, .. } => {
                 let adjacency = searcher.adjacency().filter(|adjacency| !adjacency.joins(Some(before), Some(after)))?;
                 let unless_outside = |c, inside: &dyn Fn() -> bool| match adjacency.may_match(c) {

@@ -12,7 +12,7 @@ mod words;
 
 use std::ops::Range;
 
-use delimiters::{Delimiter, is_punctuation};
+use delimiters::{Delimiter, digits, punctuation};
 pub use family::Family;
 pub use gap::Gap;
 pub use vector::Classes;
@@ -24,7 +24,6 @@ use crate::error::invalid;
 use crate::pattern::Searcher;
 use crate::spec::{Behavior, Dialect, Model, Pattern, PreTokenizer, Prepend, Priority, Spec, known};
 use crate::tables::byte_spelling;
-use crate::tables::char_memo::CharMemo;
 use crate::tables::rewrite::{Buffer, Part};
 
 /// Takes pieces, in order. None is empty.
@@ -89,8 +88,7 @@ impl Splitter {
             ]);
             return Ok(2);
         }
-        let chars =
-            |set: fn(char) -> bool, behavior| Stage::Delimited(Delimiter::Chars(CharMemo::new(set)), (behavior, false));
+        let chars = |set, behavior| Stage::Delimited(Delimiter::Chars(set), (behavior, false));
         match steps[0] {
             PreTokenizer::Split { ref pattern, behavior, invert } => {
                 let delimiter = Delimiter::Pattern {
@@ -123,10 +121,9 @@ impl Splitter {
                 let words = Delimiter::Pattern { searcher, refuses_empty: false, refuses_gaps: false };
                 self.stages.push(Stage::Delimited(words, (Behavior::Removed, true)));
             }
-            PreTokenizer::Punctuation(behavior) => self.stages.push(chars(is_punctuation, behavior)),
+            PreTokenizer::Punctuation(behavior) => self.stages.push(chars(punctuation(), behavior)),
             PreTokenizer::Digits { individual } => {
-                self.stages
-                    .push(chars(char::is_numeric, if individual { Behavior::Isolated } else { Behavior::Contiguous }));
+                self.stages.push(chars(digits(), if individual { Behavior::Isolated } else { Behavior::Contiguous }));
             }
             PreTokenizer::FixedLength(0) => return Err(invalid!("the pre-tokenizer FixedLength has a length of 0")),
             PreTokenizer::FixedLength(length) => self.stages.push(Stage::FixedLength(length)),

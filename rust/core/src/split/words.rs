@@ -5,10 +5,10 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 use super::Gap;
-use super::delimiters::is_punctuation;
+use super::delimiters::punctuation;
 use crate::Result;
 use crate::tables::bits::{BLOCK, bits};
-use crate::tables::char_memo::CharMemo;
+use crate::tables::char_table::CharTable;
 use crate::tables::rewrite::Rewrite;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,8 +21,8 @@ enum Role {
 /// Drops whitespace and, for BERT, makes each punctuation character a word.
 pub struct Words {
     level: Level,
-    roles: CharMemo<Role>,
-    isolate_punctuation: bool,
+    /// Some for BERT.
+    punctuation: Option<&'static CharTable<bool>>,
 }
 
 /// A bit for each byte of a block, and for the rest of a character that reaches past it.
@@ -36,12 +36,16 @@ struct Masks {
 
 impl Words {
     pub fn new(isolate_punctuation: bool) -> Self {
-        let roles = CharMemo::new(move |c| match c {
+        Self { level: Level::new(), punctuation: isolate_punctuation.then(punctuation) }
+    }
+
+    #[inline(always)]
+    fn role(&self, c: char) -> Role {
+        match self.punctuation {
             _ if c.is_whitespace() => Role::Dropped,
-            _ if isolate_punctuation && is_punctuation(c) => Role::Alone,
+            Some(punctuation) if punctuation.get(c) => Role::Alone,
             _ => Role::InWord,
-        });
-        Self { level: Level::new(), roles, isolate_punctuation }
+        }
     }
 
     #[inline]
@@ -82,7 +86,7 @@ impl Words {
             }
         };
         let alphanumeric = among(bytes, b'0', b'9') | among(bytes | 0x20, b'a', b'z');
-        let alone = if self.isolate_punctuation { among(bytes, b'!', b'~') & !alphanumeric } else { 0 };
+        let alone = if self.punctuation.is_some() { among(bytes, b'!', b'~') & !alphanumeric } else { 0 };
         let mut masks = Masks {
             dropped: before.dropped >> BLOCK | u128::from(among(bytes, b'\t', b'\r') | among(bytes, b' ', b' ')),
             alone: before.alone >> BLOCK | u128::from(alone),
@@ -91,7 +95,7 @@ impl Words {
         for at in bits(among(bytes, 0xC0, 0xFF)) {
             let c = text[base + at as usize..].chars().next().unwrap_or_default();
             let all_bytes = || ((1 << c.len_utf8()) - 1) << at;
-            match self.roles.get(c) {
+            match self.role(c) {
                 Role::InWord => {}
                 Role::Dropped => masks.dropped |= all_bytes(),
                 Role::Alone => {
@@ -103,7 +107,7 @@ impl Words {
     }
 
     pub fn gap(&self, pair: [char; 2]) -> Gap {
-        if pair.iter().all(|&c| *self.roles.get(c) == Role::InWord) { Gap::Inside } else { Gap::Between }
+        if pair.iter().all(|&c| self.role(c) == Role::InWord) { Gap::Inside } else { Gap::Between }
     }
 
     /// Drops whitespace, and puts `marker` before each word that has none, unless it `continues` one.
@@ -163,6 +167,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::split::delimiters::is_punctuation;
 
     proptest! {
         #[test]

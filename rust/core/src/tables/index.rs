@@ -71,8 +71,11 @@ impl Index {
     /// An index with room for about `count` tokens.
     pub fn with_capacity(count: usize) -> Result<Self> {
         // With two tokens to a bucket, under one in twenty finds its bucket full. Those come last, and so are rare.
-        let len =
-            if count < 8192 { count.next_power_of_two() } else { (count / 2).next_power_of_two().max(BUCKETS_FOR_KEY) };
+        let len = if count < 8192 {
+            count.next_power_of_two()
+        } else {
+            (count / std::env::var("DIV").map_or(2, |d| d.parse().unwrap())).next_power_of_two().max(BUCKETS_FOR_KEY)
+        };
         let longest = if len < BUCKETS_FOR_KEY { STORED_BYTES } else { KEY_BYTES };
         let masks = std::array::from_fn(|len| if len <= longest { !(!0 << (8 * len)) } else { 0 });
         let random = foldhash::quality::RandomState::default();
@@ -110,20 +113,16 @@ impl Index {
     }
 
     #[inline(always)]
-    fn locate(&self, bytes: [u8; 16], len: usize) -> (Key, usize) {
-        let bits = !u128::from_le_bytes(bytes) & self.masks[len.min(KEY_BYTES + 1)];
-        let key = Key { low: bits as u64, high: ((bits >> 64) as u64) << ID_BITS };
-        let product = u128::from(key.low ^ self.seed[0]) * u128::from(key.high ^ self.seed[1]);
-        // Keys with the same stored bytes have the same product, so their last two bytes put them in different buckets.
-        let hash = (product >> 64) as u64 ^ product as u64 ^ (bits >> (8 * STORED_BYTES)) as u64;
-        (key, hash as usize & (self.buckets.len() - 1))
+    fn hasher(&self) -> Hasher<'_> {
+        assert!(!self.buckets.is_empty());
+        Hasher { masks: &self.masks, seed: self.seed, last_bucket: self.buckets.len() - 1 }
     }
 
     #[inline]
     fn locate_token(&self, token: &[u8]) -> (Key, usize) {
         let mut bytes = [0; 16];
         bytes[..token.len()].copy_from_slice(token);
-        self.locate(bytes, token.len())
+        self.hasher().locate(bytes, token.len())
     }
 
     /// The ID of one piece.
@@ -146,10 +145,10 @@ impl Index {
     /// Fills `found` from a batch, and says with how many misses. No branch depends on what is found.
     #[inline(always)]
     pub fn look_up<S: Simd>(&self, simd: S, pieces: &Pieces, found: &mut Found) -> usize {
-        let buckets = &*self.buckets;
+        let (buckets, hasher) = (&*self.buckets, self.hasher());
         let ask = |piece: usize| {
             let (bytes, len) = pieces.padded(piece);
-            let (key, bucket) = self.locate(*bytes, len);
+            let (key, bucket) = hasher.locate(*bytes, len);
             let bucket = &buckets[bucket];
             prefetch_address(bucket);
             (key, bucket)
@@ -177,6 +176,26 @@ impl Index {
         }
         (last..count).for_each(|piece| answer(piece, asked[piece % AHEAD]));
         misses
+    }
+}
+
+/// What finds a piece's key and bucket, by value, so that a loop keeps it in registers.
+#[derive(Clone, Copy)]
+struct Hasher<'a> {
+    masks: &'a [u128; KEY_BYTES + 2],
+    seed: [u64; 2],
+    last_bucket: usize,
+}
+
+impl Hasher<'_> {
+    #[inline(always)]
+    fn locate(self, bytes: [u8; 16], len: usize) -> (Key, usize) {
+        let bits = !u128::from_le_bytes(bytes) & self.masks[len.min(KEY_BYTES + 1)];
+        let key = Key { low: bits as u64, high: ((bits >> 64) as u64) << ID_BITS };
+        let product = u128::from(key.low ^ self.seed[0]) * u128::from(key.high ^ self.seed[1]);
+        // Keys with the same stored bytes have the same product, so their last two bytes put them in different buckets.
+        let hash = (product >> 64) as u64 ^ product as u64 ^ (bits >> (8 * STORED_BYTES)) as u64;
+        (key, hash as usize & self.last_bucket)
     }
 }
 

@@ -3,7 +3,7 @@
 pub(crate) mod allocator;
 pub(crate) mod bits;
 pub(crate) mod byte_spelling;
-pub(crate) mod char_memo;
+pub(crate) mod char_table;
 pub(crate) mod classes;
 pub(crate) mod index;
 pub mod memory;

@@ -67,14 +67,21 @@ impl Trie {
 
     /// Calls `found` with the length and value of each non-empty prefix of `text` that is a key below `node`.
     #[inline(always)]
-    pub fn prefixes(&self, mut node: u32, text: &[u8], mut found: impl FnMut(usize, u32)) {
+    pub fn prefixes(&self, node: u32, text: &[u8], mut found: impl FnMut(usize, u32)) {
+        self.walk(node, text, |len, value| {
+            if value != NONE {
+                found(len, value);
+            }
+        });
+    }
+
+    /// As [`Trie::prefixes`], but also for those that only begin a key, with `u32::MAX`. No branch tells the two apart.
+    #[inline(always)]
+    pub fn walk(&self, mut node: u32, text: &[u8], mut visit: impl FnMut(usize, u32)) {
         for (index, &byte) in text.iter().enumerate() {
             let Some(child) = self.child(node, byte) else { return };
             node = child;
-            let value = self.nodes[node as usize].value;
-            if value != NONE {
-                found(index + 1, value);
-            }
+            visit(index + 1, self.nodes[node as usize].value);
         }
     }
 }

@@ -4,17 +4,17 @@ use fearless_simd::Level;
 use foldhash::HashMap;
 
 use super::cuts::Cuts;
-use super::live::Live;
+use super::live::{Live, PARALLEL_TOKENS};
 use super::merger::Merger;
 use super::order::Order;
 use super::pairs::Pairs;
 use super::units::Units;
 use super::whole_chars::WholeChars;
-use crate::Result;
 use crate::model::Lexicon;
 use crate::spec::Bpe;
 use crate::tables::memory;
 use crate::tables::rows::Rows;
+use crate::{Result, parallel};
 
 pub struct Fast {
     level: Level,
@@ -23,6 +23,8 @@ pub struct Fast {
     ids: Vec<u32>,
     /// The symbols before this one are units.
     first_merged: usize,
+    /// Some if each merged symbol has itself plus this as its ID, which saves reading a large table.
+    id_shift: Option<u32>,
     /// Tokens that only a whole piece can become. Merging gives all the others by itself.
     whole_only: HashMap<Box<[u8]>, u32>,
     pub cuts: Option<Cuts>,
@@ -55,20 +57,32 @@ pub fn live_merges(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Result<Option<V
 impl Fast {
     pub fn new(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Result<Option<Self>> {
         let Some((mut units, live)) = analyse(level, bpe, lexicon)? else { return Ok(None) };
-        if let Units::Bytes { whole_chars, .. } = &mut units {
-            *whole_chars = WholeChars::new(&live.merges);
-        }
+        let find_whole_chars = || matches!(units, Units::Bytes { .. }).then(|| WholeChars::new(&live.merges)).flatten();
         // Merges would cross a unit that is dropped, and unknown ones may be fused.
-        let cuts = match units {
+        let find_cuts = || match units {
             Units::Bytes { known: None, .. } => Some(Cuts::new(level, &live, bpe.whole_piece, false)),
             Units::Chars { fallback: true, .. } => Some(Cuts::new(level, &live, bpe.whole_piece, true)),
             _ => None,
         };
+        let (found, cuts) = parallel::join(live.merges.len() >= PARALLEL_TOKENS, find_whole_chars, find_cuts);
+        if let Units::Bytes { whole_chars, .. } = &mut units {
+            *whole_chars = found;
+        }
+        let mut shifts = (0..)
+            .zip(&live.ids)
+            .skip(live.first_merged)
+            .filter(|&(_, &id)| id != 0)
+            .map(|(symbol, id)| id.wrapping_sub(symbol));
+        // An ID of 0 marks a place with no merge, unless a merge makes that token.
+        let zero = lexicon.vocab.token(0).unwrap_or_default();
+        let has_zero = live.merges.iter().any(|merge| merge.token == zero);
+        let id_shift = shifts.next().filter(|&first| !has_zero && shifts.all(|shift| shift == first));
         let whole_only = live.unreachable.into_iter().filter(|_| bpe.whole_piece).map(|(token, id)| (token.into(), id));
         Ok(Some(Self {
             level,
             units,
             pairs: live.pairs,
+            id_shift,
             ids: live.ids,
             first_merged: live.first_merged,
             whole_only: whole_only.collect(),
@@ -99,13 +113,20 @@ impl Fast {
     ) -> Result<()> {
         merger.input.clear();
         for piece in pieces {
-            memory::reserve(&mut merger.input.items, piece.len() + 2)?;
+            memory::reserve(&mut merger.input.items, piece.len() + 16)?;
             let is_whole = !self.whole_only.is_empty() && self.whole_only.contains_key(piece);
             self.units.push(if is_whole { &[] } else { piece }, &mut merger.input);
         }
         ids.clear();
         merger.run(self.level, &self.pairs, ids)?;
-        ids.items.iter_mut().for_each(|symbol| *symbol = self.ids[*symbol as usize]);
+        let last_unit = self.first_merged as u32 - 1;
+        match self.id_shift {
+            Some(shift) => ids.items.iter_mut().for_each(|symbol| {
+                let of_unit = self.ids[last_unit.min(*symbol) as usize];
+                *symbol = std::hint::select_unpredictable(*symbol > last_unit, symbol.wrapping_add(shift), of_unit);
+            }),
+            None => ids.items.iter_mut().for_each(|symbol| *symbol = self.ids[*symbol as usize]),
+        }
         Ok(())
     }
 

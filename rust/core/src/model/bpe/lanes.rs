@@ -7,7 +7,7 @@ use super::pairs::{EDGE, NO_KEY, POSITION_BITS, Probe, Reader, Symbol};
 const SLOTS: usize = 1 << POSITION_BITS;
 /// Symbols in a lane. The last slot holds the edge, which is the neighbour on both sides.
 pub const WIDTH: usize = SLOTS - 1;
-pub const LANES: usize = 64;
+pub const LANES: usize = 128;
 
 /// A symbol stays in the slot where it starts. Its key says what it would become with the next one, and where.
 #[derive(Clone, Copy)]

@@ -10,12 +10,17 @@ use super::merger::Merger;
 use super::order::Order;
 use super::pairs::{Pairs, Probe, SYMBOL_BITS, Symbol};
 use super::units::Units;
-use crate::Result;
 use crate::model::Lexicon;
 use crate::tables::rows::Rows;
+use crate::{Result, parallel};
 
 /// Tokens merged at a time: few enough that their symbols stay in the CPU's cache.
 const BATCH: usize = 512;
+/// With fewer tokens to work on, another thread costs more than it saves.
+pub const PARALLEL_TOKENS: usize = 2048;
+const MOST_THREADS: usize = 4;
+/// How many merges ahead of its insertion a bucket is prefetched.
+const AHEAD: usize = 16;
 
 pub struct LiveMerge<'a> {
     pub parts: [Symbol; 2],
@@ -63,31 +68,43 @@ impl<'a> Live<'a> {
             by_length[token.len()].push(index as u32);
         }
 
-        let (mut pairs, mut merger, mut results) =
-            (Pairs::with_capacity(vocab.len())?, Merger::default(), Rows::default());
-        for indices in by_length.iter().skip(1).flat_map(|indices| indices.chunks(BATCH)) {
-            indices.iter().for_each(|&index| units.push(vocab.at(index as usize).1, &mut merger.input));
-            let is_unit: Vec<_> = merger.input.iter().map(|row| row.len() == 2).collect();
-            results.clear();
-            merger.run(level, &pairs, &mut results)?;
-            let known = merges.len();
-            for ((&index, result), is_unit) in indices.iter().zip(results.iter()).zip(is_unit) {
-                let (id, token) = vocab.at(index as usize);
-                let place = |parts: [Symbol; 2]| order.place(index as usize, || parts.map(|part| ids[part as usize]));
-                match (result, result.try_into().ok().and_then(place)) {
-                    ([_], _) if is_unit => {}
-                    ([_], _) => return Ok(None),
-                    (&[left, right], Some(place)) => {
-                        let merged = first_merged + place as usize;
-                        (ids[merged], sizes[merged]) = (id, token.len() as u16);
-                        pairs.reader().prefetch(Probe::new(left, right));
-                        let cut = sizes[left as usize].into();
-                        merges.push(LiveMerge { parts: [left, right], merged: merged as Symbol, token, cut });
+        let mut pairs = Pairs::with_capacity(vocab.len())?;
+        let threads = if vocab.len() < PARALLEL_TOKENS { 1 } else { parallel::cores().min(MOST_THREADS) };
+        // No token is a part of another of its length, so all of one length can be merged at once.
+        for indices in by_length.iter().skip(1).filter(|indices| !indices.is_empty()) {
+            let (known, mut has_equal_tokens) = (merges.len(), false);
+            let merge = |merger: &mut Merger, indices: &[u32]| {
+                let tokens = Vec::from_iter(indices.iter().map(|&index| (index as usize, vocab.at(index as usize))));
+                tokens.iter().for_each(|&(_, (_, token))| units.push(token, &mut merger.input));
+                let (is_unit, mut results) =
+                    (Vec::from_iter(merger.input.iter().map(|row| row.len() == 2)), Rows::default());
+                merger.run(level, &pairs, &mut results).map(|()| (tokens, is_unit, results))
+            };
+            let note = |(tokens, is_unit, results): (Vec<(usize, (u32, &'a [u8]))>, Vec<bool>, Rows<Symbol>)| {
+                for (((index, (id, token)), result), is_unit) in tokens.into_iter().zip(results.iter()).zip(is_unit) {
+                    let place = |parts: [Symbol; 2]| order.place(index, || parts.map(|part| ids[part as usize]));
+                    match (result, result.try_into().ok().and_then(place)) {
+                        ([_], _) => has_equal_tokens |= !is_unit,
+                        (&[left, right], Some(place)) => {
+                            let merged = first_merged + place as usize;
+                            (ids[merged], sizes[merged]) = (id, token.len() as u16);
+                            let cut = sizes[left as usize].into();
+                            merges.push(LiveMerge { parts: [left, right], merged: merged as Symbol, token, cut });
+                        }
+                        _ => unreachable.push((token, id)),
                     }
-                    _ => unreachable.push((token, id)),
                 }
-            }
-            if !merges[known..].iter().all(|merge| pairs.insert(merge.parts, merge.merged)) {
+                Ok(())
+            };
+            let threads = if indices.len() < PARALLEL_TOKENS { 1 } else { threads };
+            parallel::in_order(indices.chunks(BATCH), threads, Merger::default, merge, note)?;
+            let mut insert = |(number, merge): (usize, &LiveMerge)| {
+                if let Some(&LiveMerge { parts: [left, right], .. }) = merges.get(number + AHEAD) {
+                    pairs.reader().prefetch(Probe::new(left, right));
+                }
+                pairs.insert(merge.parts, merge.merged)
+            };
+            if has_equal_tokens || !merges.iter().enumerate().skip(known).all(&mut insert) {
                 return Ok(None);
             }
         }

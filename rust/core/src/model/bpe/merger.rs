@@ -2,19 +2,20 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 
 use super::lanes::{LANES, Lanes, WIDTH};
 use super::pairs::{EDGE, Pairs, Probe, Reader, Symbol};
 use super::stitch::Stitcher;
 use crate::Result;
+use crate::tables::bits::bits;
 use crate::tables::memory;
 use crate::tables::rows::Rows;
 
 /// Symbols that neighbouring windows share. With fewer, they would seldom have a token in common.
 const OVERLAP: usize = 10;
 /// Pairs that the first pass prefetches at a time.
-const STRIDE: usize = 128;
+const STRIDE: usize = 64;
 
 #[derive(Default)]
 pub struct Merger {
@@ -32,14 +33,16 @@ impl Merger {
     pub fn run(&mut self, level: Level, pairs: &Pairs, merged: &mut Rows<Symbol>) -> Result<()> {
         let len = self.input.items.len();
         memory::reserve(&mut merged.items, len)?;
-        memory::reserve(&mut self.input.items, WIDTH)?;
-        self.input.items.extend([EDGE; WIDTH]);
-        if let Some(more) = (len + WIDTH).checked_sub(self.keys.len()) {
+        // Both passes read past the end.
+        let (strides, slack) = (len.next_multiple_of(STRIDE), STRIDE + WIDTH + 1);
+        memory::reserve(&mut self.input.items, slack)?;
+        self.input.items.extend([EDGE; STRIDE + WIDTH + 1]);
+        if let Some(more) = (len + slack).checked_sub(self.keys.len()) {
             memory::reserve(&mut self.keys, more)?;
-            self.keys.resize(len + WIDTH, 0);
+            self.keys.resize(len + slack, 0);
         }
         self.stitcher.reset();
-        dispatch!(level, simd => look_up(simd, pairs.reader(), &self.input.items, &mut self.keys[..len]));
+        dispatch!(level, simd => look_up(simd, pairs.reader(), &self.input.items, &mut self.keys[..strides]));
         let result = dispatch!(level, simd => self.merge(simd, pairs.reader(), merged));
         self.input.clear();
         result
@@ -82,20 +85,28 @@ impl Merger {
 /// Gives each symbol the key of its pair with the next.
 #[inline(always)]
 fn look_up<S: Simd>(simd: S, pairs: Reader, symbols: &[Symbol], keys: &mut [u32]) {
-    let mut hashed = [0; STRIDE];
-    for (index, keys) in keys.chunks_mut(STRIDE).enumerate() {
-        let (symbols, mut count) = (&symbols[index * STRIDE..], 0);
-        for ((key, pair), at) in keys.iter_mut().zip(symbols.windows(2)).zip(0_u8..=u8::MAX) {
-            *key = pairs.low_key(pair[0], pair[1]);
-            hashed[count % STRIDE] = at;
-            count += usize::from(pair[0] | pair[1] >= 256);
+    // Each stride's hashed pairs are read after the next stride's are prefetched.
+    let (mut waiting, mut waiting_start) = (0, 0);
+    let probe = |at: usize| Probe::new(symbols[at], symbols[at + 1]);
+    for start in (0..keys.len()).step_by(STRIDE) {
+        let window: &[Symbol; STRIDE + 1] = symbols[start..].first_chunk().expect("the input has slack");
+        let (mut places, mut hashed) = ([0; STRIDE], 0);
+        for (at, places) in (0..).step_by(16).zip(places.as_chunks_mut::<16>().0) {
+            let left = u32x16::from_slice(simd, &window[at..at + 16]);
+            let right = u32x16::from_slice(simd, &window[at + 1..at + 17]);
+            let is_high = (left | right).simd_gt(255);
+            // Other pairs all read one entry, which keeps the rest of the table out of the CPU's cache.
+            is_high.select(u32x16::splat(simd, 0), left << 8 | right).store_array(places);
+            hashed |= (is_high & left.min(right).simd_gt(EDGE)).to_bitmask() << at;
         }
-        let probe = |at: u8| Probe::new(symbols[usize::from(at)], symbols[usize::from(at) + 1]);
-        for &at in &hashed[..count] {
-            pairs.prefetch(probe(at));
+        keys[start..start + STRIDE].iter_mut().zip(places).for_each(|(key, place)| *key = pairs.low_key(place));
+        bits(hashed).for_each(|at| pairs.prefetch(probe(start + at as usize)));
+        for at in bits(waiting).map(|at| waiting_start + at as usize) {
+            keys[at] = pairs.key(simd, probe(at));
         }
-        for &at in &hashed[..count] {
-            keys[usize::from(at)] = pairs.key(simd, probe(at));
-        }
+        (waiting, waiting_start) = (hashed, start);
+    }
+    for at in bits(waiting).map(|at| waiting_start + at as usize) {
+        keys[at] = pairs.key(simd, probe(at));
     }
 }

@@ -112,12 +112,10 @@ impl Reader<'_> {
         prefetch(self.buckets, (probe.0 >> self.shift) as usize);
     }
 
-    /// As [`Reader::key`], if both symbols are below 256.
+    /// As [`Reader::key`], for two symbols below 256, of which the left one is shifted by eight bits.
     #[inline(always)]
-    pub fn low_key(self, left: Symbol, right: Symbol) -> u32 {
-        // Other pairs all read one entry, which keeps the rest of the table out of the CPU's cache.
-        let index = std::hint::select_unpredictable(left | right < 256, left << 8 | right, 0);
-        !self.low.as_flattened()[index as usize % (1 << 16)]
+    pub fn low_key(self, pair: u32) -> u32 {
+        !self.low.as_flattened()[pair as usize % (1 << 16)]
     }
 
     /// The pair's key, with no position in it, or [`NO_KEY`].

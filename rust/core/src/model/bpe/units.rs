@@ -2,7 +2,7 @@
 
 use super::pairs::{EDGE, Symbol, symbol_of_byte};
 use super::whole_chars::WholeChars;
-use crate::model::Lexicon;
+use crate::model::{Lexicon, SPACE_MARKER};
 use crate::spec::{Alphabet, Bpe, Priority};
 use crate::tables::rows::Rows;
 
@@ -24,6 +24,14 @@ pub fn only_char(token: &[u8]) -> Option<char> {
     str::from_utf8(token).ok()?.parse().ok()
 }
 
+/// A byte that UTF-8 never holds.
+const MARKER_BYTE: u8 = 0xC0;
+
+/// The commonest characters take the symbols of bytes that then never stand in for one. Pairs of those need no hashing.
+fn low_symbol(c: char) -> Option<Symbol> {
+    if c == SPACE_MARKER { Some(MARKER_BYTE) } else { u8::try_from(c).ok().filter(u8::is_ascii) }.map(symbol_of_byte)
+}
+
 impl Units {
     /// Also gives the ID of each symbol so far.
     pub fn new(bpe: &Bpe, lexicon: Lexicon) -> (Self, Vec<u32>) {
@@ -39,16 +47,25 @@ impl Units {
         }
         let mut symbols = vec![EDGE; char::MAX as usize + 1];
         for (id, c) in lexicon.iter().filter_map(|(id, token)| Some((id, only_char(token)?))) {
-            symbols[c as usize] = ids.len() as Symbol;
-            ids.push(id);
+            match low_symbol(c) {
+                Some(symbol) => (symbols[c as usize], ids[symbol as usize]) = (symbol, id),
+                None => {
+                    symbols[c as usize] = ids.len() as Symbol;
+                    ids.push(id);
+                }
+            }
         }
         let bytes = bpe.byte_fallback.then(|| lexicon.fallback(&std::array::from_fn::<_, 256, _>(|byte| byte as u8)));
         let mut units = Self::Chars { symbols, fallback: false };
         if let Some(bytes) = bytes.flatten()
             && units.unknowns_never_merge(bpe, lexicon, &bytes)
-            && let Self::Chars { fallback, .. } = &mut units
+            && let Self::Chars { symbols, fallback } = &mut units
         {
-            ids[1..=256].copy_from_slice(&bytes);
+            let is_free =
+                |byte: u8| if byte.is_ascii() { symbols[usize::from(byte)] == EDGE } else { byte != MARKER_BYTE };
+            for (byte, id) in (0..=255).zip(bytes).filter(|&(byte, _)| is_free(byte)) {
+                ids[symbol_of_byte(byte) as usize] = id;
+            }
             *fallback = true;
         }
         (units, ids)
@@ -56,8 +73,17 @@ impl Units {
 
     /// The symbols of the units that are tokens.
     pub fn symbols(&self, first_merged: usize) -> impl Iterator<Item = Symbol> {
-        let bytes = (0..=255).filter(|&byte| matches!(self, Self::Bytes { .. }) && self.knows_all(&[byte]));
-        bytes.map(symbol_of_byte).chain(symbol_of_byte(255) + 1..first_merged as Symbol)
+        let is_token = move |byte: u8| match self {
+            Self::Bytes { .. } => self.knows_all(&[byte]),
+            Self::Chars { .. } if byte == MARKER_BYTE => {
+                self.knows_all(SPACE_MARKER.encode_utf8(&mut [0; 4]).as_bytes())
+            }
+            Self::Chars { .. } => byte.is_ascii() && self.knows_all(&[byte]),
+        };
+        (0..=255)
+            .filter(move |&byte| is_token(byte))
+            .map(symbol_of_byte)
+            .chain(symbol_of_byte(255) + 1..first_merged as Symbol)
     }
 
     /// Whether no merge can take in a unit that is not a token, or one of the `stand_ins` that it becomes.
@@ -88,6 +114,7 @@ impl Units {
         let bytes = |items: &mut Vec<_>, bytes: &[u8]| items.extend(bytes.iter().copied().map(symbol_of_byte));
         match self {
             Self::Bytes { .. } if !self.knows_all(piece) => {}
+            Self::Bytes { .. } if push_short_ascii(piece, items) => {}
             Self::Bytes { whole_chars: Some(whole_chars), .. } if !piece.is_ascii() => whole_chars.push(piece, items),
             Self::Bytes { .. } => bytes(items, piece),
             Self::Chars { symbols, fallback } => {
@@ -106,6 +133,26 @@ impl Units {
         items.push(EDGE);
         rows.end_row();
     }
+}
+
+/// Appends the symbols of an ASCII piece of 4 to 16 bytes, in four steps that may overlap. A loop over the bytes would
+/// end where the processor does not expect it.
+#[inline(always)]
+fn push_short_ascii(piece: &[u8], symbols: &mut Vec<Symbol>) -> bool {
+    if !(4..=16).contains(&piece.len()) {
+        return false;
+    }
+    let (start, mut all) = (symbols.len(), 0);
+    symbols.extend_from_slice(&[EDGE; 16]);
+    for step in 0..4 {
+        let at = (4 * step).min(piece.len() - 4);
+        let four: [u8; 4] = *piece[at..].first_chunk().expect("within the piece");
+        all |= u32::from_ne_bytes(four);
+        symbols[start + at..start + at + 4].copy_from_slice(&four.map(symbol_of_byte));
+    }
+    let is_ascii = all & 0x8080_8080 == 0;
+    symbols.truncate(start + if is_ascii { piece.len() } else { 0 });
+    is_ascii
 }
 
 /// Each character's code point and bytes. Pieces and tokens of a model of characters are UTF-8, so nothing is checked.
