@@ -63,6 +63,8 @@ def runs(name):
 
 
 def caches(name, texts):
+    # A cache that ends with its call could not be measured after it.
+    tokenwerk.set_cache_limits(across_calls=True)
     for per_thread in (32 * MIB, 4 * MIB, 0):
         tokenwerk.set_cache_limits(per_thread=per_thread)
         tokenizer = fresh(name)

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import sys
 
 import hypothesis
 import pytest
@@ -18,6 +19,11 @@ HUB_MODELS = {
     "xlm-roberta": "FacebookAI/xlm-roberta-base",
 }
 
+# These import modules that Windows lacks, or fork throughout.
+collect_ignore = (
+    [] if os.name == "posix" else ["cli", *(f"corpus/test_corpus_{job}.py" for job in ("integrity", "ray", "resuming"))]
+)
+
 # The same examples in each run, however slow the machine.
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
@@ -27,6 +33,13 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("reads /proc, or caps memory as Linux does")
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("needs forks, signals, links, named pipes or modes of files")
 
 
 def _fail_if_skipped(report, config):

@@ -28,6 +28,32 @@ jobs:
           components: clippy, rustfmt
       - run: .ci/run
 
+  # The job above has Linux on x86-64. Tests that need what a system lacks skip there, with their reason.
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04-arm, macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    env:
+      PYTHONUTF8: "1"
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: dtolnay/rust-toolchain@stable
+      - run: python scripts/test.py
+
+  oldest-rust:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: dtolnay/rust-toolchain@1.94
+      - run: cargo check --workspace --all-targets --locked
+
   # Installing from the sdist checks it, and gives the command that fetches and verifies the vocabularies.
   sdist:
     runs-on: ubuntu-24.04

@@ -77,6 +77,7 @@ def test_the_running_sum_of_a_sentencepiece_model_crosses_each_cut(tmp_path):
         ("spiece.model", "english"),
     ],
 )
+@pytest.mark.linux
 def test_a_counter_holds_little_of_a_long_text(tmp_path, source, kind):
     (tmp_path / "block.txt").write_text(text_of(kind), encoding="utf-8")
     code = f"""

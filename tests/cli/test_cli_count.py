@@ -5,7 +5,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 
 import pytest
 
@@ -149,7 +148,7 @@ def test_an_open_models_chat_is_counted_by_its_template(cli, load):
     assert (result["tokens"], result["estimate"]) == (len(load("smollm2").encode_chat(CHAT)), False)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
+@pytest.mark.linux
 def test_a_long_text_is_counted_exactly_without_being_held(cli, reference):
     line = "The fox (größer als 🦊) jumps over 12345 lazy dogs.\r\n"
     block, blocks = (line * 20_000).encode(), 80

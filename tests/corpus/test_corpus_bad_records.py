@@ -3,7 +3,6 @@
 import gzip
 import os
 import re
-import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -156,9 +155,6 @@ def test_only_so_many_records_can_be_skipped(tmp_path, monkeypatch, shard_bytes)
         pack(save(tmp_path / "6.jsonl", "bad\n" * 6), tmp_path / "6", "gpt2", **options)
 
 
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
-
-
 def pack_capped(path, megabytes, **options):
     """Packs in a process that may take this much more memory, and 20 seconds of processor time."""
 
@@ -175,14 +171,14 @@ def bomb(start, megabyte, count, end=b""):
     return zstandard.compress(start) + zstandard.compress(megabyte) * count + zstandard.compress(end)
 
 
-@on_linux
+@pytest.mark.linux
 @pytest.mark.parametrize(("name", "character"), [("a.jsonl.zst", "a"), ("a.txt.zst", "🦊")])
 def test_a_compressed_record_of_100_gigabytes_is_refused_quickly(tmp_path, name, character):
     path = save(tmp_path / name, bomb(b'{"text": "', character.encode() * (1 << 20), 100_000))
     assert re.search("ValueError: .* line 1: .* the limit of 128 MiB", pack_capped(path, 400))
 
 
-@on_linux
+@pytest.mark.linux
 def test_a_plain_line_past_the_limit_is_refused(tmp_path):
     path = save(tmp_path / "a.jsonl", json_lines(["a"]))
     with open(path, "r+b") as file:
@@ -190,26 +186,26 @@ def test_a_plain_line_past_the_limit_is_refused(tmp_path):
     assert re.search("ValueError: .* line 2: .* the limit of 128 MiB", pack_capped(path, 400))
 
 
-@on_linux
+@pytest.mark.linux
 def test_a_record_past_the_limit_is_skipped_without_being_held(tmp_path):
     path = save(tmp_path / "a.jsonl.zst", bomb(b'{"text": "', b"a" * (1 << 20), 450, b'"}\n{"text": "a"}\nbad'))
     assert pack_capped(path, 400, skip_bad=True) == (1, 1, [1, 3])
 
 
-@on_linux
+@pytest.mark.linux
 def test_a_zstd_frame_that_asks_for_two_gigabytes_is_refused(tmp_path):
     # The magic number, a header whose window is 2**31, and a last block of one raw byte.
     path = save(tmp_path / "a.txt.zst", b"\x28\xb5\x2f\xfd\x00" + bytes([21 << 3]) + b"\x09\x00\x00a")
     assert re.search("ValueError: .* too much memory.* window above 128 MiB", pack_capped(path, 100))
 
 
-@on_linux
+@pytest.mark.linux
 def test_one_document_may_be_larger_than_the_memory(tmp_path):
     path = save(tmp_path / "a.txt.zst", bomb(b"a", b" understandings" * 70_000, 80))
     assert pack_capped(path, 70) == (1, 1 + 80 * 70_000 * len(expected([" understandings"])[0]), [])
 
 
-@on_linux
+@pytest.mark.linux
 def test_long_records_are_not_all_held_at_once(tmp_path):
     line = b'{"text": "a", "more": "' + b"x" * (30 << 20) + b'"}\n'
     assert pack_capped(save(tmp_path / "a.jsonl.zst", bomb(b"", line, 8)), 160) == (8, 8, [])

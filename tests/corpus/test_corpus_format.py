@@ -93,6 +93,7 @@ def test_ids_take_16_bits_exactly_when_all_fit(tmp_path, highest, dtype):
     assert (array.dtype, array.tolist()) == (dtype, [97, highest])
 
 
+@pytest.mark.posix
 def test_a_corpus_is_a_sequence_that_keeps_no_file_open(tmp_path):
     documents = texts(150, words=5)
     corpus = pack(save(tmp_path / "a.jsonl", json_lines(documents)), tmp_path / "out", "gpt2", shard_bytes=1)
@@ -119,6 +120,7 @@ def test_a_corpus_that_moves_with_its_inputs_still_finds_them(tmp_path):
 
 @pytest.mark.parametrize("out", ["link/out", "link/../er/out", "deep/er/out"])
 @pytest.mark.parametrize("source", ["a.txt", "link/b.txt", "link/../a.txt"])
+@pytest.mark.posix
 def test_a_sources_path_opens_whatever_links_lead_to_the_folders(tmp_path, source, out):
     for name in ("a.txt", "deep/a.txt", "deep/er/b.txt"):
         save(tmp_path / name, name)
@@ -164,3 +166,18 @@ def test_a_newer_or_damaged_manifest_is_refused(golden, before, after, message):
 def test_a_folder_without_a_corpus_is_refused(tmp_path):
     with pytest.raises(FileNotFoundError, match="No packed corpus"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling", "id_"),
+    [
+        ("bert", "the", 1996),
+        ("bert", "##the", 10760),
+        ("bert", "[unused0]", 1),
+        ("gpt2", "\n", 198),
+        ("gpt2", "é", 2634),
+    ],
+)
+def test_an_ordinary_token_may_end_each_document(load, tmp_path, name, spelling, id_):
+    (tmp_path / "a.txt").write_text("text")
+    assert pack(tmp_path / "a.txt", tmp_path / "out", load(name), eos=spelling)[0][-1] == id_

@@ -101,6 +101,7 @@ def test_parquet_gives_the_ids_of_each_row_in_order(tmp_path, kind):
     assert [corpus.source(n).record for n in range(3000)] == list(range(1, 3001))
 
 
+@pytest.mark.posix
 def test_files_come_in_the_order_given_and_by_name_within_a_folder_or_glob(tmp_path):
     for name in [
         "z",
@@ -180,6 +181,7 @@ def test_a_wrong_option_is_refused_before_anything_is_written(tmp_path, options,
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.posix
 def test_paths_that_name_no_file_are_refused(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"\*\.jsonl"):
         pack(f"{tmp_path}/*.jsonl", tmp_path / "out", "gpt2")

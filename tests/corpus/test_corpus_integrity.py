@@ -4,7 +4,6 @@ import json
 import os
 import pickle
 import resource
-import sys
 from pathlib import Path
 
 import pytest
@@ -108,7 +107,7 @@ def test_documents_of_thousands_of_shards_are_held_under_few_file_descriptors(ma
     assert in_child(hold_all) is True
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="counts mappings as Linux lists them")
+@pytest.mark.linux
 def test_held_documents_share_mappings_and_are_copied_when_there_are_too_many(many, monkeypatch):
     def mappings():
         return Path("/proc/self/maps").read_text().count(str(many))

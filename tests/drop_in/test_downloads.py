@@ -90,6 +90,7 @@ def test_what_tiktoken_has_cached_is_used(server):
     assert server.requests == 1
 
 
+@pytest.mark.posix
 def test_without_a_hash_the_shared_cache_is_neither_read_nor_written(server, tmp_path):
     server.cached.parent.mkdir()
     server.cached.write_bytes(b"eA== 0\n")
@@ -119,6 +120,7 @@ def test_an_error_page_that_was_kept_unparsed_is_replaced(server):
     assert server.requests == 2
 
 
+@pytest.mark.posix
 def test_a_pipe_in_the_shared_cache_blocks_nothing(server):
     server.cached.parent.mkdir()
     os.mkfifo(server.cached)
@@ -303,6 +305,7 @@ def test_processes_that_download_at_once_all_succeed(server):
     assert server.cached.read_bytes() == server.data
 
 
+@pytest.mark.posix
 def test_a_child_forked_during_a_download_loads_the_encoding_itself(server):
     code = """
         import os, signal, sys, threading, tokenwerk

@@ -61,6 +61,7 @@ def test_a_file_over_the_limit_is_refused(ranks_file, monkeypatch):
         load.read_file(ranks_file)
 
 
+@pytest.mark.posix
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(ranks_file):
     code = """
         import resource, sys, tokenwerk.load
@@ -76,6 +77,7 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(ranks_file)
     assert ranks_file.read_bytes() == old
 
 
+@pytest.mark.posix
 def test_a_link_or_a_pipe_is_written_through(ranks_file, tmp_path):
     (tmp_path / "link").symlink_to(ranks_file)
     load.dump_tiktoken_bpe({b"x": 7}, tmp_path / "link")

@@ -49,6 +49,7 @@ def test_other_threads_run_while_a_long_text_is_encoded():
     assert run_python(code).split() == ["True", "True"]
 
 
+@pytest.mark.posix
 def test_a_child_forked_while_threads_encode_works():
     code = """
         import os, random, signal, threading, tokenwerk
@@ -79,6 +80,7 @@ def test_a_child_forked_while_threads_encode_works():
 
 @pytest.mark.parametrize("method", ["encode_batch", "encode_flat", "count_batch"])
 @pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.posix
 def test_ctrl_c_stops_a_batch_that_would_take_many_minutes(method, threads):
     # The pattern looks far ahead from each letter, which makes a batch slow that needs little memory.
     code = """

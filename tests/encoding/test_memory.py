@@ -1,6 +1,4 @@
-"""Caches keep to their limits, and memory levels off."""
-
-import sys
+"""Caches that last across calls keep to their limits, and memory levels off."""
 
 import pytest
 
@@ -11,6 +9,7 @@ MIB = 1 << 20
 PRELUDE = """
 import os, pathlib, random, threading, tokenwerk
 MIB = 1 << 20
+tokenwerk.set_cache_limits(across_calls=True)
 encoding = tokenwerk.get_encoding("gpt2")
 LETTERS = bytes(b"abcdefghijklmnopqrstuvwxyz    "[byte % 30] for byte in range(256))
 
@@ -28,8 +27,6 @@ def growth(step, warm_up, steps):
         step()
     return resident() - before
 """
-
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 def test_a_limit_that_is_left_out_stays():
@@ -85,7 +82,7 @@ print(peak)
     assert 0 < int(run_python(PRELUDE + code)) <= 8 * MIB
 
 
-@on_linux
+@pytest.mark.linux
 def test_memory_levels_off_over_a_long_run_of_distinct_text():
     code = """
 tokenwerk.set_cache_limits(per_thread=4 * MIB)
@@ -96,7 +93,7 @@ print(growth(lambda: encoding.decode(encoding.encode(new_words(50_000))), 100, 4
     assert 0 < cached <= 4 * MIB
 
 
-@on_linux
+@pytest.mark.linux
 def test_memory_levels_off_across_short_lived_threads():
     code = """
 def step():
@@ -110,7 +107,7 @@ print(growth(step, 50, 1000))
     assert int(run_python(PRELUDE + code)) < 6 * MIB
 
 
-@on_linux
+@pytest.mark.linux
 def test_a_dropped_tokenizer_gives_its_memory_back():
     code = """
 def step():

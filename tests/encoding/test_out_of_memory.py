@@ -1,12 +1,10 @@
 """When memory runs out, a call gives its usual result or raises `MemoryError`, and the process goes on."""
 
-import sys
-
 import pytest
 
 from interpreters import caps, run_python
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+pytestmark = pytest.mark.linux
 
 PRELUDE = """
 import os, pickle, random, signal, sys, traceback, numpy, tokenwerk

@@ -8,7 +8,7 @@ import pytest
 
 from interpreters import caps
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = pytest.mark.linux
 
 PROGRAM = f"""
 import sys, threading, tokenwerk

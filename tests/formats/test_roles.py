@@ -51,6 +51,7 @@ def test_a_trained_wordpiece_is_framed_by_tokens_that_have_no_role(name, tmp_pat
         assert tokenizer.prepare("a", "b")["input_ids"].tolist() == [[2, 4, 3, 5, 3]]
 
 
+@pytest.mark.posix
 def test_a_tokenizer_json_takes_roles_and_template_from_the_settings_beside_it(tmp_path, load):
     folder = load("smollm2")
     path = hub_file("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")
@@ -84,6 +85,7 @@ def test_a_token_with_a_role_in_the_settings_is_special(tmp_path):
     assert get_tokenizer(tmp_path).eos_id not in get_tokenizer(tmp_path).encode_ordinary("<end>")
 
 
+@pytest.mark.posix
 def test_robertas_bare_vocabulary_has_the_roles_of_transformers(tmp_path):
     for name in "vocab.json", "merges.txt":
         (tmp_path / name).symlink_to(hub_file("FacebookAI/roberta-base", name))
@@ -91,6 +93,7 @@ def test_robertas_bare_vocabulary_has_the_roles_of_transformers(tmp_path):
     assert get_tokenizer(tmp_path)._config.named_tokens == reference.special_tokens_map
 
 
+@pytest.mark.posix
 def test_a_pipe_in_the_place_of_the_settings_is_refused(tmp_path):
     os.mkfifo(tmp_path / "tokenizer_config.json")
     with pytest.raises(ValueError, match=r"tokenizer_config\.json is not a regular file"):

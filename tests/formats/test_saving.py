@@ -182,6 +182,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(name, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("name", ["pipe.json", "pipe.tiktoken"])
+@pytest.mark.posix
 def test_saving_to_a_pipe_leaves_it_a_pipe(tmp_path, name):
     tokenizer, pipe, file = tokenwerk.train(["abab"], merges=1), tmp_path / name, tmp_path / f"not-a-{name}"
     os.mkfifo(pipe)
@@ -254,6 +255,7 @@ def test_a_file_that_is_not_a_tokenizers_is_not_replaced(content, format, tmp_pa
 
 @pytest.mark.parametrize("name", ["a.json", "a.tiktoken", ""])
 @pytest.mark.parametrize("mode", [0o600, 0o664])
+@pytest.mark.posix
 def test_a_replaced_file_keeps_its_mode(name, mode, tmp_path):
     toy_encoding().save(tmp_path / name)
     for file in tmp_path.iterdir():
@@ -263,6 +265,7 @@ def test_a_replaced_file_keeps_its_mode(name, mode, tmp_path):
     assert get_tokenizer(tmp_path / name, "gpt2" if name == "a.tiktoken" else None).n_vocab == 257
 
 
+@pytest.mark.posix
 def test_a_killed_save_leaves_a_folder_that_is_old_new_or_refused(tmp_path):
     old, new = chatty(tmp_path / "old"), tokenwerk.train(["abab"], merges=1, special_tokens=["</s>"])
     new.save(tmp_path / "new")

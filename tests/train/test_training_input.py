@@ -17,7 +17,6 @@ import tokenwerk
 
 MODELS = ["bpe", "sentencepiece-bpe", "unigram", "wordpiece"]
 TEXTS = [f"Zeile {number}: lernen, lernt, gelernt.\n\n  Grüße aus 東京" for number in range(50)]
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
 
 
 def fingerprint(texts, model="bpe", **options):
@@ -182,7 +181,7 @@ def test_an_argument_of_the_wrong_type_is_named(options, message):
         tokenwerk.train(**{"texts": TEXTS, "vocab_size": 300} | options)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.linux
 def test_memory_does_not_grow_with_a_corpus_that_repeats_itself():
     script = """
 import re, tokenwerk
@@ -194,7 +193,7 @@ for count in (200, 1000):
     assert large - small < 16 * 1024
 
 
-@posix_only
+@pytest.mark.posix
 @pytest.mark.parametrize("source", ["itertools.repeat('')", "itertools.repeat('ab ' * 9999)", "[Path('/dev/zero')]"])
 def test_ctrl_c_stops_an_endless_corpus_and_leaves_no_file(source, tmp_path):
     script = f"""
@@ -226,7 +225,7 @@ def stderr_on_a_terminal(code):
     return shown.decode()
 
 
-@posix_only
+@pytest.mark.posix
 def test_a_terminal_shows_each_stage_and_other_output_stays_clean(capfd):
     call = "import tokenwerk; tokenwerk.train(['lernen lernt gelernt'] * 9, 266, {})"
     shown = stderr_on_a_terminal(call.format("'unigram'"))

@@ -109,11 +109,19 @@ def _token_id(tokenizer: Tokenizer, option: str, choice: bool | int | str | None
             raise ValueError(f"{tokenizer.name!r} has no {option} token of its own; give {option} an ID or a spelling")
         return own
     try:
-        id_ = tokenizer.encode_single_token(choice) if isinstance(choice, str) else operator.index(choice)
+        id_ = _id_of_spelling(tokenizer, choice) if isinstance(choice, str) else operator.index(choice)
         tokenizer.decode_single_token_bytes(id_)
     except (KeyError, OverflowError):
         raise ValueError(f"{option} is {choice!r}, which is not a token of {tokenizer.name!r}") from None
     return id_
+
+
+def _id_of_spelling(tokenizer: Tokenizer, spelling: str) -> int:
+    """The vocabulary's own spelling comes first: BERT's "the" is a word, while the bytes "the" are those of "##the"."""
+    # A byte-level vocabulary spells the byte 0xE9 as "é", and whoever types that means the letter.
+    is_byte_spelling = not spelling.isascii() and tokenizer.token_to_id("Ġ") is not None
+    id_ = None if is_byte_spelling else tokenizer.token_to_id(spelling)
+    return tokenizer.encode_single_token(spelling) if id_ is None else id_
 
 
 def _check(options: Options, inputs: list[Input], *, names_field: bool) -> None:

@@ -154,6 +154,8 @@ impl Resolver {
         }
 
         if let Some(table) = table {
+            // Merging has pushed the entries out of the nearest cache, and claiming one waits for it.
+            jobs.iter().for_each(|job| prefetch_address(table.entry(Key::of(pieces, job.piece))));
             let mut cached = 0;
             for job in &*jobs {
                 let (key, place) = (Key::of(pieces, job.piece), places_by_number[usize::from(job.number)]);

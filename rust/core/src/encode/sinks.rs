@@ -11,9 +11,12 @@ use crate::Result;
 use crate::added::{Found, Policy};
 use crate::cache::Cache;
 use crate::model::{self, Lexicon, Model, Span, Work};
-use crate::split::{Classes, Family, PieceSink};
+use crate::split::{self, Classes, Family, PieceSink};
 use crate::tables::pieces::{CAPACITY, Pieces};
 use crate::tables::rewrite::Part;
+
+/// A shorter text is split sooner one character at a time.
+const VECTOR_BYTES: usize = 12;
 
 /// The buffers and caches behind a [`Batcher`].
 pub struct Batch {
@@ -155,6 +158,9 @@ impl<O: Output> PieceSink for Batcher<'_, O> {
 
     fn family(&mut self, family: Family, part: Part) -> Result<()> {
         let (text, mut done) = (part.text(), 0);
+        if text.len() < VECTOR_BYTES {
+            return split::each_piece(family, text, |range| self.piece(part.slice(range)));
+        }
         let level = self.call.level.unwrap_or_else(Level::new);
         loop {
             done += family.fill(level, &text[done..], &mut self.batch.pieces, &mut self.batch.classes);

@@ -71,11 +71,8 @@ impl Index {
     /// An index with room for about `count` tokens.
     pub fn with_capacity(count: usize) -> Result<Self> {
         // With two tokens to a bucket, under one in twenty finds its bucket full. Those come last, and so are rare.
-        let len = if count < 8192 {
-            count.next_power_of_two()
-        } else {
-            (count / std::env::var("DIV").map_or(2, |d| d.parse().unwrap())).next_power_of_two().max(BUCKETS_FOR_KEY)
-        };
+        let len =
+            if count < 8192 { count.next_power_of_two() } else { (count / 2).next_power_of_two().max(BUCKETS_FOR_KEY) };
         let longest = if len < BUCKETS_FOR_KEY { STORED_BYTES } else { KEY_BYTES };
         let masks = std::array::from_fn(|len| if len <= longest { !(!0 << (8 * len)) } else { 0 });
         let random = foldhash::quality::RandomState::default();
