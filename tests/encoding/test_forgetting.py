@@ -30,7 +30,7 @@ calls = [
     lambda: tok.encode_with_offsets(text),
     lambda: tok.chunks(text, 100),
     lambda: tok.prepare([text]),
-    lambda: tok.count_column(pyarrow.array([text])),
+    lambda: tok.count_arrow(pyarrow.array([text])),
     lambda: tokenwerk.corpus.pack(file, file.with_name("out"), tok),
 ]
 for call in calls:

@@ -57,7 +57,7 @@ impl Locator<'_> {
     /// Places the IDs that have no offsets yet, which spell `part`, by their lengths.
     fn place(&mut self, part: Part) -> Result<()> {
         let Located { ids, offsets } = &mut *self.out;
-        let (ids, lengths) = (&ids[offsets.len()..], self.call.model.token_lengths()?);
+        let (ids, lengths) = (&ids[offsets.len()..], self.call.model.lexicon().vocab.lengths()?);
         memory::reserve(offsets, ids.len())?;
         let mut end = 0;
         let spans = ids.iter().map(|&id| {

@@ -5,6 +5,7 @@ mod lexicon;
 mod marker;
 mod neighbours;
 mod unigram;
+mod whole_tokens;
 mod wordpiece;
 mod words;
 
@@ -15,7 +16,7 @@ use aho_corasick::AhoCorasick;
 use fearless_simd::Level;
 pub use lexicon::Lexicon;
 pub use marker::SPACE_MARKER;
-use marker::{MARKER_BYTES, mark_spaces, unmark};
+use marker::{MARKER_BYTES, mark_spaces};
 use neighbours::Neighbours;
 use once_cell::race::OnceBox;
 use unigram::Unigram;
@@ -29,9 +30,6 @@ use crate::tables::index::Index;
 use crate::tables::memory;
 use crate::tables::pieces::Pieces;
 use crate::tables::rows::Rows;
-
-/// Trying a longer token for the index would take time, and few pieces are so long.
-const TRIED_BYTES: usize = 48;
 
 /// A token, and the bytes of its piece that it stands for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -81,8 +79,6 @@ pub struct Model {
     spaces_are_markers: bool,
     index: Index,
     neighbours: OnceBox<Option<Neighbours>>,
-    /// The size of the token with each ID, up to 255.
-    lengths: OnceBox<Vec<u8>>,
 }
 
 /// Places in a piece must fit a [`Span`].
@@ -136,37 +132,13 @@ impl Model {
             token.strip_suffix(suffix.as_bytes()).unwrap_or(token)
         });
         let banned_spellings = (!banned.is_empty()).then(|| crate::added::automaton(spellings)).transpose()?;
-        let (index, neighbours, lengths) = (Index::with_capacity(0)?, OnceBox::new(), OnceBox::new());
-        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false, index, neighbours, lengths })
+        let (index, neighbours) = (Index::with_capacity(0)?, OnceBox::new());
+        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false, index, neighbours })
     }
 
     /// Fills the index with the pieces that become one token. It must be settled what a space stands for.
     pub fn build_index(&mut self) -> Result<()> {
-        let mut index = Index::with_capacity(self.spec.vocab.len())?;
-        let mut add = |tokens: &mut dyn Iterator<Item = (&[u8], u32)>| match self.spaces_are_markers {
-            true => index.extend(tokens.filter_map(|(token, id)| Some((unmark(token)?, id)))),
-            false => index.extend(tokens),
-        };
-        match &self.kind {
-            Kind::Bpe(_, Some(fast)) => add(&mut fast.whole_tokens(self.lexicon()))?,
-            _ => add(&mut self.tried_tokens())?,
-        }
-        self.index = index;
-        Ok(())
-    }
-
-    /// The words of the vocabulary that become one token, found by trying each.
-    fn tried_tokens(&self) -> impl Iterator<Item = (&[u8], u32)> {
-        let (mut work, mut ids) = (Work::default(), Rows::default());
-        let suffix = if let spec::Model::Bpe(bpe) = &self.spec.model { bpe.suffix.as_bytes() } else { &[] };
-        let prefix = if self.spaces_are_markers { MARKER_BYTES } else { &[] };
-        let words = self.lexicon().iter().filter_map(move |(_, token)| token.strip_suffix(suffix));
-        let is_piece = |word: &[u8]| (1..=TRIED_BYTES).contains(&word.len()) && str::from_utf8(word).is_ok();
-        words.filter(move |word| word.starts_with(prefix) && is_piece(word)).filter_map(move |word| {
-            // Where this fails, the same piece in a text reports why.
-            self.encode_marked([word].into_iter(), &mut work, &mut ids).ok()?;
-            if let [id] = ids.items[..] { Some((word, id)) } else { None }
-        })
+        whole_tokens::index(self).map(|index| self.index = index)
     }
 
     #[inline]
@@ -190,21 +162,6 @@ impl Model {
     /// Whether the tokens of any piece are its bytes, end to end.
     pub fn spells_every_piece(&self) -> bool {
         matches!(&self.kind, Kind::Bpe(_, Some(fast)) if fast.spells_every_piece())
-    }
-
-    /// The size of each token, by its ID. This reads far less memory than the vocabulary does.
-    pub fn token_lengths(&self) -> Result<impl Fn(u32) -> usize> {
-        let exact = |id| self.spec.vocab.token(id).map_or(0, <[u8]>::len);
-        let lengths = self.lengths.get_or_try_init(|| {
-            let mut lengths = Vec::new();
-            memory::reserve(&mut lengths, self.spec.vocab.len())?;
-            lengths.extend((0..self.spec.vocab.len() as u32).map(|id| u8::try_from(exact(id)).unwrap_or(u8::MAX)));
-            Ok(Box::new(lengths))
-        })?;
-        Ok(move |id| match lengths.get(id as usize) {
-            Some(&len) if len < u8::MAX => len.into(),
-            _ => exact(id),
-        })
     }
 
     /// The tokens that ordinary text can become.
@@ -295,7 +252,7 @@ impl Model {
     }
 
     /// From now on, takes each space for a [`SPACE_MARKER`], if it can. Text then need not be rewritten, and more
-    /// pieces are short enough for the cache's keys. The pipeline must leave no space that is meant as one.
+    /// pieces are short enough for the index's keys. The pipeline must leave no space that is meant as one.
     pub fn take_spaces_for_markers(&mut self) -> bool {
         // The search for special tokens' spellings would miss one with a marker in it.
         let has_marker = |token| memchr::memmem::find(token, MARKER_BYTES).is_some();
@@ -373,32 +330,25 @@ impl Model {
             ids.end_row();
             Ok(())
         };
-        if let Some((unigram, words)) = self.unigram().zip(self.words()) {
-            ids.clear();
-            for piece in pieces {
-                memory::reserve(&mut ids.items, piece.len())?;
-                words.encode(unigram, piece, &mut work.word_lattice, &mut ids.items);
-                ids.end_row();
-            }
-            return Ok(());
-        }
-        if let Kind::WordPiece(wordpiece) = &self.kind {
-            ids.clear();
-            for piece in pieces {
-                let start = ids.items.len();
-                memory::reserve(&mut ids.items, piece.len())?;
-                if wordpiece.cover_quickly(self.spec.vocab.ids(), piece, &mut ids.items).is_some() {
-                    ids.end_row();
-                } else {
-                    ids.items.truncate(start);
-                    push_plain(piece, work, ids)?;
-                }
-            }
-            return Ok(());
-        }
         let Kind::Bpe(_, Some(fast)) = &self.kind else {
             ids.clear();
-            return pieces.into_iter().try_for_each(|piece| push_plain(piece, work, ids));
+            return pieces.into_iter().try_for_each(|piece| {
+                let start = ids.items.len();
+                memory::reserve(&mut ids.items, piece.len())?;
+                match (&self.kind, self.words()) {
+                    (Kind::Unigram(unigram, _), Some(words)) => {
+                        words.encode(unigram, piece, &mut work.word_lattice, &mut ids.items);
+                    }
+                    (Kind::WordPiece(wordpiece), _)
+                        if wordpiece.cover_quickly(self.spec.vocab.ids(), piece, &mut ids.items).is_some() => {}
+                    _ => {
+                        ids.items.truncate(start);
+                        return push_plain(piece, work, ids);
+                    }
+                }
+                ids.end_row();
+                Ok(())
+            });
         };
         fast.encode(pieces.clone(), &mut work.merger, ids)?;
         if ids.iter().any(<[u32]>::is_empty) {

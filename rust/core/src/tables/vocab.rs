@@ -6,6 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use once_cell::race::OnceBox;
 
+use super::memory;
 use super::rows::Rows;
 use crate::error::{excerpt, invalid};
 use crate::{Result, limits};
@@ -18,6 +19,8 @@ pub struct Vocab {
     /// Sorted IDs that text never matches, such as SentencePiece's byte and control pieces.
     hidden: Vec<u32>,
     by_token: OnceBox<(HashTable<u32>, RandomState)>,
+    /// The size of the token with each ID, up to 255.
+    lengths: OnceBox<Vec<u8>>,
 }
 
 /// Collects tokens in any order.
@@ -120,6 +123,18 @@ impl Vocab {
     #[inline]
     pub fn token(&self, id: u32) -> Option<&[u8]> {
         self.index_of(id).map(|index| self.tokens.get(index))
+    }
+
+    /// The size of each token, by its ID. This reads far less memory than [`Vocab::token`] does.
+    pub(crate) fn lengths(&self) -> Result<impl Fn(u32) -> usize> {
+        let exact = |id| self.token(id).map_or(0, <[u8]>::len);
+        let capped = |id| u8::try_from(exact(id)).unwrap_or(u8::MAX);
+        let lengths =
+            self.lengths.get_or_try_init(|| memory::collect((0..self.len() as u32).map(capped)).map(Box::new))?;
+        Ok(move |id| match lengths.get(id as usize) {
+            Some(&len) if len < u8::MAX => len.into(),
+            _ => exact(id),
+        })
     }
 
     /// The ID of a visible token.

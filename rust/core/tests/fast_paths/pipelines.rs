@@ -22,6 +22,9 @@ fn the_shortcuts_give_the_tokens_of_the_plain_path() {
             };
             let ids = plain.encode(&*text, &policy).unwrap();
             assert_eq!(fast.encode(&*text, &policy).unwrap(), ids, "seed {seed}: {text:?}");
+            if plain.spec().is_byte_level() {
+                assert_eq!(locate(&fast), locate(&plain), "seed {seed}: {text:?}");
+            }
             assert_eq!(locate(&fast).ids, ids, "seed {seed}: {text:?}");
         }
     }

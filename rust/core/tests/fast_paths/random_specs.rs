@@ -124,6 +124,22 @@ fn char_model(rng: &mut Rng) -> Spec {
     Spec::new(vocab.build().unwrap(), model)
 }
 
+/// WordPiece, with some of the continuations missing.
+fn word_model(rng: &mut Rng) -> Spec {
+    let units = Vec::from_iter(UNITS.chars());
+    let mut tokens = Vec::from_iter(units.iter().map(char::to_string));
+    while tokens.len() < 300 {
+        let token = String::from_iter(
+            pick(rng, &["", "##", "##"]).chars().chain((0..rng.usize(1..4)).map(|_| pick(rng, &units))),
+        );
+        if !tokens.contains(&token) {
+            tokens.push(token);
+        }
+    }
+    let model = WordPiece { unknown: Some(0), prefix: "##".into(), max_chars: pick(rng, &[2, 5, 100]) };
+    Spec::new(Vocab::numbered(tokens).unwrap(), Model::WordPiece(model))
+}
+
 /// A rank file, whose tokens join about half of all neighbours.
 fn byte_model(rng: &mut Rng) -> Spec {
     let mut tokens = Vec::from_iter((0..=255).map(|byte| vec![byte]));
@@ -144,7 +160,7 @@ fn byte_model(rng: &mut Rng) -> Spec {
 }
 
 pub fn random_spec(rng: &mut Rng) -> Spec {
-    let mut spec = if rng.u8(..6) == 0 { byte_model(rng) } else { char_model(rng) };
+    let mut spec = pick(rng, &[byte_model, word_model, char_model, char_model, char_model, char_model])(rng);
     spec.normalizers = (0..rng.usize(..3)).map(|_| normalizer(rng)).collect();
     if !spec.is_byte_level() {
         spec.pre_tokenizers = (0..rng.usize(..3)).flat_map(|_| pre_tokenizers(rng)).collect();
