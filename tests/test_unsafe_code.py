@@ -47,6 +47,13 @@ def test_strings_are_read_in_place_and_lists_are_filled_from_shared_ints(tok):
     assert tok.encode("a<x>", allowed_special="all") == [97, 2**32 - 2]
 
 
+def test_a_batch_leaves_the_garbage_collector_as_it_was(tok):
+    for switch in (gc.disable, gc.enable):
+        switch()
+        assert tok.encode_batch(["ab"] * 2000) == [[97, 98]] * 2000
+        assert gc.isenabled() == (switch is gc.enable)
+
+
 def test_lists_outlive_their_tokenizer():
     tok = tokenwerk.train(["lernen lernt gelernt"], vocab_size=259)
     ids, copy = tok.encode("lernen lernt"), pickle.loads(pickle.dumps(tok))
@@ -67,6 +74,7 @@ def test_ids_are_read_in_place_and_strings_are_made_from_wide_units(tok, contain
 @on_linux
 def test_the_caches_grow_onto_huge_pages():
     code = """
+tokenwerk.set_cache_limits(across_calls=True)
 before = advised()
 for start in range(0, 200_000, 1000):
     text = " ".join(f"{number:06x}" for number in range(start, start + 1000))

@@ -69,7 +69,7 @@ print(inside.wait(60))
         "gpt2.stream_decoder().push(Lingering())",
         "gpt2.encode_to_numpy('a')",
         "tokenwerk._native.count_arrow(gpt2._engine, Lingering(), None)",
-        "collecting(lambda: gpt2.encode_batch(['a'] * 100_000))",
+        "collecting(lambda: gpt2.tokens('a ' * 100_000))",
         "repeatedly(gpt2.encode_batch, ['a b' * 1000] * 1000)",
         "tokenwerk.train(after('a'), 300)",
         "tokenwerk.train([LingeringPath()], 300)",

@@ -46,12 +46,13 @@ impl Cache {
 pub struct Hold {
     cache: Cache,
     table: Option<Arc<Table>>,
-    unreported: usize,
+    /// The pieces that were missed and taken since the last report.
+    unreported: (usize, usize),
 }
 
 impl Hold {
     pub fn new(cache: Cache) -> Self {
-        Self { cache, table: None, unreported: 0 }
+        Self { cache, table: None, unreported: (0, 0) }
     }
 
     /// The table to use for the next batch. There is none while another thread is making the first.
@@ -85,14 +86,15 @@ impl Hold {
         Ok(())
     }
 
-    /// Says that so many pieces were not in the table.
+    /// See [`Table::report`].
     #[inline]
-    pub fn report(&mut self, new_pieces: usize) {
-        self.unreported += new_pieces;
-        if self.unreported >= LOT
+    pub fn report(&mut self, missed: usize, taken: usize) {
+        self.unreported = (self.unreported.0 + missed, self.unreported.1 + taken);
+        if self.unreported.0 >= LOT
             && let Some(table) = &self.table
         {
-            table.report(std::mem::take(&mut self.unreported));
+            let (missed, taken) = std::mem::take(&mut self.unreported);
+            table.report(missed, taken);
         }
     }
 }

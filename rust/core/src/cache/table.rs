@@ -74,8 +74,11 @@ impl Table {
         self.room.load(Relaxed) <= 0 || self.revision != revision()
     }
 
-    pub fn report(&self, new_pieces: usize) {
-        self.room.fetch_sub(new_pieces as isize, Relaxed);
+    /// Says how many pieces the table lacked, and how many of those it took. Only the latter make it grow, since a
+    /// piece that does not fit is missed again each time that it comes.
+    pub fn report(&self, missed: usize, taken: usize) {
+        let takes_no_more = self.is_full.load(Relaxed) || self.claim.is_empty();
+        self.room.fetch_sub(if takes_no_more { missed } else { taken } as isize, Relaxed);
     }
 
     /// `None` if this table is to stay in use.
@@ -122,22 +125,23 @@ impl<'a> View<'a> {
         &self.entries[self.seed.hash(key) & (self.entries.len() - 1)]
     }
 
-    /// Adds a piece, if it fits and its place is free.
+    /// Adds a piece, if it fits and its place is free. Says whether it did.
     #[inline]
-    pub fn insert(self, key: Key, ids: &[u32]) {
+    pub fn insert(self, key: Key, ids: &[u32]) -> bool {
         let entry = self.entry(key);
-        if !self.is_closed
+        let is_claimed = !self.is_closed
             && !key.is_too_long()
             && (1..=MAX_IDS).contains(&ids.len())
             && entry.head.load(Relaxed) == FREE
-            && entry.head.compare_exchange(FREE, BUSY, Relaxed, Relaxed).is_ok()
-        {
+            && entry.head.compare_exchange(FREE, BUSY, Relaxed, Relaxed).is_ok();
+        if is_claimed {
             let padded: [u32; MAX_IDS] = std::array::from_fn(|index| ids[index.min(ids.len() - 1)]);
             let words: [u64; MAX_IDS / 2] = bytemuck::cast(padded);
             entry.ids.iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
             entry.key.iter().zip(key.0).for_each(|(slot, word)| slot.store(word, Relaxed));
             entry.head.store(key.0[3] | (ids.len() as u64) << COUNT_SHIFT, Release);
         }
+        is_claimed
     }
 }
 

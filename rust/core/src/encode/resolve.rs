@@ -156,13 +156,12 @@ impl Resolver {
         if let Some(table) = table {
             // Merging has pushed the entries out of the nearest cache, and claiming one waits for it.
             jobs.iter().for_each(|job| prefetch_address(table.entry(Key::of(pieces, job.piece))));
-            let mut cached = 0;
+            let mut taken = 0;
             for job in &*jobs {
                 let (key, place) = (Key::of(pieces, job.piece), places_by_number[usize::from(job.number)]);
-                table.insert(key, &ids[place.start as usize..][..place.len as usize]);
-                cached += usize::from(!key.is_too_long());
+                taken += usize::from(table.insert(key, &ids[place.start as usize..][..place.len as usize]));
             }
-            hold.iter_mut().for_each(|hold| hold.report(cached));
+            hold.iter_mut().for_each(|hold| hold.report(jobs.len(), taken));
         }
         Ok(())
     }
