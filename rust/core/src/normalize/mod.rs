@@ -29,7 +29,7 @@ enum Step {
     Replace { searcher: Searcher, content: String },
     SpellBytes,
     Graphemes(GraphemeMap),
-    SentencePiece(SentencePiece),
+    SentencePiece(Box<SentencePiece>),
 }
 
 pub struct Normalizer {
@@ -57,7 +57,7 @@ impl Normalizer {
                 }
                 Spec::ByteLevel => Step::SpellBytes,
                 Spec::Precompiled(ref map) => Step::Graphemes(GraphemeMap::new(&map.0, plain)?),
-                Spec::SentencePiece(ref settings) => Step::SentencePiece(SentencePiece::new(settings, plain)?),
+                Spec::SentencePiece(ref settings) => Step::SentencePiece(SentencePiece::new(settings, plain)?.into()),
             })
         };
         Ok(Self { steps: steps.iter().map(compile).collect::<Result<_>>()? })

@@ -87,7 +87,7 @@ impl Engine {
             && dialect == Dialect::Portable
             && let Some(head) = source.strip_suffix(WHITESPACE_TAIL)
             && let Some(head) = for_automaton(head)
-            && let Ok(automaton) = meta::Regex::new_many(&[&head, r"\s+"])
+            && let Ok(automaton) = meta::Regex::new_many(&[head.as_str(), r"\s+"])
         {
             return Ok(Self::Automaton(automaton));
         }

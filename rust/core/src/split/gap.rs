@@ -34,7 +34,8 @@ impl Family {
         let is_between = match (left, right) {
             // Letters without case are in no contraction. o200k reads them differently after a small letter.
             (IDEOGRAPH | CASELESS, _) if left == right && !is_o200k => return Some(Gap::Inside),
-            (IDEOGRAPH..=UPPER, _) => !(KANA_MARK..=UPPER).contains(&right) && !(is_o200k && after == '\''),
+            (IDEOGRAPH..=UPPER, KANA_MARK..=UPPER) => false,
+            (IDEOGRAPH..=UPPER, _) => !(is_o200k && after == '\''),
             (NUMBER, NUMBER) if self == Self::Gpt2 => return Some(Gap::Inside),
             (NUMBER, NUMBER) => self.max_digits() == Some(1),
             (NUMBER, _) | (OTHER..=MARK, NUMBER | SPACE | BLANK) => true,

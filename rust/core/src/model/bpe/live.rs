@@ -40,6 +40,14 @@ pub struct Live<'a> {
     pub unreachable: Vec<(&'a [u8], u32)>,
 }
 
+/// A token on its way through the search.
+struct Candidate<'a> {
+    index: usize,
+    id: u32,
+    token: &'a [u8],
+    is_unit: bool,
+}
+
 impl<'a> Live<'a> {
     /// `None` if there are too many symbols, or two tokens are equal.
     pub fn find(
@@ -74,14 +82,18 @@ impl<'a> Live<'a> {
         for indices in by_length.iter().skip(1).filter(|indices| !indices.is_empty()) {
             let (known, mut has_equal_tokens) = (merges.len(), false);
             let merge = |merger: &mut Merger, indices: &[u32]| {
-                let tokens = Vec::from_iter(indices.iter().map(|&index| (index as usize, vocab.at(index as usize))));
-                tokens.iter().for_each(|&(_, (_, token))| units.push(token, &mut merger.input));
-                let (is_unit, mut results) =
-                    (Vec::from_iter(merger.input.iter().map(|row| row.len() == 2)), Rows::default());
-                merger.run(level, &pairs, &mut results).map(|()| (tokens, is_unit, results))
+                let mut candidates = Vec::from_iter(indices.iter().map(|&index| {
+                    let (id, token) = vocab.at(index as usize);
+                    Candidate { index: index as usize, id, token, is_unit: false }
+                }));
+                let mut results = Rows::default();
+                candidates.iter().for_each(|candidate| units.push(candidate.token, &mut merger.input));
+                // A row ends with an edge.
+                candidates.iter_mut().zip(merger.input.iter()).for_each(|(one, row)| one.is_unit = row.len() == 2);
+                merger.run(level, &pairs, &mut results).map(|()| (candidates, results))
             };
-            let note = |(tokens, is_unit, results): (Vec<(usize, (u32, &'a [u8]))>, Vec<bool>, Rows<Symbol>)| {
-                for (((index, (id, token)), result), is_unit) in tokens.into_iter().zip(results.iter()).zip(is_unit) {
+            let note = |(candidates, results): (Vec<Candidate<'a>>, Rows<Symbol>)| {
+                for (Candidate { index, id, token, is_unit }, result) in candidates.into_iter().zip(results.iter()) {
                     let place = |parts: [Symbol; 2]| order.place(index, || parts.map(|part| ids[part as usize]));
                     match (result, result.try_into().ok().and_then(place)) {
                         ([_], _) => has_equal_tokens |= !is_unit,
