@@ -71,6 +71,8 @@ class BaseTokenizer:
             if allowed_special is NONE and disallowed_special is ALL and num_threads is None:
                 return self._engine.encode(text, self._default_policy)
             policy = self._policies.get(allowed_special, disallowed_special)
+            if num_threads is None:
+                return self._engine.encode(text, policy)
             return self._engine.encode(text, policy, checked_threads(num_threads))
         except _native.DisallowedText as found:
             raise refusal(found) from None

@@ -13,6 +13,7 @@ Disallowed = Literal["all"] | Collection[str]
 # The default arguments, which the hot paths recognise by identity.
 NONE: Final[frozenset[str]] = frozenset()
 ALL: Final = "all"
+_EMPTY: Final = ()
 
 _KEPT_POLICIES = 64
 
@@ -23,9 +24,14 @@ class Policies:
     def __init__(self, special_tokens: Collection[str]) -> None:
         self._special_tokens = frozenset(special_tokens)
         self._kept: dict[tuple[Allowed, Disallowed], _native.Policy | None] = {}
+        self._allowing_all = self._compile(ALL, ALL)
 
     def get(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
-        # This runs in each call, so the usual arguments serve as keys just as they come.
+        # This runs in each call, so the usual arguments are known by identity, or serve as keys just as they come.
+        if allowed is NONE and disallowed is _EMPTY:
+            return None
+        if allowed is ALL and (disallowed is ALL or disallowed is _EMPTY):
+            return self._allowing_all
         if allowed is not NONE and not isinstance(allowed, str):
             allowed = frozenset(allowed)
         if disallowed is not ALL and type(disallowed) is not tuple:

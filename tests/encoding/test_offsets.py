@@ -8,7 +8,23 @@ import tiktoken
 import tokenizers
 from huggingface_hub import hf_hub_download
 
-PARTS = ["the", " fox", "es", " unbelievably", " ", "\n", ".", " 2026", "é", " Größe", "中文", "🦊", "𠀀", " ñ"]
+PARTS = [
+    "the",
+    " fox",
+    "es",
+    " unbelievably",
+    " ",
+    " " * 200,
+    "\n",
+    ".",
+    " 2026",
+    "é",
+    " Größe",
+    "中文",
+    "🦊",
+    "𠀀",
+    " ñ",
+]
 
 
 def texts(parts):
@@ -16,7 +32,7 @@ def texts(parts):
     return ["".join(rng.choices(parts, k=size)) for size in [*range(30), 5000]]
 
 
-@pytest.mark.parametrize("widest", [8, 10, 11, len(PARTS)], ids=["ascii", "latin-1", "two bytes", "four bytes"])
+@pytest.mark.parametrize("widest", [9, 11, 12, len(PARTS)], ids=["ascii", "latin-1", "two bytes", "four bytes"])
 def test_each_token_spans_the_characters_that_hold_its_bytes(load, widest):
     tok, reference = load("o200k_base"), tiktoken.get_encoding("o200k_base")
     for text in texts(PARTS[:widest]):

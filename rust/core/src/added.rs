@@ -36,6 +36,8 @@ pub struct Policy {
     allowed: HashSet<String>,
     allows_all: bool,
     disallowed: Option<AhoCorasick>,
+    /// The byte that all disallowed strings begin with, if there is one. Starting a search costs more than finding it.
+    disallowed_lead: Option<u8>,
     /// The neighbouring characters of the disallowed strings.
     disallowed_pairs: HashSet<[char; 2]>,
 }
@@ -43,7 +45,9 @@ pub struct Policy {
 impl Policy {
     /// Special tokens in `allowed` become their IDs. A text that holds any string of `disallowed` is refused.
     pub fn new(allowed: impl IntoIterator<Item = String>, disallowed: &[String]) -> Result<Self> {
+        let mut leads = disallowed.iter().map(|string| string.bytes().next());
         Ok(Self {
+            disallowed_lead: leads.next().flatten().filter(|&lead| leads.all(|other| other == Some(lead))),
             allowed: allowed.into_iter().collect(),
             allows_all: false,
             disallowed: (!disallowed.is_empty()).then(|| automaton(disallowed)).transpose()?,
@@ -71,6 +75,9 @@ impl Policy {
 
     #[inline]
     pub(crate) fn check(&self, text: &str) -> Result<()> {
+        if self.disallowed_lead.is_some_and(|lead| memchr::memchr(lead, text.as_bytes()).is_none()) {
+            return Ok(());
+        }
         match self.disallowed.as_ref().and_then(|strings| strings.find(text)) {
             Some(found) => Err(Error::Disallowed(text[found.range()].to_owned())),
             None => Ok(()),

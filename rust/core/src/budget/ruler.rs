@@ -2,7 +2,7 @@
 //!
 //! The text is counted in blocks, and a mark at the end of each holds the running total. A span is then its two
 //! ragged ends plus a difference of totals. That sum is exact if all its marks are at seams, and close otherwise.
-//! Where the [`Starts`] of the tokens are known, any seam serves as a mark, and the ends are a word at most.
+//! Where the [`Starts`] of the tokens are known, no marks are needed: any seam serves, and the ends are a word at most.
 
 use std::ops::Range;
 
@@ -50,6 +50,8 @@ pub struct Ruler<'a> {
     latest: [(Range<usize>, usize); 2],
     /// The latest start of a span, and the first seam after it. A search repeats that too.
     latest_seam: Option<(usize, usize)>,
+    /// Whether marks have given an estimate since [`Ruler::forget_before`].
+    has_guessed: bool,
 }
 
 impl<'a> Ruler<'a> {
@@ -68,29 +70,42 @@ impl<'a> Ruler<'a> {
             ends_at_seam: false,
             latest: Default::default(),
             latest_seam: None,
+            has_guessed: false,
         }
     }
 
     /// The tokens of `span` as a text by itself.
     pub fn count(&mut self, span: Range<usize>) -> Result<usize> {
+        if let Some(tokens) = self.count_by_starts(span.clone())? {
+            return Ok(tokens);
+        }
         let inexact = self.inexact_up_to(span.start);
         while self.end().at < span.end && self.end().inexact == inexact {
             self.extend()?;
         }
-        if self.is_exact(&span) { Ok(self.estimate(span)?.tokens) } else { self.count_directly(span, false) }
+        if self.has_exact_marks(&span) { Ok(self.by_marks(span)?.tokens) } else { self.count_directly(span, false) }
     }
 
-    /// Whether the marks so far show that an estimate of `span` is its count.
+    /// Whether the estimate that was given for `span` is known to be its count.
     pub fn is_exact(&self, span: &Range<usize>) -> bool {
+        !self.has_guessed || self.has_exact_marks(span)
+    }
+
+    fn has_exact_marks(&self, span: &Range<usize>) -> bool {
         self.end().at >= span.end && self.inexact_up_to(span.start) == self.inexact_up_to(span.end)
     }
 
     pub fn estimate(&mut self, span: Range<usize>) -> Result<Estimate> {
-        while self.end().at < span.end {
-            self.extend()?;
-        }
         if let Some(tokens) = self.count_by_starts(span.clone())? {
             return Ok(Estimate { tokens, doubt: 0 });
+        }
+        self.has_guessed = true;
+        self.by_marks(span)
+    }
+
+    fn by_marks(&mut self, span: Range<usize>) -> Result<Estimate> {
+        while self.end().at < span.end {
+            self.extend()?;
         }
         let (first, last) = (self.marks_up_to(span.start), self.marks_up_to(span.end) - 1);
         if first > last {
@@ -103,6 +118,9 @@ impl<'a> Ruler<'a> {
 
     /// A position that no span from `start` reaches within `tokens`, or else the end of the text.
     pub fn horizon(&mut self, start: usize, tokens: usize) -> Result<usize> {
+        if let Some(horizon) = self.horizon_by_starts(start, tokens)? {
+            return Ok(horizon);
+        }
         while self.end().at <= start {
             self.extend()?;
         }
@@ -124,7 +142,12 @@ impl<'a> Ruler<'a> {
 
     /// Says that no later span starts before `start`.
     pub fn forget_before(&mut self, start: usize) {
-        self.starts.forget_before(start.min(self.end().at));
+        self.has_guessed = false;
+        self.starts.forget_before(start);
+        if self.end().at < start {
+            (self.marks[0], self.ends_at_seam) = (Mark { at: start, tokens: 0, inexact: 0 }, false);
+            self.marks.truncate(1);
+        }
         let unused = self.marks_up_to(start) - 1;
         if unused > self.marks.len() / 2 {
             self.marks.drain(..unused);
@@ -154,7 +177,7 @@ impl<'a> Ruler<'a> {
         let aim = len.min(start.at + self.block_units);
         let reach = self.block_units * if self.ends_at_seam { SEAM_REACH } else { 1 };
         let seam = match aim < len {
-            true => self.tokenizer.seams(self.text, &self.policy, aim..len.min(aim + reach)).next(),
+            true => self.seams(aim..len.min(aim + reach)).next(),
             false => Some(len),
         };
         let at = seam.unwrap_or_else(|| {
@@ -183,16 +206,36 @@ impl<'a> Ruler<'a> {
         if !self.starts.reach(span.end, &mut self.encoder, &self.policy)? {
             return Ok(None);
         }
-        let seams = |within| self.tokenizer.seams(self.text, &self.policy, within);
-        if self.latest_seam.is_none_or(|(start, _)| start != span.start) {
-            self.latest_seam = seams(span.start + 1..span.start + END_REACH).next().map(|seam| (span.start, seam));
-        }
-        let Some((_, first)) = self.latest_seam else { return Ok(None) };
-        let Some(last) = seams(first.max(span.end.saturating_sub(END_REACH))..span.end + 1).next_back() else {
+        let Some(first) = self.first_seam(span.start) else { return Ok(None) };
+        let Some(last) = self.seams(first.max(span.end.saturating_sub(END_REACH))..span.end + 1).next_back() else {
             return Ok(None);
         };
         let ends = self.count_directly(span.start..first, false)? + self.count_directly(last..span.end, true)?;
         Ok(Some(ends + self.starts.between(first..last)))
+    }
+
+    /// The first seam with more than `tokens` tokens between it and the first seam of a span from `start`.
+    fn horizon_by_starts(&mut self, start: usize, tokens: usize) -> Result<Option<usize>> {
+        let len = self.text.len();
+        if !self.starts.reach(len.min(start + END_REACH), &mut self.encoder, &self.policy)? {
+            return Ok(None);
+        }
+        let Some(first) = self.first_seam(start) else { return Ok(None) };
+        let Some(over) = self.starts.after(first, tokens, &mut self.encoder, &self.policy)? else { return Ok(None) };
+        Ok(self.seams(over + 1..over + END_REACH).next().or((len < over + END_REACH).then_some(len)))
+    }
+
+    /// The first seam after `start`, if it is near.
+    fn first_seam(&mut self, start: usize) -> Option<usize> {
+        if self.latest_seam.is_none_or(|(latest, _)| latest != start) {
+            let seam = self.seams(start + 1..start + END_REACH).next();
+            self.latest_seam = seam.map(|seam| (start, seam));
+        }
+        self.latest_seam.map(|(_, seam)| seam)
+    }
+
+    fn seams(&self, within: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        self.tokenizer.seams(self.text, &self.policy, within)
     }
 
     fn count_directly(&mut self, span: Range<usize>, continued: bool) -> Result<usize> {

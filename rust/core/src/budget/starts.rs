@@ -54,14 +54,35 @@ impl<'a> Starts<'a> {
     /// The tokens between two seams that have been reached.
     pub fn between(&self, seams: Range<usize>) -> usize {
         debug_assert!(self.known.start <= seams.start && seams.end <= self.known.end);
-        let before = |at| self.starts.partition_point(|&start| start < at);
-        before(seams.end) - before(seams.start)
+        self.before(seams.end) - self.before(seams.start)
+    }
+
+    /// Where the token starts that has `tokens` others between a reached seam and itself. That is the end of the text
+    /// if there are fewer, and `None` if the starts cannot be found so far.
+    pub fn after(
+        &mut self,
+        seam: usize,
+        tokens: usize,
+        encoder: &mut Encoder,
+        policy: &Policy,
+    ) -> Result<Option<usize>> {
+        let index = self.before(seam) + tokens;
+        while index >= self.starts.len() && self.known.end < self.text.len() {
+            if !self.reach(self.known.end + 1, encoder, policy)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(self.starts.get(index).copied().unwrap_or(self.text.len())))
+    }
+
+    fn before(&self, at: usize) -> usize {
+        self.starts.partition_point(|&start| start < at)
     }
 
     /// Says that no later span starts before `start`.
     pub fn forget_before(&mut self, start: usize) {
         if self.starts.get(self.starts.len() / 2).is_some_and(|&middle| middle < start) {
-            self.starts.drain(..self.starts.partition_point(|&other| other < start));
+            self.starts.drain(..self.before(start));
             self.known.start = start;
         }
     }

@@ -16,4 +16,4 @@ pub(crate) use key::Key;
 pub(crate) use recent::Recent;
 pub use shared::Cache;
 pub(crate) use shared::Hold;
-pub(crate) use table::{MAX_IDS, View};
+pub(crate) use table::{Entry, MAX_IDS, View};

@@ -21,7 +21,7 @@ pub struct Located {
 impl Located {
     /// Turns the offsets from the `first` token on, which count the UTF-8 bytes of `text`, into its positions.
     pub(super) fn count_in_units(&mut self, first: usize, text: Text) -> Result<()> {
-        if text.is_ascii() {
+        if first == self.offsets.len() || text.is_ascii() {
             return Ok(());
         }
         let offsets = self.offsets[first..].iter_mut();
@@ -42,6 +42,9 @@ pub struct Locator<'a> {
     pub call: Call<'a>,
     pub batch: &'a mut Batch,
     pub out: &'a mut Located,
+    pub text: Text<'a>,
+    /// The first token whose offsets count bytes. Those before it count the text's units already.
+    pub first_in_bytes: usize,
 }
 
 impl Locator<'_> {
@@ -62,7 +65,7 @@ impl Locator<'_> {
         let mut end = 0;
         let spans = ids.iter().map(|&id| {
             let start = end;
-            end += lengths(id);
+            end += lengths.of(id);
             start..end
         });
         match part.unedited_origin() {
@@ -70,6 +73,27 @@ impl Locator<'_> {
             None => offsets.extend(spans.map(|span| part.slice(span).origin()).map(|span| [span.start, span.end])),
         }
         Ok(())
+    }
+
+    /// Places them by their characters, which saves converting from bytes, if `part` proves to be the whole text.
+    fn place_whole_text(&mut self, part: Part) -> Result<bool> {
+        let (Located { ids, offsets }, first) = (&mut *self.out, self.first_in_bytes);
+        if matches!(self.text, Text::Utf8(_)) || offsets.len() != first || part.unedited_origin() != Some(0) {
+            return Ok(false);
+        }
+        memory::reserve(offsets, ids.len() - first)?;
+        let (widths, mut chars) = (self.call.model.lexicon().vocab.widths()?, 0);
+        offsets.extend(ids[first..].iter().map(move |&id| {
+            let width = widths.of(id);
+            let start = chars - width % 2;
+            chars += width / 2;
+            [start, chars]
+        }));
+        // There are fewer characters than units if the part ends early, or if a surrogate pair has been joined.
+        let is_whole = offsets[first..].last().is_some_and(|&[_, end]| end == self.text.len());
+        self.first_in_bytes = if is_whole { offsets.len() } else { first };
+        offsets.truncate(self.first_in_bytes);
+        Ok(is_whole)
     }
 }
 
@@ -104,7 +128,7 @@ impl PieceSink for Locator<'_> {
         let mut batcher = Batcher::new(self.call, self.batch, &mut self.out.ids);
         batcher.family(family, part)?;
         batcher.flush()?;
-        self.place(part)
+        if self.place_whole_text(part)? { Ok(()) } else { self.place(part) }
     }
 }
 

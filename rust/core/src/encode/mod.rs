@@ -183,9 +183,10 @@ impl<'a> Encoder<'a> {
     pub fn locate<'t>(&mut self, input: impl Into<Input<'t>>, policy: &Policy, out: &mut Located) -> Result<()> {
         let (compiled, input, banned, first) = (self.compiled, input.into(), OnceCell::new(), out.ids.len());
         let Scratch { utf8, buffers, batch, longest, .. } = self.scratch()?;
-        let mut locator = Locator { call: compiled.call(input, policy, &banned), batch, out };
+        let call = compiled.call(input, policy, &banned);
+        let mut locator = Locator { call, batch, out, text: input.text, first_in_bytes: first };
         compiled.run(input, policy, true, (utf8, buffers, longest), &mut locator)?;
-        out.count_in_units(first, input.text)
+        locator.out.count_in_units(locator.first_in_bytes, input.text)
     }
 
     /// Calls `each` with the model's pieces and the added tokens, in order.

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 
 use super::output::Output;
-use crate::cache::{Cache, Hold, Key, MAX_IDS, Recent, View};
+use crate::cache::{Cache, Entry, Hold, Key, MAX_IDS, Recent, View};
 use crate::model::{Model, Words, Work};
 use crate::tables::index::Found;
 use crate::tables::memory::{self, prefetch_address};
@@ -220,16 +220,18 @@ fn look_up(
     places: &mut [Place],
     unknown: &mut [[u16; 2]],
 ) -> (usize, usize) {
-    let ask = |miss: usize| {
-        let entry = table.entry(Key::of(pieces, misses[miss.min(misses.len() - 1)]));
+    #[inline(always)]
+    fn ask<'a>(table: View<'a>, pieces: &Pieces, piece: u16) -> &'a Entry {
+        let entry = table.entry(Key::of(pieces, piece));
         prefetch_address(entry);
         entry
-    };
-    let mut asked = [ask(0); AHEAD];
-    (1..AHEAD.min(misses.len())).for_each(|miss| asked[miss] = ask(miss));
+    }
+    let mut asked = [ask(table, pieces, misses[0]); AHEAD];
+    asked.iter_mut().zip(misses).skip(1).for_each(|(entry, &piece)| *entry = ask(table, pieces, piece));
     let (mut taken, mut left) = (0, 0);
     for (miss, (&piece, place)) in misses.iter().zip(places).enumerate() {
-        let entry = std::mem::replace(&mut asked[miss % AHEAD], ask(miss + AHEAD));
+        let later = ask(table, pieces, misses[(miss + AHEAD).min(misses.len() - 1)]);
+        let entry = std::mem::replace(&mut asked[miss % AHEAD], later);
         let (found, count) = entry.read(Key::of(pieces, piece));
         ids[taken..taken + MAX_IDS].copy_from_slice(&found);
         *place = Place { start: taken as u32, len: count as u32 };

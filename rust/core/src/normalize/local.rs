@@ -82,7 +82,13 @@ impl Local {
                     rewrite.replace(at..next, &result[..cut]);
                     result = &result[cut..];
                 }
-                None => return rewrite.replace(at..cluster.end, result),
+                None => {
+                    // Characters that are removed belong to no token, unlike those that are composed with this one.
+                    let is_removed = |c| self.effects.changed(c).is_some_and(|changed| changed.is_empty());
+                    let end = next + rewrite.input[next..cluster.end].trim_end_matches(is_removed).len();
+                    rewrite.replace(at..end, result);
+                    return rewrite.replace(end..cluster.end, "");
+                }
             }
         }
     }

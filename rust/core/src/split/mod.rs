@@ -211,8 +211,9 @@ impl Splitter {
             };
             pair = pair.map(|c| if c == ' ' { marker } else { c });
             // A piece that starts at a seam gets no marker, so it must not need one.
-            if prepend == Prepend::Always && gap != Gap::Inside && pair[1] != marker {
-                (pair[1], is_dropped) = (is_dropped.then_some(marker)?, false);
+            if prepend == Prepend::Always && gap != Gap::Inside {
+                // After this stage the piece may start at the seam, since its marker takes the dropped character's place.
+                (pair[1], is_dropped) = ((pair[1] == marker || is_dropped).then_some(marker)?, false);
             }
         }
         Some((gap, pair))

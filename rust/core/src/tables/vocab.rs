@@ -19,8 +19,9 @@ pub struct Vocab {
     /// Sorted IDs that text never matches, such as SentencePiece's byte and control pieces.
     hidden: Vec<u32>,
     by_token: OnceBox<(HashTable<u32>, RandomState)>,
-    /// The size of the token with each ID, up to 255.
+    /// Two measures of the token with each ID, up to 255.
     lengths: OnceBox<Vec<u8>>,
+    widths: OnceBox<Vec<u8>>,
 }
 
 /// Collects tokens in any order.
@@ -125,15 +126,16 @@ impl Vocab {
         self.index_of(id).map(|index| self.tokens.get(index))
     }
 
-    /// The size of each token, by its ID. This reads far less memory than [`Vocab::token`] does.
-    pub(crate) fn lengths(&self) -> Result<impl Fn(u32) -> usize> {
-        let exact = |id| self.token(id).map_or(0, <[u8]>::len);
-        let capped = |id| u8::try_from(exact(id)).unwrap_or(u8::MAX);
-        let lengths =
-            self.lengths.get_or_try_init(|| memory::collect((0..self.len() as u32).map(capped)).map(Box::new))?;
-        Ok(move |id| match lengths.get(id as usize) {
-            Some(&len) if len < u8::MAX => len.into(),
-            _ => exact(id),
+    /// The size of each token, by its ID.
+    pub(crate) fn lengths(&self) -> Result<Measure<'_>> {
+        Measure::new(self, &self.lengths, <[u8]>::len)
+    }
+
+    /// Twice the characters that start in each token, plus one if it begins inside a character.
+    pub(crate) fn widths(&self) -> Result<Measure<'_>> {
+        Measure::new(self, &self.widths, |token| {
+            let is_inside = |byte: &u8| (0x80..0xC0).contains(byte);
+            2 * token.iter().filter(|byte| !is_inside(byte)).count() + usize::from(token.first().is_some_and(is_inside))
         })
     }
 
@@ -160,5 +162,34 @@ impl Vocab {
             Box::new((table, hasher))
         });
         table.find(hasher.hash_one(token), |index| token_at(index) == token).map(|&index| self.ids[index as usize])
+    }
+}
+
+/// A number for each token, from a table that is far smaller than the tokens themselves.
+#[derive(Clone, Copy)]
+pub(crate) struct Measure<'a> {
+    vocab: &'a Vocab,
+    table: &'a [u8],
+    of_token: fn(&[u8]) -> usize,
+}
+
+impl<'a> Measure<'a> {
+    fn new(vocab: &'a Vocab, table: &'a OnceBox<Vec<u8>>, of_token: fn(&[u8]) -> usize) -> Result<Self> {
+        let untabulated = Self { vocab, table: &[], of_token };
+        let capped = (0..vocab.len() as u32).map(|id| u8::try_from(untabulated.exact(id)).unwrap_or(u8::MAX));
+        Ok(Self { table: table.get_or_try_init(|| memory::collect(capped).map(Box::new))?, ..untabulated })
+    }
+
+    #[inline(always)]
+    pub fn of(&self, id: u32) -> usize {
+        match self.table.get(id as usize) {
+            Some(&value) if value < u8::MAX => value.into(),
+            _ => self.exact(id),
+        }
+    }
+
+    #[inline(never)]
+    fn exact(&self, id: u32) -> usize {
+        self.vocab.token(id).map_or(0, self.of_token)
     }
 }

@@ -16,16 +16,19 @@ fn the_shortcuts_give_the_tokens_of_the_plain_path() {
         for len in [1, 2, 3, 5, 10, 40, if seed % 20 == 0 { 5000 } else { 100 }] {
             let (text, policy) =
                 (text_of(rng, parts, len), if rng.bool() { Policy::allow_all() } else { Policy::default() });
-            let locate = |tokenizer: &Tokenizer| {
+            let locate = |tokenizer: &Tokenizer, text: Text| {
                 let mut located = Located::default();
-                tokenizer.encoder().locate(&*text, &policy, &mut located).map(|()| located).unwrap()
+                tokenizer.encoder().locate(text, &policy, &mut located).map(|()| located).unwrap()
             };
             let ids = plain.encode(&*text, &policy).unwrap();
             assert_eq!(fast.encode(&*text, &policy).unwrap(), ids, "seed {seed}: {text:?}");
             if plain.spec().is_byte_level() {
-                assert_eq!(locate(&fast), locate(&plain), "seed {seed}: {text:?}");
+                let (units, codes) = (Vec::from_iter(text.encode_utf16()), Vec::from_iter(text.chars().map(u32::from)));
+                for form in [Text::Utf8(&text), Text::Ucs2(&units), Text::Ucs4(&codes)] {
+                    assert_eq!(locate(&fast, form), locate(&plain, form), "seed {seed}: {form:?}");
+                }
             }
-            assert_eq!(locate(&fast).ids, ids, "seed {seed}: {text:?}");
+            assert_eq!(locate(&fast, Text::Utf8(&text)).ids, ids, "seed {seed}: {text:?}");
         }
     }
 }
