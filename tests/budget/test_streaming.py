@@ -5,6 +5,7 @@ import random
 
 import pytest
 import sentencepiece
+import tokenizers
 from huggingface_hub import hf_hub_download
 
 import tokenwerk
@@ -100,3 +101,13 @@ def test_pack_takes_a_file_without_spaces_that_is_over_the_limit_on_a_record(loa
     tok = load("o200k_base")
     tokenwerk.corpus.pack(tmp_path / "long.txt", tmp_path / "out", tok)
     assert len(tokenwerk.corpus.read(tmp_path / "out")[0]) == count * tok.count(line)
+
+
+def test_two_stages_that_each_add_a_prefix_do_so_after_a_seam_too(tmp_path):
+    steps = tokenizers.pre_tokenizers
+    vocab = {letter: id_ for id_, letter in enumerate(sorted(steps.ByteLevel.alphabet()))}
+    reference = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, []))
+    reference.pre_tokenizer = steps.Sequence([steps.WhitespaceSplit(), steps.Metaspace(), steps.ByteLevel()])
+    reference.save(str(tmp_path / "prefixes.json"))
+    text = "a b " * 50_000
+    assert tokenwerk.get_tokenizer(tmp_path / "prefixes.json").encode(text) == reference.encode(text).ids

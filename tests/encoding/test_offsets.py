@@ -70,3 +70,12 @@ def test_special_tokens_are_refused_until_they_are_allowed(load):
         load("gpt2").encode_with_offsets("é<|endoftext|>")
     ids, offsets = load("gpt2").encode_with_offsets("é<|endoftext|>", allowed_special="all")
     assert (ids[-1], offsets[-1].tolist()) == (50256, [1, 14])
+
+
+@pytest.mark.parametrize("text", ["cafe\u0301 ole\u0301\u0323.", "a\x01\u0301 b\u0301\x01c\u200d"])
+def test_a_character_that_is_removed_after_a_token_is_not_in_its_span(load, text):
+    name = "google-bert/bert-base-uncased"
+    expected = tokenizers.Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).encode(
+        text, add_special_tokens=False
+    )
+    assert list(map(tuple, load(name).encode_with_offsets(text)[1].tolist())) == expected.offsets
