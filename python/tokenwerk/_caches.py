@@ -1,6 +1,7 @@
 """The limits on the memory that tokenizers use to remember pieces of text."""
 
 import os
+import sys
 from typing import NamedTuple
 
 from . import _native
@@ -32,9 +33,21 @@ def set_cache_limits(
         across_calls: Whether a cache outlives its call. That is faster, but the time of a call then shows whether
             its words have come before. Choose it only where all texts have one owner.
     """
-    if (per_thread or 0) < 0 or (total or 0) < 0:
-        raise ValueError("a cache limit cannot be negative; 0 turns caching off")
-    _native.set_cache_limits(per_thread, total, across_calls)
+    # A string such as "0" would count as true.
+    if across_calls not in (None, True, False):
+        raise TypeError(f"across_calls is {across_calls!r}; pass True or False")
+    lasts = None if across_calls is None else bool(across_calls)
+    _native.set_cache_limits(_checked("per_thread", per_thread), _checked("total", total), lasts)
+
+
+def _checked(name: str, limit: int | None) -> int | None:
+    if limit is None:
+        return None
+    if isinstance(limit, bool) or not hasattr(limit, "__index__"):
+        raise TypeError(f"{name} is {limit!r}; pass a whole number of bytes, such as 32 << 20")
+    if limit < 0:
+        raise ValueError(f"{name} is {limit}; a cache limit cannot be negative, and 0 turns caching off")
+    return min(limit, sys.maxsize)
 
 
 def chosen_across_calls() -> bool:

@@ -95,6 +95,19 @@ def test_truncation_says_what_it_removed(tok):
     assert tok.truncate(text, 10**30).text == text
 
 
+@pytest.mark.parametrize("name", ["o200k_base", "gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"])
+@pytest.mark.parametrize("keep", ["start", "end"])
+def test_truncation_keeps_every_whole_token_that_fits(load, name, keep):
+    tok, text = (
+        load(name),
+        "The assistant's reasoning: (tokenwerk) reads the folder. Another `paragraph`/sentence-ending.",
+    )
+    parts = [text[: token.end] if keep == "start" else text[token.start :] for token in tok.tokens(text)]
+    for budget in range(2, len(parts)):
+        longest = max(len(part) for part in parts if tok.count(part) <= budget)
+        assert len(tok.truncate(text, budget, keep).text) >= longest, budget
+
+
 def test_truncation_reads_only_the_end_that_it_keeps():
     # This pattern is refused for backtracking on the middle of the text, and on no other part.
     ranks = {bytes([byte]): byte for byte in range(256)}

@@ -39,6 +39,12 @@ def test_a_limit_that_is_left_out_stays():
     assert run_python(code).splitlines() == [f"0 {32 * MIB} {256 * MIB}", f"0 0 {256 * MIB}", "0 0 2", "0 0 2"]
 
 
+@pytest.mark.parametrize("setting", [{"total": "8"}, {"total": 1.5}, {"per_thread": True}, {"across_calls": "0"}])
+def test_a_setting_of_the_wrong_type_is_named(setting):
+    with pytest.raises(TypeError, match=f"^{next(iter(setting))} is "):
+        tokenwerk.set_cache_limits(**setting)
+
+
 def test_a_negative_limit_is_refused():
     with pytest.raises(ValueError, match="negative"):
         tokenwerk.set_cache_limits(total=-1)

@@ -9,6 +9,8 @@ use crate::{Policy, Result, Text, Tokenizer};
 const MARGIN_TOKENS: usize = 16;
 /// A part that does not end at a seam must also be this long, since its last word may have fewer tokens when whole.
 const MARGIN_UNITS: usize = 4096;
+/// How many tokens a longer part may have fewer, because the word at its cut is split in another way.
+const SWING_TOKENS: usize = 3;
 
 pub struct Edge<'a> {
     at: usize,
@@ -49,11 +51,39 @@ impl<'a> Edge<'a> {
     pub fn longest(&mut self, breaks: &Breaks, room: usize, may_split: bool) -> Result<Cut> {
         let mut bracket = Bracket { fits: Cut { at: self.at, tokens: 0 }, over: self.part };
         // Words come first, because a part of one often has more tokens than all of it.
-        for level in [Level::Word, Level::Cluster, Level::Char] {
-            if level > Level::Char || may_split && bracket.fits.at == self.at {
-                bracket.narrow(breaks, level, room, |at| self.ruler.count(self.at.min(at)..self.at.max(at)))?;
-            }
+        bracket.narrow(breaks, Level::Word, room, |at| self.count(at))?;
+        bracket.narrow(breaks, Level::Cluster, room, |at| self.count(at))?;
+        if let Some(further) = self.by_whole_tokens(breaks, bracket.fits.at, room)? {
+            bracket = further;
+            bracket.narrow(breaks, Level::Cluster, room, |at| self.count(at))?;
+        }
+        if may_split && bracket.fits.at == self.at {
+            bracket.narrow(breaks, Level::Char, room, |at| self.count(at))?;
         }
         Ok(bracket.fits)
+    }
+
+    /// A part of a token can need more tokens than all of it, which stops a search early. So this tries the ends of the
+    /// tokens beyond `cut`, and gives a new bracket if one of them fits.
+    fn by_whole_tokens(&mut self, breaks: &Breaks, cut: usize, room: usize) -> Result<Option<Bracket>> {
+        let (spans, far) = (self.ruler.tokens_around(cut)?, self.part.at);
+        let places = match self.at < far {
+            true => Vec::from_iter(spans.iter().map(|span| span.end).filter(|&at| cut < at && at < far)),
+            false => Vec::from_iter(spans.iter().rev().map(|span| span.start).filter(|&at| far < at && at < cut)),
+        };
+        let (mut fits, mut over) = (None, None);
+        for at in places.into_iter().filter_map(|at| breaks.first(Level::Cluster, at..at + 1)) {
+            let cut = Cut { at, tokens: self.count(at)? };
+            (fits, over) = if cut.tokens <= room { (Some(cut), None) } else { (fits, over.or(Some(cut))) };
+            if cut.tokens > room + SWING_TOKENS {
+                break;
+            }
+        }
+        Ok(fits.map(|fits| Bracket { fits, over: over.unwrap_or(self.part) }))
+    }
+
+    /// The tokens between the edge and `at`.
+    fn count(&mut self, at: usize) -> Result<usize> {
+        self.ruler.count(self.at.min(at)..self.at.max(at))
     }
 }

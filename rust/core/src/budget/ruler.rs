@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::starts::Starts;
-use crate::{Encoder, Input, Policy, Result, Text, Tokenizer};
+use crate::{Encoder, Input, Located, Policy, Result, Text, Tokenizer};
 
 /// The tokens in a block, as a share of the spans that will be asked about, and at the least and most.
 const BLOCKS_IN_SPAN: usize = 8;
@@ -20,6 +20,8 @@ const SEAM_REACH: usize = 4;
 const NEARBY: usize = 24;
 /// How far from the end of a span to look for a seam, when the starts of the tokens are known.
 const END_REACH: usize = 128;
+/// More units than nearly any token has.
+const AROUND: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -138,6 +140,15 @@ impl<'a> Ruler<'a> {
                 self.extend()?;
             }
         }
+    }
+
+    /// The spans of the tokens near `at`. Those far from it may not be the whole text's.
+    pub fn tokens_around(&mut self, at: usize) -> Result<Vec<Range<usize>>> {
+        let (text, mut located) = (self.text, Located::default());
+        let start = text.char_start(at.saturating_sub(AROUND));
+        let end = if at + AROUND < text.len() { text.char_start(at + AROUND) } else { text.len() };
+        self.encoder.locate(Input::part(text.slice(start..end), start > 0, None), &self.policy, &mut located)?;
+        Ok(located.offsets.iter().map(|&[from, to]| start + from..start + to).collect())
     }
 
     /// Says that no later span starts before `start`.
