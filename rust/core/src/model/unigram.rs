@@ -82,7 +82,7 @@ impl Unigram {
             }
             let run = &piece[start..end];
             // `tokenizers` looks the run up once more, since it fuses text and not IDs.
-            if let Some(id) = lexicon.id(run).filter(|_| is_double) {
+            if is_double && let Some(id) = lexicon.id(run) {
                 spans.push(Span::new(id, start..end));
             } else if settings.byte_fallback
                 && let Some(ids) = lexicon.fallback(run)

@@ -160,7 +160,8 @@ fn byte_model(rng: &mut Rng) -> Spec {
 }
 
 pub fn random_spec(rng: &mut Rng) -> Spec {
-    let mut spec = pick(rng, &[byte_model, word_model, char_model, char_model, char_model, char_model])(rng);
+    let models = [byte_model, word_model, char_model, char_model, char_model, char_model];
+    let mut spec = pick(rng, &models)(rng);
     spec.normalizers = (0..rng.usize(..3)).map(|_| normalizer(rng)).collect();
     if !spec.is_byte_level() {
         spec.pre_tokenizers = (0..rng.usize(..3)).flat_map(|_| pre_tokenizers(rng)).collect();
