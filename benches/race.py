@@ -5,6 +5,7 @@
 
 Each timing is a fresh process that loads the tokenizer and passes over each corpus once. The libraries take turns, and
 a figure is the median of the rounds, in MB/s. One whose results differ from the reference's is marked with "!".
+The job "again" times a second pass, which shows who remembers text from call to call.
 """
 
 import argparse
@@ -27,7 +28,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 import vocabularies
 
 REMEMBERING = "across calls"
-JOBS = ["encode", "lines", "array", "count", "batch", "offsets", "decode", "load"]
+JOBS = ["encode", "again", "lines", "array", "count", "batch", "offsets", "decode", "load"]
 # The libraries disagree on what these mean in a text.
 SPECIAL = ("<|", "<s>", "</s>", "<unk>", "<pad>", "<mask>", "[CLS]", "[SEP]", "[MASK]", "[UNK]", "[PAD]")
 
@@ -50,6 +51,10 @@ def one_pass(calls, job, texts, is_checked):
     if job == "lines":
         lines = (line[:200] for text in texts for line in text.splitlines() if len(line) >= 20)
         job, texts = "encode", list(dict.fromkeys(lines))[:100_000]
+    if job == "again":
+        job = "encode"
+        for text in texts:
+            calls[job](text)
     size = sum(len(text.encode()) for text in texts)
     if job == "batch":
         texts = [texts[start : start + 1000] for start in range(0, len(texts), 1000)]
@@ -74,7 +79,7 @@ def measure(library, source, job, corpora, is_checked):
             raise
         print(f"{library} cannot load it: {error!s:.100}", file=sys.stderr)
         return {}
-    if ("encode" if job in ("lines", "load") else job) not in calls:
+    if ("encode" if job in ("again", "lines", "load") else job) not in calls:
         return {}
     if job == "load":
         ids = [calls["encode"](texts[0][:20_000]) for texts in corpora.values()]
