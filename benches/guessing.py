@@ -4,8 +4,11 @@
 
 Other callers send half of many texts. A guesser then times one `count` of each. It works inside the process, with no
 network to blur the clock, and knows how long each text takes on a tokenizer of its own. It chooses a threshold on
-half of the texts, where it is told the truth, and is scored on the rest. The status is 1 if it gets over 55% under the
-default setting. The other setting is there to show that the guesser can win.
+half of the texts, where it is told the truth, and is scored on the rest. It tries in three cases:
+
+- "default": other work has run in between, so only what the library keeps can show. Over 55% gives the status 1.
+- "at once": nothing has, so the processor's caches still hold the lines of the vocabulary that the texts have read.
+- "across calls": as the first, with the setting that remembers. This shows that the guesser can win.
 """
 
 import argparse
@@ -17,11 +20,14 @@ import sys
 import time
 from itertools import accumulate
 
+import numpy
 from huggingface_hub import hf_hub_download
 
 import tokenwerk
 
 MOST_RIGHT = 0.55
+# Whether caches last across calls, and the bytes that other work writes before the guesser's turn.
+CASES = {"default": (False, 256 << 20), "at once": (False, 0), "across calls": (True, 256 << 20)}
 
 
 def seconds(tokenizer, text):
@@ -30,7 +36,7 @@ def seconds(tokenizer, text):
     return time.perf_counter() - start
 
 
-def right_guesses(source, texts, across_calls, rng):
+def right_guesses(source, texts, across_calls, other_work, rng):
     tokenwerk.set_cache_limits(across_calls=False)
     own = tokenwerk.get_tokenizer(source)
     usual = [
@@ -42,6 +48,7 @@ def right_guesses(source, texts, across_calls, rng):
     for index in rng.sample(range(len(texts)), len(texts)):
         if was_sent[index]:
             server.count(texts[index])
+    numpy.ones(other_work, numpy.uint8).sum()
     trials = [(seconds(server, text) / usual[index], was_sent[index]) for index, text in enumerate(texts)]
 
     # "Sent" is the guess for every ratio up to the threshold.
@@ -70,12 +77,12 @@ def main():
         "Unigram (T5)": "google-t5/t5-small",
         "Unigram (T5's .model)": hf_hub_download("google-t5/t5-small", "spiece.model"),
     }
-    print(f"| Default (across calls) | {' | '.join(kinds)} |\n|---|{'--:|' * len(kinds)}")
+    print(f"| {', '.join(CASES)} | {' | '.join(kinds)} |\n|---|{'--:|' * len(kinds)}")
     worst = 0
     for name, source in sources.items():
-        rows = [[right_guesses(source, texts, lasts, rng) for lasts in (False, True)] for texts in kinds.values()]
-        print(f"| {name} | {' | '.join(f'{default:.0%} ({lasting:.0%})' for default, lasting in rows)} |", flush=True)
-        worst = max(worst, *(default for default, _ in rows))
+        cells = [[right_guesses(source, texts, *case, rng) for case in CASES.values()] for texts in kinds.values()]
+        print(f"| {name} | {' | '.join(', '.join(f'{share:.0%}' for share in cell) for cell in cells)} |", flush=True)
+        worst = max(worst, *(default for default, *_ in cells))
     sys.exit(worst > MOST_RIGHT)
 
 
