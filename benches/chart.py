@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-COLOURS = ["#1f6feb", "#24292f", "#57606a", "#8c959f", "#afb8c1", "#d0d7de", "#e6eaee"]
+COLOURS = ["#1f6feb", "#9ecbff", "#24292f", "#8c959f", "#d0d7de"]
 
 
 def read_table():
