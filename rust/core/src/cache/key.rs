@@ -60,10 +60,13 @@ impl Seed {
         self.0[0] = fold(self.0[0], self.0[3]).wrapping_add(self.0[2]);
     }
 
+    /// The first sixteen bytes, which are all that most pieces have, pass through both multiplications. After only
+    /// one, words that differ in a few letters crowd into the same places under some seeds.
     #[inline(always)]
     pub fn hash(self, Key(key): Key) -> usize {
         let seed = self.0;
-        (fold(key[0] ^ seed[0], key[1] ^ seed[1]) ^ fold(key[2] ^ seed[2], key[3] ^ seed[3])) as usize
+        let start = fold(key[0] ^ seed[0], key[1] ^ seed[1]);
+        fold(start ^ key[2] ^ seed[2], key[3] ^ seed[3]) as usize
     }
 }
 
@@ -71,4 +74,28 @@ impl Seed {
 fn fold(left: u64, right: u64) -> u64 {
     let product = u128::from(left) * u128::from(right);
     (product >> 64) as u64 ^ product as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn similar_words_spread_as_random_places_would_under_every_seed() {
+        let word = |number: u64| (0..3).fold(0, |bytes, place| bytes << 8 | (97 + number / 26u64.pow(place) % 26));
+        let mut seed = Seed::random();
+        for round in 0..200 {
+            if round % 2 == 0 {
+                seed = Seed::random()
+            } else {
+                seed.change()
+            }
+            let place = |number| seed.hash(Key([!word(number) & 0xFF_FFFF, 0, 0, 0])) % (1 << 15);
+            // Random places would leave 1,130 of the words without one of their own, give or take 30.
+            let crowded_out = 9000 - HashSet::<_>::from_iter((0..9000).map(place)).len();
+            assert!(crowded_out < 1500, "{crowded_out}");
+        }
+    }
 }
