@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub import constants, errors, model_info, snapshot_download
+from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url, model_info, snapshot_download
 from huggingface_hub.utils import filter_repo_objects, tqdm  # type: ignore[attr-defined]
 
 from ._deadline import Deadline
 from ._model_files import CHAT_TEMPLATE, MORE_CHAT_TEMPLATES, SETTINGS, TOKENIZER, TOKENIZER_CONFIG, VOCABULARIES
-from ._storage import FILE_BYTES, read_regular
+from ._storage import FILE_BYTES, read_regular, write_atomically
 
 MAX_FILES = 64
 # The files that change what a repository means if it has them, so each must be cached or known to be absent.
@@ -99,11 +99,7 @@ def _from_hub(repository: str, revision: str | None) -> str:
     deadline = Deadline(repository)
     try:
         # `snapshot_download` would wait for ever on a silent hub, and take files of any size.
-        info = deadline.run(
-            lambda: model_info(
-                repository, revision=revision, files_metadata=True, timeout=constants.HF_HUB_ETAG_TIMEOUT
-            )
-        )
+        commit, sizes = deadline.run(lambda: _listing(repository, revision))
     except errors.RevisionNotFoundError:
         raise
     except (OSError, _ClientError) as failure:
@@ -113,28 +109,57 @@ def _from_hub(repository: str, revision: str | None) -> str:
             if isinstance(failure, errors.RepositoryNotFoundError | TimeoutError):
                 raise failure from None
             raise missing from failure
-    sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
 
     def fetch(names: list[str]) -> str:
-        wanted = [sizes[name] for name in filter_repo_objects(sizes, allow_patterns=names)]
-        if len(wanted) > MAX_FILES or sum(wanted) > FILE_BYTES:
+        wanted = list(filter_repo_objects(sizes, allow_patterns=names))
+        if len(wanted) > MAX_FILES or sum(sizes[name] for name in wanted) > FILE_BYTES:
             raise ValueError(
                 f"The tokenizer files of {repository} are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
             )
-        return deadline.run(
-            lambda: snapshot_download(repository, revision=revision, allow_patterns=names, tqdm_class=_NoBar)
+        folder = deadline.run(
+            lambda: snapshot_download(repository, revision=commit, allow_patterns=names, tqdm_class=_NoBar)
         )
+        # If the hub fails after its first answer, `snapshot_download` gives whatever the cache holds.
+        if not all(os.path.exists(os.path.join(folder, name)) for name in wanted):
+            raise errors.LocalEntryNotFoundError(repository)
+        return folder
 
-    folder = _folder(fetch)
-    # If the hub fails after its first answer, `snapshot_download` gives whatever the cache holds.
-    wanted = sizes.keys() & _DECISIVE
-    if os.path.basename(folder) != info.sha or not all(os.path.exists(os.path.join(folder, name)) for name in wanted):
+    try:
+        folder = _folder(fetch)
+    except errors.LocalEntryNotFoundError:
         return _from_cache(repository, revision)
     with suppress(OSError):  # A cache may be read-only.
-        _absence_marks(folder).mkdir(parents=True, exist_ok=True)
-        for name in _DECISIVE - sizes.keys():
-            (_absence_marks(folder) / name).touch()
+        _record(folder, revision or constants.DEFAULT_REVISION, absent=_DECISIVE - sizes.keys())
     return folder
+
+
+def _listing(repository: str, revision: str | None) -> tuple[str, dict[str, int]]:
+    """The commit that the revision's files come from, and the size of each."""
+    timeout = constants.HF_HUB_ETAG_TIMEOUT
+
+    def listed(revision: str | None) -> tuple[str, dict[str, int]]:
+        info = model_info(repository, revision=revision, files_metadata=True, timeout=timeout)
+        return str(info.sha), {file.rfilename: file.size or 0 for file in info.siblings or ()}
+
+    commit, sizes = listed(revision)
+    vocabulary = next(iter(filter_repo_objects(sizes, allow_patterns=list(VOCABULARIES))), None)
+    if vocabulary is None:
+        return commit, sizes
+    # A mirror may list a branch at one commit and serve its files from another. As in transformers, the files decide.
+    served = get_hf_file_metadata(hf_hub_url(repository, vocabulary, revision=revision), timeout=timeout).commit_hash
+    return (commit, sizes) if served in (commit, None) else listed(served)
+
+
+def _record(folder: str, revision: str, absent: Iterable[str]) -> None:
+    """Lets a load without a network find this snapshot. Until it is whole, such a load finds the one before."""
+    os.makedirs(folder, exist_ok=True)  # There is none yet if no file was wanted.
+    _absence_marks(folder).mkdir(parents=True, exist_ok=True)
+    for name in absent:
+        (_absence_marks(folder) / name).touch()
+    commit, ref = os.path.basename(folder), Path(folder).parent.with_name("refs") / revision
+    if revision != commit and not (ref.exists() and ref.read_bytes() == commit.encode()):
+        ref.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(str(ref), commit.encode())
 
 
 def _folder(fetch: Callable[[list[str]], str]) -> str:

@@ -14,29 +14,40 @@ from huggingface_hub import constants, hf_api
 from formats.documents import bytes_document
 from tokenwerk import get_tokenizer
 
-NAME, COMMIT = "someone/model", "c" * 40
+NAME, COMMIT, OTHER_COMMIT = "someone/model", "c" * 40, "d" * 40
 SETTINGS = ["tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"]
 DATA = json.dumps(bytes_document()).encode()
+TEMPLATE, CHAT = b"{{ messages[0].content }}!", [{"role": "user", "content": "hi"}]
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Lists `server.sizes`, and serves each file as DATA. `server.faults` may name one for "listing" or "file"."""
+    """Lists `server.sizes`, and serves each file as DATA or TEMPLATE, from `server.commit`.
+
+    `server.faults` may name one for "listing" or "file". With `server.stale`, a branch is listed with those sizes, as
+    a commit that cannot be fetched.
+    """
 
     def do_GET(self):
-        path, sizes = urlsplit(self.path).path, self.server.sizes
-        self.server.paths.append(path)
+        path, commit, sizes = urlsplit(self.path).path, self.server.commit, self.server.sizes
+        if self.command == "GET":
+            self.server.paths.append(path)
+        if OTHER_COMMIT in path and commit != OTHER_COMMIT:
+            return self.send_error(404)
+        if self.server.stale and commit not in path:
+            commit, sizes = OTHER_COMMIT, self.server.stale
         if "/tree/" in path:
             body = json.dumps([{"type": "file", "path": name, "size": sizes[name], "oid": "0"} for name in sizes])
         else:
             files = [{"rfilename": name, "size": size} for name, size in sizes.items()]
-            body = json.dumps({"id": NAME, "sha": COMMIT, "siblings": files})
-        kind, body = ("file", DATA) if "/resolve/" in path else ("listing", body.encode())
+            body = json.dumps({"id": NAME, "sha": commit, "siblings": files})
+        content = TEMPLATE if path.endswith(".jinja") else DATA
+        kind, body = ("file", content) if "/resolve/" in path else ("listing", body.encode())
         fault = self.server.faults.get(kind) if self.command == "GET" else None
         if fault == "silent":
             return self.server.closing.wait()
         self.send_response(404 if fault == "unknown" else 200)
         self.send_header("X-Error-Code", "RepoNotFound" if fault == "unknown" else "")
-        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("X-Repo-Commit", self.server.commit)
         self.send_header("ETag", hashlib.sha1(body).hexdigest())
         self.send_header("Content-Length", str(len(body)))
         if fault == "garbled":
@@ -57,7 +68,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.sizes, server.faults, server.paths = {"tokenizer.json": len(DATA)}, {}, []
-        server.closing = threading.Event()
+        server.commit, server.stale, server.closing = COMMIT, None, threading.Event()
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(hf_api.api, "endpoint", url)
@@ -132,6 +143,40 @@ def test_the_size_of_other_files_does_not_matter(hub):
     assert get_tokenizer(NAME).decode(get_tokenizer(NAME).encode("hi")) == "hi"
 
 
+@pytest.mark.parametrize("revision", [None, "main", "refs/pr/1", COMMIT])
+def test_a_mirrors_files_count_where_its_listing_of_a_branch_is_stale(hub, revision):
+    hub.stale = {"tokenizer.json": len(DATA)}
+    hub.sizes["chat_template.jinja"] = len(TEMPLATE)
+    for offline in (False, True):
+        assert get_tokenizer(NAME, revision=revision, offline=offline).render_chat(CHAT) == "hi!"
+
+
+def test_the_limit_holds_for_the_commit_that_would_be_fetched(hub):
+    hub.stale, hub.sizes = hub.sizes, {"tokenizer.json": 50 << 30}
+    with pytest.raises(ValueError, match="over the limit"):
+        get_tokenizer(NAME)
+    assert not any("/resolve/" in path for path in hub.paths)
+
+
+def test_the_cache_keeps_a_branchs_old_commit_until_the_new_one_is_whole(hub, tmp_path):
+    cache_with(tmp_path, {"tokenizer.json": DATA}, absent=[*SETTINGS, "chat_template.jinja"])
+    hub.commit, hub.faults["file"] = OTHER_COMMIT, "garbled"
+    hub.sizes["chat_template.jinja"] = len(TEMPLATE)
+    with pytest.raises(ConnectionError):
+        get_tokenizer(NAME)
+    with pytest.raises(ValueError, match="chat template"):
+        get_tokenizer(NAME, offline=True).render_chat(CHAT)
+    hub.faults = {}
+    get_tokenizer(NAME)
+    assert get_tokenizer(NAME, offline=True).render_chat(CHAT) == "hi!"
+
+
+def test_a_repository_without_a_vocabulary_says_so(hub):
+    hub.sizes = {"model.safetensors": 1}
+    with pytest.raises(ValueError, match=f"{NAME} holds none of tokenizer.json"):
+        get_tokenizer(NAME)
+
+
 def cache_with(cache, files, absent=()):
     """Fills the cache as a program does that asks for single files."""
     repository = cache / "models--someone--model"
@@ -171,7 +216,7 @@ def test_what_loaded_online_loads_offline_by_the_listing_or_by_the_marks(forgott
 
 
 def test_a_listed_file_that_the_cache_has_lost_is_named(hub, tmp_path):
-    hub.sizes["chat_template.jinja"] = len(DATA)
+    hub.sizes["chat_template.jinja"] = len(TEMPLATE)
     get_tokenizer(NAME)
     next(tmp_path.glob("*/snapshots/*/chat_template.jinja")).unlink()
     with pytest.raises(FileNotFoundError, match=r"lacks chat_template\.jinja,"):
