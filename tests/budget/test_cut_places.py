@@ -1,6 +1,6 @@
 """Where `truncate` and `chunks` cut, and what they refuse."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 
@@ -34,6 +34,30 @@ def test_an_overlap_is_counted_in_tokens_and_placed_in_characters(tok):
 def test_a_paragraph_that_fits_stays_whole(tok, blank):
     paragraphs = ["Title" + blank, "One two three. Four five six. Seven eight." + blank, "Nine ten. Eleven."]
     assert parts(tok, "".join(paragraphs), tok.count(paragraphs[1])) == paragraphs
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("llama2/tokenizer.model", "The parcel left on Monday. The keeps begin middle"),
+        ("t5", "e ascended. Every step creaked\t.for(RuntimeGlobals.ensureChu"),
+        ("xlm-roberta", "ga berkesa" + "éaaaa" * 8),
+        # Over 100 letters are one unknown token, and any part of them is many.
+        ("bert", "The parcel left on Monday, and it is two days late. " * 4 + "qz" * 60),
+    ],
+)
+def test_a_text_that_fills_the_budget_is_one_chunk(load, name, text):
+    tok = load(name)
+    for overlap in (0, 3):
+        assert parts(tok, text, tok.count(text), overlap) == [text]
+
+
+@pytest.mark.parametrize("name", ["t5", "xlm-roberta"])
+def test_a_paragraph_that_fills_the_budget_stays_whole_though_its_words_are_long(load, name):
+    tok = load(name)
+    paragraph = "RuntimeGlobalsLieferverzögerung RuntimeGlobals.begin.theRuntimeGlobalsdelivery/refund.left\n\n"
+    chunks = parts(tok, "Title\n\n" + paragraph + "Nine ten.", tok.count(paragraph))
+    assert any(paragraph in chunk for chunk in chunks)
 
 
 def test_a_heading_joins_a_paragraph_that_has_to_be_cut_anyway(tok):
@@ -106,6 +130,17 @@ def test_truncation_keeps_every_whole_token_that_fits(load, name, keep):
     for budget in range(2, len(parts)):
         longest = max(len(part) for part in parts if tok.count(part) <= budget)
         assert len(tok.truncate(text, budget, keep).text) >= longest, budget
+
+
+@pytest.mark.parametrize("name", ["clip", "qwen3", "llama2/tokenizer.model", "t5", "bert"])
+@pytest.mark.parametrize("keep", ["start", "end", "both"])
+def test_truncation_is_refused_only_if_not_one_character_fits_beside_the_marker(load, name, keep):
+    tok, texts = load(name), ["!?" * 8, "🦊ªĆ", "🦊-🦊", "🦊\n", "abababch { |c| accept c } o.implicit"]
+    for text, marker, budget in product(texts, ["", "…"], [1, 2, 3, 4]):
+        if max(tok.count(marker + text[-1] if keep == "end" else text[0] + marker), tok.count(marker)) <= budget:
+            kept = tok.truncate(text, budget, keep, marker=marker)
+            assert kept.text not in ("", marker)
+            assert kept.tokens == tok.count(kept.text) <= budget
 
 
 def test_truncation_reads_only_the_end_that_it_keeps():

@@ -17,8 +17,6 @@ const REPEATED_UNITS: usize = 256 << 20;
 const CHECK_UNITS: usize = 1 << 18;
 /// An overlap may start inside a longer word.
 const LONG_WORD: usize = 32;
-/// More units for each token than ordinary text has.
-const SPARSE: usize = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Chunk {
@@ -42,6 +40,9 @@ pub fn chunks(
     }
     let (breaks, ruler) = (Breaks::new(text), Ruler::new(tokenizer, text, 0, room));
     let mut chunker = Chunker { text, room, breaks, ruler, split_word_end: 0, split_cluster_end: 0 };
+    if let Some(tokens) = chunker.whole(tokenizer)? {
+        return Ok(Vec::from_iter((!text.is_empty()).then(|| Chunk { span: 0..text.len(), tokens: tokens + frame })));
+    }
     let most_units = text.len().saturating_mul(limits::GROWTH).max(REPEATED_UNITS);
     let (mut chunks, mut latest, mut units) = (Vec::new(), Chunk { span: 0..0, tokens: 0 }, 0);
     while latest.span.end < text.len() {
@@ -58,13 +59,6 @@ pub fn chunks(
         memory::reserve(&mut chunks, 1)?;
         chunks.push(Chunk { span: chunk.span.clone(), tokens: chunk.tokens + frame });
         latest = chunk;
-    }
-    // Only a run that is one unknown token, however long, can hide from estimates that the whole text fits.
-    if chunks.len() > 1
-        && chunks.iter().any(|chunk| chunk.span.len() > SPARSE * (chunk.tokens - frame))
-        && let Some(tokens) = Edge::new(tokenizer, text, false, room)?.whole_within(room)
-    {
-        return Ok(vec![Chunk { span: 0..text.len(), tokens: tokens + frame }]);
     }
     Ok(chunks)
 }
@@ -90,6 +84,19 @@ struct Opening {
 }
 
 impl Chunker<'_> {
+    /// The tokens of the whole text, if it fits. A part can have more than the whole, unless it ends at a seam.
+    fn whole(&mut self, tokenizer: &Tokenizer) -> Result<Option<usize>> {
+        let Self { text, room, .. } = *self;
+        let horizon = if text.is_empty() { 0 } else { self.ruler.horizon(0, room)? };
+        if horizon == text.len() {
+            return Ok(self.counted(0..horizon, room)?.map(|cut| cut.tokens));
+        }
+        if self.ruler.seams(horizon..horizon + 1).next().is_some() && self.ruler.count(0..horizon)? > room {
+            return Ok(None);
+        }
+        Ok(Edge::new(tokenizer, text, false, room)?.whole_within(room))
+    }
+
     /// The next chunk, unless not one character fits.
     fn after(&mut self, latest: &Chunk, mut overlap: usize) -> Result<Option<Chunk>> {
         self.ruler.forget_before(latest.span.start);

@@ -63,6 +63,14 @@ impl<'a> Edge<'a> {
         Ok(bracket.fits)
     }
 
+    /// The break of `level` that is nearest to the edge, and keeps something.
+    pub fn nearest(&self, breaks: &Breaks, level: Level) -> Option<usize> {
+        match self.at < self.part.at {
+            true => breaks.first(level, self.at + 1..self.part.at),
+            false => breaks.last(level, self.part.at + 1..self.at),
+        }
+    }
+
     /// A part of a token can need more tokens than all of it, which stops a search early. So this tries the ends of the
     /// tokens beyond `cut`, and gives a new bracket if one of them fits.
     fn by_whole_tokens(&mut self, breaks: &Breaks, cut: usize, room: usize) -> Result<Option<Bracket>> {

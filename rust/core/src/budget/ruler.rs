@@ -22,6 +22,8 @@ const NEARBY: usize = 24;
 const END_REACH: usize = 128;
 /// More units than nearly any token has.
 const AROUND: usize = 64;
+/// A mark that is not at a seam adds about one token to a sum, and now and then this many, by the word that it splits.
+const UNLUCKY_TOKENS: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -168,7 +170,8 @@ impl<'a> Ruler<'a> {
     fn between(&self, first: usize, last: usize, ends: usize) -> Estimate {
         let tokens = ends + self.marks[last].tokens - self.marks[first].tokens;
         let inexact = self.marks[last].inexact - self.marks[first - 1].inexact;
-        Estimate { tokens, doubt: (2 * inexact).min(tokens.div_ceil(2)) }
+        let doubt = if inexact == 0 { 0 } else { 2 * inexact + UNLUCKY_TOKENS };
+        Estimate { tokens, doubt: doubt.min(tokens.div_ceil(2)) }
     }
 
     fn end(&self) -> Mark {
@@ -245,7 +248,7 @@ impl<'a> Ruler<'a> {
         self.latest_seam.map(|(_, seam)| seam)
     }
 
-    fn seams(&self, within: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+    pub fn seams(&self, within: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
         self.tokenizer.seams(self.text, &self.policy, within)
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Budget;
-use super::breaks::Breaks;
+use super::breaks::{Breaks, Level};
 use super::edge::Edge;
 use crate::error::invalid;
 use crate::tables::memory;
@@ -67,8 +67,18 @@ pub fn truncate(tokenizer: &Tokenizer, text: Text, budget: Budget, keep: Keep, m
         if tokens <= room && !removed.is_empty() {
             return Ok(Truncation { removed, tokens: tokens + frame });
         }
-        let Some(less) = share.checked_sub(tokens.saturating_sub(room).max(1 << (round / 2))) else { break };
-        share = less;
+        if share == 0 {
+            break;
+        }
+        share = share.saturating_sub(tokens.saturating_sub(room).max(1 << (round / 2))).max(share / 2);
+    }
+    // Joining can save tokens too, so the least that can be kept may fit although it is over its share.
+    for at in [Level::Cluster, Level::Char].into_iter().filter_map(|level| first.nearest(&breaks, level)) {
+        let removed = if keep == Keep::End { 0..at } else { at..len };
+        let tokens = count_joined(tokenizer, text, &removed, marker)?;
+        if tokens <= room {
+            return Ok(Truncation { removed, tokens: tokens + frame });
+        }
     }
     let at = if keep == Keep::End { text.char_start(len - 1) } else { 0 };
     Err(budget.too_small(tokenizer, text, at, frame + marker_tokens))
