@@ -135,12 +135,27 @@ def test_truncation_keeps_every_whole_token_that_fits(load, name, keep):
 @pytest.mark.parametrize("name", ["clip", "qwen3", "llama2/tokenizer.model", "t5", "bert"])
 @pytest.mark.parametrize("keep", ["start", "end", "both"])
 def test_truncation_is_refused_only_if_not_one_character_fits_beside_the_marker(load, name, keep):
-    tok, texts = load(name), ["!?" * 8, "🦊ªĆ", "🦊-🦊", "🦊\n", "abababch { |c| accept c } o.implicit"]
-    for text, marker, budget in product(texts, ["", "…"], [1, 2, 3, 4]):
-        if max(tok.count(marker + text[-1] if keep == "end" else text[0] + marker), tok.count(marker)) <= budget:
+    tok = load(name)
+    texts = ["!?" * 8, "🦊ªĆ", "🦊-🦊", "🦊\n", "你好，世界。", "example text", "abababch { |c| accept c } o.implicit"]
+    for text, marker, budget in product(texts, ["", "…", "x"], [1, 2, 3, 4]):
+        start, end = tok.count(text[0] + marker), tok.count(marker + text[-1])
+        if {"start": start, "end": end, "both": min(start, end)}[keep] <= budget:
             kept = tok.truncate(text, budget, keep, marker=marker)
             assert kept.text not in ("", marker)
             assert kept.tokens == tok.count(kept.text) <= budget
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "keep", "kept"),
+    [
+        ("llama2/tokenizer.model", "Hello there 👍🏽", "end", "…👍🏽"),
+        ("xlm-roberta", "Hello there 🇩🇪", "end", "…🇩🇪"),
+        ("clip", "🇩🇪internationalization", "both", "…n"),
+    ],
+)
+def test_truncation_splits_no_cluster_if_a_whole_one_fits_beside_the_marker(load, name, text, keep, kept):
+    tok = load(name)
+    assert tok.truncate(text, tok.count(kept), keep, marker="…").text == kept
 
 
 def test_truncation_reads_only_the_end_that_it_keeps():

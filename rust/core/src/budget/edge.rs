@@ -1,5 +1,7 @@
 //! The start or the end of a text, read only as far as a budget reaches.
 
+use std::ops::Range;
+
 use super::breaks::{Breaks, Level};
 use super::ruler::Ruler;
 use super::search::{Bracket, Cut};
@@ -63,11 +65,11 @@ impl<'a> Edge<'a> {
         Ok(bracket.fits)
     }
 
-    /// The break of `level` that is nearest to the edge, and keeps something.
-    pub fn nearest(&self, breaks: &Breaks, level: Level) -> Option<usize> {
+    /// The text of length `len` without the cluster or character at this edge, unless that is known to be over.
+    pub fn all_but_one(&self, breaks: &Breaks, level: Level, len: usize) -> Option<Range<usize>> {
         match self.at < self.part.at {
-            true => breaks.first(level, self.at + 1..self.part.at),
-            false => breaks.last(level, self.part.at + 1..self.at),
+            true => breaks.first(level, 1..self.part.at).map(|at| at..len),
+            false => breaks.last(level, self.part.at + 1..len).map(|at| 0..at),
         }
     }
 

@@ -27,61 +27,90 @@ pub struct Truncation {
 
 pub fn truncate(tokenizer: &Tokenizer, text: Text, budget: Budget, keep: Keep, marker: &str) -> Result<Truncation> {
     let (room, frame) = budget.split(tokenizer)?;
-    let (len, breaks) = (text.len(), Breaks::new(text));
-    let mut first = Edge::new(tokenizer, text, keep == Keep::End, room)?;
+    let first = Edge::new(tokenizer, text, keep == Keep::End, room)?;
     if let Some(tokens) = first.whole_within(room) {
-        let at = if keep == Keep::End { 0 } else { len };
+        let at = if keep == Keep::End { 0 } else { text.len() };
         return Ok(Truncation { removed: at..at, tokens: tokens + frame });
     }
     let marker_tokens = tokenizer.encoder().count(marker, &Policy::default())?;
-    let Some(mut share) = room.checked_sub(marker_tokens) else {
-        return Err(invalid!(
-            "max_tokens is {}, but the marker alone needs {}",
-            budget.max_tokens,
-            marker_tokens + frame
-        ));
-    };
-    let mut second = (keep == Keep::Both).then(|| Edge::new(tokenizer, text, true, room)).transpose()?;
-
-    // Joining can cost tokens. Then the parts get less, by growing steps so that few rounds are needed.
-    for round in 0.. {
-        let (removed, tokens) = match &mut second {
-            None => {
-                let cut = first.longest(&breaks, share, true)?;
-                (if keep == Keep::Start { cut.at..len } else { 0..cut.at }, cut.tokens)
-            }
-            Some(second) => {
-                let mut head = first.longest(&breaks, share.div_ceil(2), false)?;
-                let tail = second.longest(&breaks, share - head.tokens, false)?;
-                if tail.at == len {
-                    head = first.longest(&breaks, share, true)?;
-                }
-                (head.at..tail.at.max(head.at), head.tokens + tail.tokens)
-            }
-        };
-        if removed.len() == len {
-            break;
-        }
-        let is_one_part = marker.is_empty() && (removed.start == 0 || removed.end == len);
-        let tokens = if is_one_part { tokens } else { count_joined(tokenizer, text, &removed, marker)? };
-        if tokens <= room && !removed.is_empty() {
-            return Ok(Truncation { removed, tokens: tokens + frame });
-        }
-        if share == 0 {
-            break;
-        }
-        share = share.saturating_sub(tokens.saturating_sub(room).max(1 << (round / 2))).max(share / 2);
-    }
-    // Joining can save tokens too, so the least that can be kept may fit although it is over its share.
-    for at in [Level::Cluster, Level::Char].into_iter().filter_map(|level| first.nearest(&breaks, level)) {
-        let removed = if keep == Keep::End { 0..at } else { at..len };
-        let tokens = count_joined(tokenizer, text, &removed, marker)?;
-        if tokens <= room {
-            return Ok(Truncation { removed, tokens: tokens + frame });
+    let second = (keep == Keep::Both).then(|| Edge::new(tokenizer, text, true, room)).transpose()?;
+    let mut truncator = Truncator { tokenizer, text, breaks: Breaks::new(text), room, keep, marker, first, second };
+    for level in [Level::Cluster, Level::Char] {
+        let most = truncator.most(level, room.saturating_sub(marker_tokens))?;
+        if let Some(kept) = if most.is_some() { most } else { truncator.least(level)? } {
+            return Ok(Truncation { tokens: kept.tokens + frame, ..kept });
         }
     }
-    let at = if keep == Keep::End { text.char_start(len - 1) } else { 0 };
+    if marker_tokens > room {
+        let needed = marker_tokens + frame;
+        return Err(invalid!("max_tokens is {}, but the marker alone needs {needed}", budget.max_tokens));
+    }
+    let at = if keep == Keep::End { text.char_start(text.len() - 1) } else { 0 };
     Err(budget.too_small(tokenizer, text, at, frame + marker_tokens))
+}
+
+/// A text that is over the budget.
+struct Truncator<'a> {
+    tokenizer: &'a Tokenizer,
+    text: Text<'a>,
+    breaks: Breaks<'a>,
+    room: usize,
+    keep: Keep,
+    marker: &'a str,
+    first: Edge<'a>,
+    /// The end of the text, if both ends are kept.
+    second: Option<Edge<'a>>,
+}
+
+impl Truncator<'_> {
+    /// Keeps up to `share` tokens of the text, and cuts at no finer break than `level`.
+    fn most(&mut self, level: Level, mut share: usize) -> Result<Option<Truncation>> {
+        let Self { breaks, first, second, .. } = self;
+        let (len, may_split) = (self.text.len(), level == Level::Char);
+        // Joining can cost tokens. Then the parts get less, by growing steps so that few rounds are needed.
+        for round in 0.. {
+            let (removed, tokens) = match second {
+                None => {
+                    let cut = first.longest(breaks, share, may_split)?;
+                    (if self.keep == Keep::Start { cut.at..len } else { 0..cut.at }, cut.tokens)
+                }
+                Some(second) => {
+                    let mut head = first.longest(breaks, share.div_ceil(2), false)?;
+                    let tail = second.longest(breaks, share - head.tokens, false)?;
+                    if tail.at == len {
+                        head = first.longest(breaks, share, may_split)?;
+                    }
+                    (head.at..tail.at.max(head.at), head.tokens + tail.tokens)
+                }
+            };
+            if removed.len() == len {
+                break;
+            }
+            let is_one_part = self.marker.is_empty() && (removed.start == 0 || removed.end == len);
+            let tokens =
+                if is_one_part { tokens } else { count_joined(self.tokenizer, self.text, &removed, self.marker)? };
+            if tokens <= self.room && !removed.is_empty() {
+                return Ok(Some(Truncation { removed, tokens }));
+            }
+            if share == 0 {
+                break;
+            }
+            share = share.saturating_sub(tokens.saturating_sub(self.room).max(1 << (round / 2))).max(share / 2);
+        }
+        Ok(None)
+    }
+
+    /// Keeps one cluster or character. Joining can save tokens too, so that may fit although it is over its share.
+    fn least(&self, level: Level) -> Result<Option<Truncation>> {
+        let edges = [Some(&self.first), self.second.as_ref()].into_iter().flatten();
+        for removed in edges.filter_map(|edge| edge.all_but_one(&self.breaks, level, self.text.len())) {
+            let tokens = count_joined(self.tokenizer, self.text, &removed, self.marker)?;
+            if tokens <= self.room {
+                return Ok(Some(Truncation { removed, tokens }));
+            }
+        }
+        Ok(None)
+    }
 }
 
 fn count_joined(tokenizer: &Tokenizer, text: Text, removed: &Range<usize>, marker: &str) -> Result<usize> {
