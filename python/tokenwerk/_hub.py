@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,25 @@ class _NoBar(tqdm):
         super().__init__(*args, **{**options, "disable": True})  # type: ignore[no-untyped-call]
 
 
-def snapshot(repository: str, revision: str | None, offline: bool) -> str:
-    """The folder that holds the files. Without a network it is the cached one."""
+@contextmanager
+def snapshot(repository: str, revision: str | None, offline: bool) -> Iterator[str]:
+    """The folder that holds the files. Without a network it is the cached one.
+
+    The cache's revision moves to the folder only once that has loaded, so a bad update leaves the old one in use.
+    """
+    if revision == "":
+        raise ValueError("revision is empty; pass a branch, a tag, a commit or None")
+    folder = _find(repository, revision, offline)
+    yield folder
+    commit = os.path.basename(folder)
+    ref = Path(folder).parent.with_name("refs") / (revision or constants.DEFAULT_REVISION)
+    with suppress(OSError):  # A cache may be read-only.
+        if revision != commit and not (ref.exists() and ref.read_bytes() == commit.encode()):
+            ref.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(str(ref), commit.encode())
+
+
+def _find(repository: str, revision: str | None, offline: bool) -> str:
     try:
         return _from_cache(repository, revision) if offline else _from_hub(repository, revision)
     except errors.GatedRepoError as error:
@@ -58,17 +75,13 @@ def _from_cache(repository: str, revision: str | None) -> str:
     """Other programs share the cache, and fetch only the files that they need."""
     folder = snapshot_download(repository, revision=revision, ignore_patterns="*", local_files_only=True)
     listing = _cached_listing(repository, os.path.basename(folder))
-
-    def check(names: list[str]) -> str:
-        wanted = _not_known_absent(folder) if listing is None else filter_repo_objects(listing, allow_patterns=names)
-        if missing := [name for name in wanted if not os.path.exists(os.path.join(folder, name))]:
-            raise FileNotFoundError(
-                f"The hub's cache holds only a part of {repository}: it lacks {', '.join(missing)}, which the "
-                "repository may have. Load it once with a network, or pass a folder with its files."
-            )
-        return folder
-
-    return _folder(check)
+    wanted = _not_known_absent(folder) if listing is None else _wanted(listing)
+    if missing := [name for name in wanted if not os.path.exists(os.path.join(folder, name))]:
+        raise FileNotFoundError(
+            f"The hub's cache holds only a part of {repository}: it lacks {', '.join(missing)}, which the "
+            "repository may have. Load it once with a network, or pass a folder with its files."
+        )
+    return folder
 
 
 def _cached_listing(repository: str, commit: str) -> list[str] | None:
@@ -102,34 +115,35 @@ def _from_hub(repository: str, revision: str | None) -> str:
         commit, sizes = deadline.run(lambda: _listing(repository, revision))
     except errors.RevisionNotFoundError:
         raise
-    except (OSError, _ClientError) as failure:
+    except (OSError, _ClientError, json.JSONDecodeError) as failure:  # A network's login page is no JSON.
         try:
             return _from_cache(repository, revision)
         except FileNotFoundError as missing:
             if isinstance(failure, errors.RepositoryNotFoundError | TimeoutError):
                 raise failure from None
             raise missing from failure
-
-    def fetch(names: list[str]) -> str:
-        wanted = list(filter_repo_objects(sizes, allow_patterns=names))
-        if len(wanted) > MAX_FILES or sum(sizes[name] for name in wanted) > FILE_BYTES:
-            raise ValueError(
-                f"The tokenizer files of {repository} are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
-            )
-        folder = deadline.run(
-            lambda: snapshot_download(repository, revision=commit, allow_patterns=names, tqdm_class=_NoBar)
+    wanted = _wanted(sizes)
+    if not wanted:
+        raise ValueError(f"{repository} holds none of {', '.join(VOCABULARIES)}")
+    if len(wanted) > MAX_FILES or sum(sizes[name] for name in wanted) > FILE_BYTES:
+        raise ValueError(
+            f"The tokenizer files of {repository} are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
         )
-        # If the hub fails after its first answer, `snapshot_download` gives whatever the cache holds.
-        if not all(os.path.exists(os.path.join(folder, name)) for name in wanted):
-            raise errors.LocalEntryNotFoundError(repository)
-        return folder
-
     try:
-        folder = _folder(fetch)
-    except errors.LocalEntryNotFoundError:
+        folder = deadline.run(
+            lambda: snapshot_download(repository, revision=commit, allow_patterns=_patterns(sizes), tqdm_class=_NoBar)
+        )
+    except (TimeoutError, errors.LocalEntryNotFoundError, _ClientError):
+        with suppress(FileNotFoundError):
+            return _from_cache(repository, revision)
+        raise
+    # If the hub fails after its first answer, `snapshot_download` gives whatever the cache holds.
+    if not all(os.path.exists(os.path.join(folder, name)) for name in wanted):
         return _from_cache(repository, revision)
     with suppress(OSError):  # A cache may be read-only.
-        _record(folder, revision or constants.DEFAULT_REVISION, absent=_DECISIVE - sizes.keys())
+        _absence_marks(folder).mkdir(parents=True, exist_ok=True)
+        for name in _DECISIVE - sizes.keys():
+            (_absence_marks(folder) / name).touch()
     return folder
 
 
@@ -142,28 +156,18 @@ def _listing(repository: str, revision: str | None) -> tuple[str, dict[str, int]
         return str(info.sha), {file.rfilename: file.size or 0 for file in info.siblings or ()}
 
     commit, sizes = listed(revision)
-    vocabulary = next(iter(filter_repo_objects(sizes, allow_patterns=list(VOCABULARIES))), None)
-    if vocabulary is None:
+    if not (wanted := _wanted(sizes)):
         return commit, sizes
     # A mirror may list a branch at one commit and serve its files from another. As in transformers, the files decide.
-    served = get_hf_file_metadata(hf_hub_url(repository, vocabulary, revision=revision), timeout=timeout).commit_hash
+    served = get_hf_file_metadata(hf_hub_url(repository, wanted[0], revision=revision), timeout=timeout).commit_hash
     return (commit, sizes) if served in (commit, None) else listed(served)
 
 
-def _record(folder: str, revision: str, absent: Iterable[str]) -> None:
-    """Lets a load without a network find this snapshot. Until it is whole, such a load finds the one before."""
-    os.makedirs(folder, exist_ok=True)  # There is none yet if no file was wanted.
-    _absence_marks(folder).mkdir(parents=True, exist_ok=True)
-    for name in absent:
-        (_absence_marks(folder) / name).touch()
-    commit, ref = os.path.basename(folder), Path(folder).parent.with_name("refs") / revision
-    if revision != commit and not (ref.exists() and ref.read_bytes() == commit.encode()):
-        ref.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(str(ref), commit.encode())
-
-
-def _folder(fetch: Callable[[list[str]], str]) -> str:
+def _patterns(listing: Collection[str]) -> list[str]:
     """Other vocabularies are asked for only where there is no tokenizer.json."""
-    first, *others = VOCABULARIES
-    folder = fetch([first, *SETTINGS, CHAT_TEMPLATE, f"{MORE_CHAT_TEMPLATES}/*.jinja"])
-    return folder if os.path.exists(os.path.join(folder, first)) else fetch([*others, "merges.txt"])
+    vocabularies = [TOKENIZER] if TOKENIZER in listing else [*VOCABULARIES, "merges.txt"]
+    return [*vocabularies, *SETTINGS, CHAT_TEMPLATE, f"{MORE_CHAT_TEMPLATES}/*.jinja"]
+
+
+def _wanted(listing: Collection[str]) -> list[str]:
+    return list(filter_repo_objects(listing, allow_patterns=_patterns(listing)))

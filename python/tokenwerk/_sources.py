@@ -42,8 +42,8 @@ def get_tokenizer(
     if not is_local and "/" in path:
         from . import _hub
 
-        folder = _hub.snapshot(path, revision, offline or _storage.offline())
-        return _model_files.load_folder(folder, path, pattern, specials)
+        with _hub.snapshot(path, revision, offline or _storage.offline()) as folder:
+            return _model_files.load_folder(folder, path, pattern, specials)
 
     if revision is not None:
         raise ValueError(f"revision= is for a hub repository, which {path!r} is not")

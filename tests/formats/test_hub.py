@@ -29,8 +29,7 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         path, commit, sizes = urlsplit(self.path).path, self.server.commit, self.server.sizes
-        if self.command == "GET":
-            self.server.paths.append(path)
+        self.server.requests.append((self.command, path))
         if OTHER_COMMIT in path and commit != OTHER_COMMIT:
             return self.send_error(404)
         if self.server.stale and commit not in path:
@@ -43,6 +42,8 @@ class Hub(BaseHTTPRequestHandler):
         content = TEMPLATE if path.endswith(".jinja") else DATA
         kind, body = ("file", content) if "/resolve/" in path else ("listing", body.encode())
         fault = self.server.faults.get(kind) if self.command == "GET" else None
+        if fault == "login":
+            body = b"<html>Please log in</html>".ljust(len(body))
         if fault == "silent":
             return self.server.closing.wait()
         self.send_response(404 if fault == "unknown" else 200)
@@ -67,7 +68,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.sizes, server.faults, server.paths = {"tokenizer.json": len(DATA)}, {}, []
+        server.sizes, server.faults, server.requests = {"tokenizer.json": len(DATA)}, {}, []
         server.commit, server.stale, server.closing = COMMIT, None, threading.Event()
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -92,7 +93,7 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("fault", ["silent", "trickle", "unknown"])
+@pytest.mark.parametrize("fault", ["silent", "trickle", "unknown", "login"])
 def test_a_hub_that_fails_is_given_up_on_for_the_cache(hub, fault, monkeypatch):
     ids = get_tokenizer(NAME).encode("hi")
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.5)
@@ -135,7 +136,7 @@ def test_files_over_the_limit_are_not_fetched(hub, sizes):
     hub.sizes = sizes
     with pytest.raises(ValueError, match="over the limit"):
         get_tokenizer(NAME)
-    assert not any("/resolve/" in path for path in hub.paths)
+    assert not any(method == "GET" and "/resolve/" in path for method, path in hub.requests)
 
 
 def test_the_size_of_other_files_does_not_matter(hub):
@@ -155,26 +156,52 @@ def test_the_limit_holds_for_the_commit_that_would_be_fetched(hub):
     hub.stale, hub.sizes = hub.sizes, {"tokenizer.json": 50 << 30}
     with pytest.raises(ValueError, match="over the limit"):
         get_tokenizer(NAME)
-    assert not any("/resolve/" in path for path in hub.paths)
+    assert not any(method == "GET" and "/resolve/" in path for method, path in hub.requests)
 
 
-def test_the_cache_keeps_a_branchs_old_commit_until_the_new_one_is_whole(hub, tmp_path):
+@pytest.mark.parametrize("fault", ["garbled", "trickle"])
+def test_the_cache_keeps_a_branchs_old_commit_until_the_new_one_is_whole(hub, tmp_path, monkeypatch, fault):
     cache_with(tmp_path, {"tokenizer.json": DATA}, absent=[*SETTINGS, "chat_template.jinja"])
-    hub.commit, hub.faults["file"] = OTHER_COMMIT, "garbled"
+    monkeypatch.setenv("TOKENWERK_DOWNLOAD_SECONDS", "1")
+    hub.commit, hub.faults["file"] = OTHER_COMMIT, fault
     hub.sizes["chat_template.jinja"] = len(TEMPLATE)
-    with pytest.raises(ConnectionError):
-        get_tokenizer(NAME)
-    with pytest.raises(ValueError, match="chat template"):
-        get_tokenizer(NAME, offline=True).render_chat(CHAT)
-    hub.faults = {}
+    for offline in (False, True):
+        with pytest.raises(ValueError, match="chat template"):
+            get_tokenizer(NAME, offline=offline).render_chat(CHAT)
+
+
+def test_an_update_is_found_offline(hub, tmp_path):
+    cache_with(tmp_path, {"tokenizer.json": DATA}, absent=[*SETTINGS, "chat_template.jinja"])
+    hub.commit, hub.sizes["chat_template.jinja"] = OTHER_COMMIT, len(TEMPLATE)
     get_tokenizer(NAME)
     assert get_tokenizer(NAME, offline=True).render_chat(CHAT) == "hi!"
+
+
+def test_an_update_that_does_not_load_leaves_the_old_commit_in_use_offline(hub, tmp_path):
+    cache_with(tmp_path, {"tokenizer.json": DATA}, absent=[*SETTINGS, "chat_template.jinja"])
+    hub.commit, hub.faults["file"] = OTHER_COMMIT, "login"
+    with pytest.raises(ValueError, match=r"tokenizer\.json"):
+        get_tokenizer(NAME)
+    assert get_tokenizer(NAME, offline=True).n_vocab == 256
+
+
+def test_a_vocabulary_that_is_not_needed_is_not_asked_for(hub):
+    hub.sizes = {"spiece.model": 1, **hub.sizes}
+    get_tokenizer(NAME)
+    assert not any("spiece" in path for _, path in hub.requests)
 
 
 def test_a_repository_without_a_vocabulary_says_so(hub):
     hub.sizes = {"model.safetensors": 1}
     with pytest.raises(ValueError, match=f"{NAME} holds none of tokenizer.json"):
         get_tokenizer(NAME)
+
+
+@pytest.mark.parametrize("offline", [True, False])
+def test_an_empty_revision_is_refused(offline):
+    get_tokenizer(NAME)
+    with pytest.raises(ValueError, match="revision is empty"):
+        get_tokenizer(NAME, revision="", offline=offline)
 
 
 def cache_with(cache, files, absent=()):
