@@ -38,10 +38,13 @@ pub fn chunks(
             "overlap is {overlap}, but it must be less than the {room} tokens that a chunk has for text"
         ));
     }
+    if text.is_empty() {
+        return Ok(Vec::new());
+    }
     let (breaks, ruler) = (Breaks::new(text), Ruler::new(tokenizer, text, 0, room));
     let mut chunker = Chunker { text, room, breaks, ruler, split_word_end: 0, split_cluster_end: 0 };
     if let Some(tokens) = chunker.whole(tokenizer)? {
-        return Ok(Vec::from_iter((!text.is_empty()).then(|| Chunk { span: 0..text.len(), tokens: tokens + frame })));
+        return Ok(vec![Chunk { span: 0..text.len(), tokens: tokens + frame }]);
     }
     let most_units = text.len().saturating_mul(limits::GROWTH).max(REPEATED_UNITS);
     let (mut chunks, mut latest, mut units) = (Vec::new(), Chunk { span: 0..0, tokens: 0 }, 0);
@@ -87,7 +90,7 @@ impl Chunker<'_> {
     /// The tokens of the whole text, if it fits. A part can have more than the whole, unless it ends at a seam.
     fn whole(&mut self, tokenizer: &Tokenizer) -> Result<Option<usize>> {
         let Self { text, room, .. } = *self;
-        let horizon = if text.is_empty() { 0 } else { self.ruler.horizon(0, room)? };
+        let horizon = self.ruler.horizon(0, room)?;
         if horizon == text.len() {
             return Ok(self.counted(0..horizon, room)?.map(|cut| cut.tokens));
         }
