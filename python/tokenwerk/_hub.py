@@ -6,11 +6,12 @@ import json
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url, model_info, snapshot_download
+from huggingface_hub import constants, errors, hf_hub_download, hf_hub_url, model_info, snapshot_download
 from huggingface_hub.utils import filter_repo_objects, tqdm  # type: ignore[attr-defined]
 
 from ._deadline import Deadline
@@ -20,6 +21,8 @@ from ._storage import FILE_BYTES, read_regular, write_atomically
 MAX_FILES = 64
 # The files that change what a repository means if it has them, so each must be cached or known to be absent.
 _DECISIVE = (TOKENIZER, *SETTINGS, CHAT_TEMPLATE)
+# So do those of these that rank above the cached vocabulary.
+_OTHER_VOCABULARIES = tuple(name for name in VOCABULARIES if name != TOKENIZER and "*" not in name)
 
 # The base of the errors of whichever HTTP client this version of the hub's library uses. It is not an `OSError`.
 _ClientError: type[Exception] = errors.HTTPError  # type: ignore[attr-defined]
@@ -105,6 +108,8 @@ def _not_known_absent(folder: str) -> list[str]:
         # With this key, the two older files of settings are never read.
         if json.loads(read_regular(os.path.join(folder, TOKENIZER_CONFIG))).get("added_tokens_decoder") is not None:
             names = (TOKENIZER, TOKENIZER_CONFIG, CHAT_TEMPLATE)
+    if not Path(folder, TOKENIZER).exists():
+        names += tuple(takewhile(lambda name: not Path(folder, name).exists(), _OTHER_VOCABULARIES))
     return [name for name in names if not (_absence_marks(folder) / name).exists()]
 
 
@@ -129,20 +134,23 @@ def _from_hub(repository: str, revision: str | None) -> str:
         raise ValueError(
             f"The tokenizer files of {repository} are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
         )
+
+    def fetch() -> str:
+        folder = snapshot_download(repository, revision=commit, allow_patterns=_patterns(sizes), tqdm_class=_NoBar)
+        # That can succeed with a part of the files. This costs nothing for a cached file, and raises for a lost one.
+        for name in wanted:
+            hf_hub_download(repository, name, revision=commit)
+        return folder
+
     try:
-        folder = deadline.run(
-            lambda: snapshot_download(repository, revision=commit, allow_patterns=_patterns(sizes), tqdm_class=_NoBar)
-        )
+        folder = deadline.run(fetch)
     except (TimeoutError, errors.LocalEntryNotFoundError, _ClientError):
         with suppress(FileNotFoundError):
             return _from_cache(repository, revision)
         raise
-    # If the hub fails after its first answer, `snapshot_download` gives whatever the cache holds.
-    if not all(os.path.exists(os.path.join(folder, name)) for name in wanted):
-        return _from_cache(repository, revision)
     with suppress(OSError):  # A cache may be read-only.
         _absence_marks(folder).mkdir(parents=True, exist_ok=True)
-        for name in _DECISIVE - sizes.keys():
+        for name in {*_DECISIVE, *_OTHER_VOCABULARIES} - sizes.keys():
             (_absence_marks(folder) / name).touch()
     return folder
 
@@ -159,8 +167,16 @@ def _listing(repository: str, revision: str | None) -> tuple[str, dict[str, int]
     if not (wanted := _wanted(sizes)):
         return commit, sizes
     # A mirror may list a branch at one commit and serve its files from another. As in transformers, the files decide.
-    served = get_hf_file_metadata(hf_hub_url(repository, wanted[0], revision=revision), timeout=timeout).commit_hash
-    return (commit, sizes) if served in (commit, None) else listed(served)
+    url = hf_hub_url(repository, wanted[0], revision=revision)
+    try:
+        served = huggingface_hub.get_hf_file_metadata(url, timeout=timeout).commit_hash
+    except errors.RemoteEntryNotFoundError as gone:
+        served = gone.response.headers.get(constants.HUGGINGFACE_HEADER_X_REPO_COMMIT)
+    if served not in (commit, None):
+        commit, sizes = listed(served)
+        if commit != served:
+            raise ConnectionError(f"the hub serves {repository} at {served}, but lists it only at {commit}")
+    return commit, sizes
 
 
 def _patterns(listing: Collection[str]) -> list[str]:

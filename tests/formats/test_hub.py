@@ -32,7 +32,7 @@ class Hub(BaseHTTPRequestHandler):
         self.server.requests.append((self.command, path))
         if OTHER_COMMIT in path and commit != OTHER_COMMIT:
             return self.send_error(404)
-        if self.server.stale and commit not in path:
+        if self.server.stale and (commit not in path or self.server.faults.get("listing") == "stuck"):
             commit, sizes = OTHER_COMMIT, self.server.stale
         if "/tree/" in path:
             body = json.dumps([{"type": "file", "path": name, "size": sizes[name], "oid": "0"} for name in sizes])
@@ -46,8 +46,11 @@ class Hub(BaseHTTPRequestHandler):
             body = b"<html>Please log in</html>".ljust(len(body))
         if fault == "silent":
             return self.server.closing.wait()
-        self.send_response(404 if fault == "unknown" else 200)
-        self.send_header("X-Error-Code", "RepoNotFound" if fault == "unknown" else "")
+        error = "RepoNotFound" if fault == "unknown" else ""
+        if kind == "file" and not path.endswith(tuple(self.server.sizes)):
+            error = "EntryNotFound"
+        self.send_response(404 if error else 200)
+        self.send_header("X-Error-Code", error)
         self.send_header("X-Repo-Commit", self.server.commit)
         self.send_header("ETag", hashlib.sha1(body).hexdigest())
         self.send_header("Content-Length", str(len(body)))
@@ -152,6 +155,25 @@ def test_a_mirrors_files_count_where_its_listing_of_a_branch_is_stale(hub, revis
         assert get_tokenizer(NAME, revision=revision, offline=offline).render_chat(CHAT) == "hi!"
 
 
+def test_a_stale_listing_may_name_a_file_that_is_gone(hub):
+    hub.stale = {"added_tokens.json": 2, **hub.sizes}
+    assert get_tokenizer(NAME).n_vocab == 256
+
+
+def test_a_pinned_commit_is_not_replaced_by_the_one_that_a_mirror_lists(hub):
+    hub.stale, hub.faults["listing"] = hub.sizes, "stuck"
+    with pytest.raises(FileNotFoundError, match="the hub did not serve it"):
+        get_tokenizer(NAME, revision=COMMIT)
+    assert not any(OTHER_COMMIT in path for _, path in hub.requests)
+
+
+def test_a_file_that_one_listing_left_out_is_fetched_later(hub):
+    get_tokenizer(NAME)
+    hub.sizes["chat_template.jinja"] = len(TEMPLATE)
+    for offline in (False, True):
+        assert get_tokenizer(NAME, offline=offline).render_chat(CHAT) == "hi!"
+
+
 def test_the_limit_holds_for_the_commit_that_would_be_fetched(hub):
     hub.stale, hub.sizes = hub.sizes, {"tokenizer.json": 50 << 30}
     with pytest.raises(ValueError, match="over the limit"):
@@ -227,11 +249,15 @@ def test_a_file_that_is_neither_cached_nor_known_to_be_absent_is_named(hub, tmp_
     assert get_tokenizer(NAME, offline=offline).eos_id == 87
 
 
-def test_another_vocabulary_does_not_stand_in_for_an_uncached_tokenizer_json(tmp_path):
+def test_another_vocabulary_does_not_stand_in_for_an_uncached_one_that_ranks_higher(tmp_path):
     cache_with(tmp_path, {"vocab.txt": b"[UNK]\n"}, absent=[*SETTINGS, "chat_template.jinja"])
     with pytest.raises(FileNotFoundError, match=r"lacks tokenizer\.json,"):
         get_tokenizer(NAME, offline=True)
-    cache_with(tmp_path, {}, absent=["tokenizer.json"])
+    cache_with(tmp_path, {}, absent=["tokenizer.json", "tekken.json", "vocab.json"])
+    with pytest.raises(FileNotFoundError, match=r"lacks tokenizer\.model,"):
+        get_tokenizer(NAME, offline=True)
+    models = ["tokenizer", "spiece", "sentencepiece.bpe", "sentencepiece", "spm"]
+    cache_with(tmp_path, {}, absent=[f"{name}.model" for name in models])
     assert get_tokenizer(NAME, offline=True).n_vocab == 1
 
 
