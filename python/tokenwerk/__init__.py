@@ -1,39 +1,64 @@
 """An exact, fast tokenizer library for language models, and a drop-in for tiktoken."""
 
+import sys
 from typing import TYPE_CHECKING
 
-from ._base import Token
-from ._caches import CacheUsage, cache_usage, set_cache_limits
-from ._cutting import Chunk, Counter, Totals, Truncation
-from ._install import install
-from ._sampling import Merge, PieceMerges
+from . import _native, _public
+from ._adapters.tiktoken import install
+from ._caches import cache_usage, set_cache_limits
+from ._counting import Counter
+from ._errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    ContextOverflow,
+    Error,
+    InputError,
+    LimitError,
+    SpecialTokenError,
+    TemplateError,
+    TrainingWarning,
+    UnknownIdError,
+    UnsupportedError,
+)
+from ._results import CacheUsage, Chunk, LeftOut, Merge, PieceMerges, Text, Token, Totals, Truncation
 from ._tokenizer import Tokenizer
 from .core import Encoding
 from .model import encoding_for_model, encoding_name_for_model
 from .registry import get_encoding, list_encoding_names
 
-__version__ = "0.1.0"
+__version__ = _native.__version__
 
 __all__ = [
+    "ArgumentError",
+    "ArgumentTypeError",
     "CacheUsage",
     "ChatParts",
     "Chunk",
     "ContextOverflow",
     "Counter",
     "Encoding",
+    "Error",
     "FittedChat",
+    "InputError",
+    "LeftOut",
+    "LimitError",
     "Measurement",
     "Merge",
     "PieceMerges",
     "Prices",
     "Shortened",
+    "SpecialTokenError",
     "Tally",
     "TemplateError",
+    "Text",
+    "Texts",
     "Token",
     "Tokenizer",
     "Totals",
     "TrainingWarning",
     "Truncation",
+    "UnknownIdError",
+    "UnsupportedError",
     "Usage",
     "cache_usage",
     "capacity",
@@ -51,6 +76,7 @@ __all__ = [
     "list_encoding_names",
     "load",
     "measuring",
+    "read_texts",
     "set_cache_limits",
     "train",
 ]
@@ -58,19 +84,28 @@ __all__ = [
 # Modules that are imported on first use, and the names that come from each.
 _DEFERRED = {
     "_sources": ["get_tokenizer"],
-    "_training": ["TrainingWarning", "train"],
-    "chat": ["ChatParts", "ContextOverflow", "FittedChat", "Shortened", "TemplateError", "chat"],
+    "_texts.reading": ["Texts", "read_texts"],
+    "_training": ["train"],
+    "chat": ["ChatParts", "FittedChat", "Shortened", "chat"],
     "corpus": ["corpus"],
     "cost": ["Prices", "Usage", "capacity", "cost", "forecast"],
     "load": ["load"],
     "measuring": ["Measurement", "Tally", "compare_counts", "compare_tokenizers", "measuring"],
 }
+# Users' stored pickles name these modules, which are gone. All that they name there is public here.
+_MOVED = ("_base", "_cutting", "_sampling", "chat.errors")
+sys.modules.update({f"{__name__}.{module}": sys.modules[__name__] for module in _MOVED})
+
+# The deferred names are marked where they are defined.
+for _name in set(__all__) & set(globals()):
+    _public.public(globals()[_name])
 
 if TYPE_CHECKING:
     from . import chat, corpus, cost, load, measuring
     from ._sources import get_tokenizer
-    from ._training import TrainingWarning, train
-    from .chat import ChatParts, ContextOverflow, FittedChat, Shortened, TemplateError
+    from ._texts.reading import Texts, read_texts
+    from ._training import train
+    from .chat import ChatParts, FittedChat, Shortened
     from .cost import Prices, Usage, capacity, forecast
     from .measuring import Measurement, Tally, compare_counts, compare_tokenizers
 else:

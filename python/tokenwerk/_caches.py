@@ -1,18 +1,10 @@
 """The limits on the memory that tokenizers use to remember pieces of text."""
 
 import os
-import sys
-from typing import NamedTuple
 
-from . import _native
-
-
-class CacheUsage(NamedTuple):
-    """The bytes that all caches of this process hold, and the limits on them."""
-
-    used: int
-    per_thread: int
-    total: int
+from . import _arguments, _native
+from ._errors import ArgumentError, ArgumentTypeError, Keyword
+from ._results import CacheUsage
 
 
 def cache_usage() -> CacheUsage:
@@ -35,26 +27,20 @@ def set_cache_limits(
     """
     # A string such as "0" would count as true.
     if across_calls not in (None, True, False):
-        raise TypeError(f"across_calls is {across_calls!r}; pass True or False")
+        raise ArgumentTypeError(Keyword("across_calls"), f" is {across_calls!r}; pass True or False")
     lasts = None if across_calls is None else bool(across_calls)
     _native.set_cache_limits(_checked("per_thread", per_thread), _checked("total", total), lasts)
 
 
 def _checked(name: str, limit: int | None) -> int | None:
-    if limit is None:
-        return None
-    if isinstance(limit, bool) or not hasattr(limit, "__index__"):
-        raise TypeError(f"{name} is {limit!r}; pass a whole number of bytes, such as 32 << 20")
-    if limit < 0:
-        raise ValueError(f"{name} is {limit}; a cache limit cannot be negative, and 0 turns caching off")
-    return min(limit, sys.maxsize)
+    return None if limit is None else _arguments.size(name, limit)
 
 
 def chosen_across_calls() -> bool:
     """What the environment asks for."""
     value = os.environ.get("TOKENWERK_CACHE_ACROSS_CALLS", "").strip().lower()
     if value not in ("", "0", "false", "no", "off", "1", "true", "yes", "on"):
-        raise ValueError(f"TOKENWERK_CACHE_ACROSS_CALLS is {value!r}; set it to 1 or 0")
+        raise ArgumentError(f"TOKENWERK_CACHE_ACROSS_CALLS is {value!r}; set it to 1 or 0")
     return value in ("1", "true", "yes", "on")
 
 

@@ -5,9 +5,12 @@ readings, and what it stands for decides between them, or it is refused.
 """
 
 import re
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 
-from ._figures import amount
+from ._arguments import named
+from ._errors import ArgumentError, LimitError
+
+Amount = Decimal | int | float | str
 
 # Groups of three digits, or India's groups of two before the last three. One separator is used throughout.
 _GROUPED = re.compile(
@@ -19,6 +22,24 @@ _UNGROUPED = re.compile(r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?")
 _PLAIN_MARKS = str.maketrans("\u00a0\u2009\u202f’，．％٫\u066c", "   ',.%.'")
 _SUFFIXES = {"k": "e3", "m": "e6"}
 _LONGEST = 60
+# Far beyond any price, and small enough that exact arithmetic stays instant.
+_MAX_DIGITS = 40
+
+
+def amount(name: str, value: Amount) -> Decimal:
+    """An amount that a program passes. A float stands for the digits that it prints as, so 0.1 is exactly a tenth."""
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        number = Decimal("NaN")
+    if not number.is_finite():
+        raise ArgumentError(named(name), f" must be a number such as 2.50, with a point and no unit, not {value!r:.60}")
+    if number < 0:
+        raise ArgumentError(named(name), f" must be 0 or more, not {number}")
+    if (digits := max(abs(number.adjusted()), len(number.as_tuple().digits))) > _MAX_DIGITS:
+        problem = f" has more than {_MAX_DIGITS} digits: {value!r:.60}"
+        raise LimitError(named(name), problem, limit=_MAX_DIGITS, amount=digits)
+    return number.copy_abs()
 
 
 def read_whole(name: str, typed: str, least: int = 0, most: int | None = None) -> int:
@@ -34,13 +55,13 @@ def read_whole(name: str, typed: str, least: int = 0, most: int | None = None) -
         raise _ambiguous(name, typed, ungrouped, Decimal(re.sub("[.,]", "", digits) + exponent))
     number = ungrouped if grouped is None else grouped
     if number is None or number != int(number):
-        raise ValueError(
+        raise ArgumentError(
             f"{_quoted(name, typed)} cannot be read. It takes whole numbers, such as 8192, 32,000 or 128k."
         )
     if number < least:
-        raise ValueError(f"{name} must be {least:,} or more, not {int(number):,}.")
+        raise ArgumentError(f"{name} must be {least:,} or more, not {int(number):,}.")
     if most is not None and number > most:
-        raise ValueError(f"{name} must be {most:,} or less, not {int(number):,}.")
+        raise ArgumentError(f"{name} must be {most:,} or less, not {int(number):,}.")
     return int(number)
 
 
@@ -52,7 +73,7 @@ def read_decimal(name: str, typed: str) -> Decimal:
         raise _ambiguous(f"The comma in {name}", typed, ungrouped, grouped)
     number = grouped if ungrouped is None else ungrouped
     if number is None:
-        raise ValueError(
+        raise ArgumentError(
             f"{_quoted(name, typed)} cannot be read. It takes a number such as 2.50, with no sign or unit."
         )
     return amount(name, number)
@@ -66,7 +87,7 @@ def read_share(name: str, typed: str, *, may_be_one: bool = False) -> Decimal:
         return number / 100
     if number > 1 or (number == 1 and not may_be_one):
         readings = f"{_plain(number)}% or {_plain(number * 100)}%"
-        raise ValueError(f"{_quoted(name, typed)} could mean {readings}. Write a percentage, such as {number}%.")
+        raise ArgumentError(f"{_quoted(name, typed)} could mean {readings}. Write a percentage, such as {number}%.")
     return number
 
 
@@ -86,9 +107,9 @@ def _ungrouped(text: str) -> Decimal | None:
     return Decimal(text.replace(",", ".")) if _UNGROUPED.fullmatch(text) else None
 
 
-def _ambiguous(name: str, typed: str, smaller: Decimal, larger: Decimal) -> ValueError:
+def _ambiguous(name: str, typed: str, smaller: Decimal, larger: Decimal) -> ArgumentError:
     readings = f"{_plain(smaller)} or {_plain(larger)}"
-    return ValueError(f"{_quoted(name, typed)} is ambiguous: it could mean {readings}. Write one of those.")
+    return ArgumentError(f"{_quoted(name, typed)} is ambiguous: it could mean {readings}. Write one of those.")
 
 
 def _plain(number: Decimal) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Set
 from typing import Final, Literal
 
 from . import _native
+from ._errors import ArgumentTypeError, Keyword
 
 Allowed = Literal["all"] | Set[str]
 Disallowed = Literal["all"] | Collection[str]
@@ -32,14 +33,16 @@ class Policies:
             return None
         if allowed is ALL and (disallowed is ALL or disallowed is _EMPTY):
             return self._allowing_all
-        if allowed is not NONE and not isinstance(allowed, str):
-            allowed = frozenset(allowed)
-        if disallowed is not ALL and type(disallowed) is not tuple:
-            disallowed = ALL if disallowed == ALL else frozenset(disallowed or ())
         try:
+            if allowed is not NONE and not isinstance(allowed, str):
+                allowed = frozenset(allowed)
+            if disallowed is not ALL and type(disallowed) is not tuple:
+                disallowed = ALL if disallowed == ALL else frozenset(disallowed or ())
             return self._kept[allowed, disallowed]
         except KeyError:
             pass
+        except TypeError:
+            raise _not_spellings() from None
         if len(self._kept) >= _KEPT_POLICIES:
             self._kept.clear()
         policy = self._kept[allowed, disallowed] = self._compile(allowed, disallowed)
@@ -47,17 +50,14 @@ class Policies:
 
     def _compile(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
         if isinstance(allowed, str) and allowed != ALL:
-            raise TypeError(f'allowed_special takes "all" or a set, such as {{{allowed!r}}}')
+            raise ArgumentTypeError(Keyword("allowed_special"), f' takes "all" or a set, such as {{{allowed!r}}}')
         tokens = self._special_tokens if isinstance(allowed, str) else allowed
         refused = self._special_tokens.difference(tokens) if disallowed == ALL else set(disallowed)
+        if not all(isinstance(token, str) for token in (*tokens, *refused)):
+            raise _not_spellings()
         return _native.Policy(list(tokens), list(refused)) if tokens or refused else None
 
 
-def refusal(found: _native.DisallowedText) -> ValueError:
-    token = found.args[0]
-    # Programs that use tiktoken recognise this error by the words "disallowed special token".
-    return ValueError(
-        f"The text holds the disallowed special token {token!r}.\n"
-        f"To encode it as that token, pass allowed_special={{{token!r}}}.\n"
-        "To encode it as plain text, pass disallowed_special=() or call encode_ordinary."
-    )
+def _not_spellings() -> ArgumentTypeError:
+    example = ' take "all" or a set of spellings, such as {"<|endoftext|>"}'
+    return ArgumentTypeError(Keyword("allowed_special"), " and ", Keyword("disallowed_special"), example)

@@ -9,9 +9,14 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from . import _native
+from . import _arguments, _native
 from ._config import Config
-from ._figures import whole
+from ._errors import ArgumentError, ArgumentTypeError, Keyword, TrainingWarning
+from ._public import public
+from ._results import Text
+from ._texts.formats import Reading
+from ._texts.training import for_training
+from ._texts.walker import Walker
 from ._tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -19,15 +24,13 @@ if TYPE_CHECKING:
 
 Model = Literal["bpe", "sentencepiece-bpe", "unigram", "wordpiece"]
 
+_FRAME = Keyword("frame=True")
 _DEFAULT_UNKNOWN = {"sentencepiece-bpe": "<unk>", "unigram": "<unk>", "wordpiece": "[UNK]"}
 
 
-class TrainingWarning(UserWarning):
-    """Training gave a tokenizer that works, but is not quite the one that was asked for."""
-
-
+@public
 def train(
-    texts: Iterable[str | os.PathLike[str]] | os.PathLike[str],
+    texts: Iterable[str | os.PathLike[str] | Text] | os.PathLike[str],
     vocab_size: int | None = None,
     model: Model = "bpe",
     pattern: str = "cl100k",
@@ -45,7 +48,8 @@ def train(
     pad_token: str | None = None,
     unk_token: str | None = None,
     frame: bool = False,
-    field: str = "text",
+    field: str | None = None,
+    encoding: str = "utf-8",
     threads: int | None = None,
     progress: bool | None = None,
     name: str = "trained",
@@ -53,50 +57,59 @@ def train(
     """Learns a tokenizer. The same input gives the same tokenizer on any number of threads.
 
     Args:
-        texts: Read once. A `str` is a text, and a `Path` is a file of text or JSON Lines, plain or compressed.
-        vocab_size: The number of IDs, with special tokens.
-        model: "bpe" (byte-level), "sentencepiece-bpe", "unigram" or "wordpiece".
-        pattern: How "bpe" splits text: "gpt2", "cl100k", "o200k", or a regular expression as tiktoken takes it.
-        special_tokens: They get the last IDs in "bpe" and the first in the others. Nothing is learned from them.
+        texts: Read once, on the calling thread. A `str` is a text. A `Path` is a file, a folder or a glob, which is
+            [read](files.md) as by `read_texts`, but a .json file always holds records. What `read_texts` returns works
+            too.
+        vocab_size: The number of IDs, with special and byte tokens.
+        model: `"bpe"` (byte-level), `"sentencepiece-bpe"`, `"unigram"` or `"wordpiece"`.
+        pattern: How `"bpe"` splits text: `"gpt2"`, `"cl100k"`, `"o200k"`, or a regular expression as tiktoken takes
+            it. It must skip no text of the corpus.
+        special_tokens: In the order of their IDs, which are the last in `"bpe"` and the first in the other models.
         merges: The number of merges for the two kinds of BPE. Given with `vocab_size`, the smaller result counts.
         min_frequency: A pair that is seen less often is not merged.
-        max_token_length: In bytes for "bpe", and in characters for the others.
-        max_word_length: For "wordpiece", a longer word is unknown and nothing is learned from it. By default the limit
-            covers the corpus: it is 100 characters, or the longest word's length up to 1,000.
-        character_coverage: The share of the text whose characters get tokens. The rarest are left out.
-        normalization: The Unicode form that the tokenizer puts all text in.
+        max_token_length: By default 16,384 bytes for `"bpe"`, 100 characters for `"wordpiece"`, and otherwise 16
+            characters. `"unigram"` allows up to 64.
+        max_word_length: For `"wordpiece"`, a longer word is unknown, and nothing is learned from it. By default it is
+            100 characters, or the length of the corpus's longest word.
+        character_coverage: The commonest characters get tokens until they cover this share of the corpus. By default
+            0.9995, and 1 for `"wordpiece"`. The SentencePiece models keep fewer if `vocab_size` has no room for them.
+        normalization: `"nfc"`, `"nfd"`, `"nfkc"` or `"nfkd"`: the Unicode form that the tokenizer puts all text in.
         lowercase: Whether the tokenizer puts all text in lower case.
-        bos_token: The start token. Like the next three, it joins `special_tokens`. By default it is the only one of
-            them that has a usual spelling for the role.
+        bos_token: The start token. Like the next three, it is added after `special_tokens` if it is not among them.
+            By default it is their [only candidate](tokenizers.md#roles) for the role.
         eos_token: The end token.
         pad_token: The padding token.
-        unk_token: The unknown token, which all models but "bpe" have.
-        frame: Whether `prepare` puts [CLS] and [SEP], or the start and end tokens, around each text.
-        field: The field of a JSON Lines record that holds its text.
-        threads: All cores by default.
+        unk_token: The unknown token, which all models but `"bpe"` have.
+        frame: Whether `prepare` puts `[CLS]` and `[SEP]`, or the start and end tokens, around each text.
+        field: As for `read_texts`.
+        encoding: As for `read_texts`.
+        threads: By default, all cores.
         progress: Whether to show a bar on standard error. By default, only if that is a terminal.
         name: The tokenizer's name.
 
     Raises:
-        ValueError: The corpus is empty, a file is damaged, the pattern skips text, or an option is impossible.
-        FileNotFoundError: A file does not exist.
+        ArgumentError: An option is impossible.
+        InputError: The corpus is empty, a file is damaged, or the pattern skips text.
 
     Warns:
-        TrainingWarning: The vocabulary came out smaller.
+        TrainingWarning: The vocabulary came out smaller, or files were left out.
     """
     if isinstance(texts, (str, bytes)):
-        raise TypeError("texts must be an iterable: pass [text] for one text, or [Path(name)] for a file")
+        raise ArgumentTypeError("texts must be an iterable: pass [text] for one text, or [Path(name)] for a file")
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
-        raise TypeError(
+        raise ArgumentTypeError(
             f"texts is a {type(texts).__name__}, of which only the keys would be learned; pass the texts themselves, "
             "such as one column, or Counter(counts).elements() for texts with counts"
         )
-    specials = list(special_tokens)
+    specials = list(_arguments.several(special_tokens, "special_tokens")) if not isinstance(special_tokens, str) else []
     if isinstance(special_tokens, (str, set, frozenset, dict)) or not all(isinstance(item, str) for item in specials):
-        raise TypeError("special_tokens must be a list of strings, in the order of their IDs")
+        raise ArgumentTypeError(Keyword("special_tokens"), " must be a list of strings, in the order of their IDs")
     _check_counts(0, vocab_size=vocab_size, merges=merges, min_frequency=min_frequency)
     _check_counts(1, max_token_length=max_token_length, max_word_length=max_word_length, threads=threads)
     given = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token, "unk_token": unk_token}
+    for argument, value in (given | {"model": model, "pattern": pattern, "normalization": normalization}).items():
+        if value is not None:
+            _arguments.text(value, argument)
     roles = _roles(model, specials, given)
     specials += [token for token in dict.fromkeys(roles.values()) if token not in specials]
 
@@ -111,36 +124,47 @@ def train(
         "min_frequency": min_frequency,
         "max_token_length": max_token_length,
         "max_word_length": max_word_length,
-        "character_coverage": character_coverage,
+        "character_coverage": _arguments.real("character_coverage", character_coverage),
         "normalization": normalization,
         "lowercase": lowercase,
         "threads": threads,
     }
-    items = [texts] if isinstance(texts, os.PathLike) else texts
-    if progress or (progress is None and sys.stderr is not None and sys.stderr.isatty()):
-        from ._training_bar import progress_bar
+    items = [texts] if isinstance(texts, os.PathLike) else _arguments.several(texts)  # type: ignore[arg-type]
+    walker = Walker(Reading(field, encoding=encoding, prefers="records"))
+    corpus, size = for_training(items, walker)
+    try:
+        if progress or (progress is None and sys.stderr is not None and sys.stderr.isatty()):
+            from ._training_bar import progress_bar
 
-        with progress_bar(items) as report:
-            engine, missing = _native.train(items, field, options, report)
-    else:
-        engine, missing = _native.train(items, field, options, None)
-
+            with progress_bar(size) as report:
+                engine, missing = _native.train(corpus, options, report)
+        else:
+            engine, missing = _native.train(corpus, options, None)
+    finally:
+        for path, reason in walker.left_out:
+            warnings.warn(TrainingWarning(f"left out {path}: {reason}"), stacklevel=2)
     if missing:
-        size = engine.max_id() + 1
-        message = (
-            f"the corpus ran out of pairs to merge, so the vocabulary is smaller: {size:,} entries, "
-            f"not {size + missing:,}; add text, or loosen min_frequency or max_token_length"
-        )
-        if isinstance(items, (list, tuple)) and isinstance(items[0], str) and os.path.isfile(items[0][:4096]):
-            message += f". A str is a text: to read a file, pass Path({items[0]!r})"
-        warnings.warn(message, TrainingWarning, stacklevel=2)
+        warnings.warn(_smaller(engine.max_id() + 1, missing, items), stacklevel=2)
     return Tokenizer(name, engine, _config(engine, roles))
+
+
+def _smaller(size: int, missing: int, items: object) -> TrainingWarning:
+    parts = [
+        f"the corpus ran out of pairs to merge, so the vocabulary is smaller: {size:,} entries, "
+        f"not {size + missing:,}; add text, or loosen ",
+        Keyword("min_frequency"),
+        " or ",
+        Keyword("max_token_length"),
+    ]
+    if isinstance(items, (list, tuple)) and isinstance(items[0], str) and os.path.isfile(items[0][:4096]):
+        parts.append(f". A str is a text: to read a file, pass Path({items[0]!r})")
+    return TrainingWarning(*parts)
 
 
 def _check_counts(least: int, **counts: int | None) -> None:
     for name, count in counts.items():
-        if count is not None and whole(name, count, least) > sys.maxsize:
-            raise ValueError(f"{name} cannot be {count}; the most is {sys.maxsize}")
+        if count is not None:
+            _arguments.whole(name, count, least, sys.maxsize)
 
 
 def _spell_out_word_class(pattern: str) -> str:
@@ -169,9 +193,11 @@ def _frame(
         first, second = (berts, role) if model == "wordpiece" else (role, berts)
         frame.append(given[role] or roles.get(first) or roles.get(second))
         if frame[-1] is None and candidates[role]:
-            raise ValueError(f"frame=True needs one {role}, and it could be {' or '.join(candidates[role])}; name it")
+            raise ArgumentError(
+                _FRAME, " needs one ", Keyword(role), f", and it could be {' or '.join(candidates[role])}; name it"
+            )
     if not any(frame):
-        raise ValueError("frame=True needs a bos_token or an eos_token")
+        raise ArgumentError(_FRAME, " needs a ", Keyword("bos_token"), " or an ", Keyword("eos_token"))
     return frame[0], frame[1]
 
 

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from . import _native, _storage
-from ._storage import check_hash
+from . import _native
+from ._errors import Error
+from ._files import downloads, storage
+from ._files.downloads import check_hash
 
 __all__ = [
     "check_hash",
@@ -23,7 +25,7 @@ _T = TypeVar("_T")
 
 
 def _blobfile(url: str) -> Any:
-    if _storage.offline():
+    if downloads.offline():
         raise ConnectionError(f"TOKENWERK_OFFLINE forbids reaching {url}")
     try:
         import blobfile
@@ -36,10 +38,10 @@ def read_file(blobpath: str | os.PathLike[str]) -> bytes:
     """The bytes of a local file, an HTTP URL, or a URL that the package blobfile reads."""
     source = os.fspath(blobpath)
     if "://" not in source:
-        return _storage.read_local(source)
+        return storage.read_local(source)
     if source.startswith(("http://", "https://")):
-        return _storage.download(source)
-    from ._deadline import Deadline
+        return downloads.download(source)
+    from ._files.deadline import Deadline
 
     blobfile = _blobfile(source)
     return bytes(Deadline(source).run(lambda: blobfile.read_bytes(source)))
@@ -49,13 +51,13 @@ def _load(parse: Callable[..., _T], *files: tuple[str | os.PathLike[str], str | 
     """Parses files, each given with its hash or None. A download is cached only once it has parsed."""
     hashes = {os.fspath(file): expected_hash for file, expected_hash in files}
     remote = [source for source in hashes if "://" in source]
-    cached = {source: data for source in remote if (data := _storage.read_cached(source, hashes[source])) is not None}
+    cached = {source: data for source in remote if (data := downloads.read_cached(source, hashes[source])) is not None}
     fresh = {source: _read_checked(source, hashes[source]) for source in hashes if source not in cached}
 
     def parsed() -> _T:
         result = parse(*((cached | fresh)[os.fspath(file)] for file, _ in files))
         for source in fresh.keys() & remote:
-            _storage.add_to_cache(source, fresh[source], is_checked=bool(hashes[source]))
+            downloads.add_to_cache(source, fresh[source], is_checked=bool(hashes[source]))
         return result
 
     # A copy that no hash vouches for may be an error page that `read_file_cached` kept, so it gets a second chance.
@@ -69,7 +71,7 @@ def _load(parse: Callable[..., _T], *files: tuple[str | os.PathLike[str], str | 
 def _read_checked(source: str, expected_hash: str | None) -> bytes:
     data = read_file(source)
     if expected_hash and not check_hash(data, expected_hash):
-        raise _storage.mismatch(source, data, expected_hash)
+        raise downloads.mismatch(source, data, expected_hash)
     return data
 
 
@@ -87,8 +89,8 @@ def load_tiktoken_bpe(tiktoken_bpe_file: str | os.PathLike[str], expected_hash: 
     def parse(data: bytes) -> dict[bytes, int]:
         try:
             return _native.read_ranks(data)
-        except ValueError as error:
-            raise ValueError(f"{os.fspath(tiktoken_bpe_file)}: {error}") from None
+        except Error as error:
+            raise error.at(os.fspath(tiktoken_bpe_file)) from None
 
     return _load(parse, (tiktoken_bpe_file, expected_hash))
 
@@ -103,7 +105,7 @@ def dump_tiktoken_bpe(bpe_ranks: dict[bytes, int], tiktoken_bpe_file: str | os.P
     if "://" in target:
         _blobfile(target).write_bytes(target, data)
     else:
-        _storage.write_output(target, data)
+        storage.write_output(target, data)
 
 
 def data_gym_to_mergeable_bpe_ranks(

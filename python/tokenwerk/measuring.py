@@ -9,14 +9,18 @@ from fractions import Fraction
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
-from ._figures import whole
-from ._measuring import Measuring
+from . import _arguments, _native
+from ._arguments import whole
+from ._counting import batches, utf8_size
+from ._errors import ArgumentError, ArgumentTypeError
+from ._public import public
 from .cost import Forecast, forecast
 
 # The mean bytes of a word, with its space, are about 6 in English and up to 30 in the scripts of India.
 _LONGEST_MEAN_WORD = 40
 
 
+@public
 class Measurement(NamedTuple):
     """Totals over some texts, and the spread of their lengths in tokens.
 
@@ -51,10 +55,10 @@ class Measurement(NamedTuple):
     def forecast(self, per_day: int, **options: Any) -> Forecast:
         """`tokenwerk.forecast` for `per_day` texts like these: their tokens a word, mean length and window."""
         if not (self.words and self.tokens):
-            raise ValueError("the measured texts hold no words, so nothing can be forecast from them")
+            raise ArgumentError("the measured texts hold no words, so nothing can be forecast from them")
         in_words = [name for name in ("input_words", "output_words", "window") if options.get(name)]
         if in_words and not self.has_words and "tokens_per_word" not in options:
-            raise ValueError(
+            raise ArgumentError(
                 f"the measured texts have too few spaces to tell their words, so leave out {in_words[0]}; "
                 "an answer's length can be given as output_tokens"
             )
@@ -66,6 +70,7 @@ class Measurement(NamedTuple):
         return forecast(per_day=per_day, **(measured | options))
 
 
+@public
 class Tally:
     """Builds a `Measurement` from counts that arrive one text at a time. It keeps one number for each length."""
 
@@ -77,7 +82,7 @@ class Tally:
     def add(self, tokens: int, words: int, bytes: int, unknown: int = 0) -> None:
         """Takes the counts of one text."""
         if tokens < 0 or words < 0 or bytes < 0:
-            raise ValueError(f"counts must be 0 or more, not {tokens} tokens, {words} words and {bytes} bytes")
+            raise ArgumentError(f"counts must be 0 or more, not {tokens} tokens, {words} words and {bytes} bytes")
         self._unknown += whole("unknown", unknown)
         self._lengths[tokens] += 1
         self._words += words
@@ -104,6 +109,15 @@ class Tally:
             over_window=None if window is None else sum(self._lengths[size] for size in lengths if size > window),
             unknown=self._unknown,
         )
+
+
+def measure(engine: _native.Engine, texts: Iterable[str], window: int | None) -> Measurement:
+    tally = Tally(window)
+    for batch in batches(texts, lambda text: len(_arguments.text(text, "each text"))):
+        counts = engine.count_batch(batch, None), _native.count_unknown(engine, batch)
+        for text, tokens, unknown in zip(batch, *counts, strict=True):
+            tally.add(tokens, _native.count_words(text), utf8_size(text), unknown)
+    return tally.result()
 
 
 class _Row(NamedTuple):
@@ -136,6 +150,7 @@ class _Counts(Protocol):
     def count(self, text: str, /) -> int: ...
 
 
+@public
 def compare_counts(
     counts: Mapping[str, int], base: str | None = None, *, unknown: Mapping[str, int] | None = None
 ) -> list[Comparison]:
@@ -144,12 +159,12 @@ def compare_counts(
     `unknown` has the result of `count_unknown` under the same names.
     """
     if not counts:
-        raise ValueError("there is nothing to compare")
+        raise ArgumentError("there is nothing to compare")
     unknown = dict.fromkeys(counts, 0) | dict(unknown or {})
     for name in [*unknown] if base is None else [base, *unknown]:
         if name not in counts:
             role = "the base" if name == base else "the name"
-            raise ValueError(f"{role} {name!r} is not among those compared: {', '.join(map(repr, counts)):.500}")
+            raise ArgumentError(f"{role} {name!r} is not among those compared: {', '.join(map(repr, counts)):.500}")
     if base is None:
         base = next((name for name in counts if not unknown[name]), next(iter(counts)))
     divisor = 0 if unknown[base] else counts[base]
@@ -159,6 +174,16 @@ def compare_counts(
     ]
 
 
+def compare_languages(engine: _native.Engine, translations: Mapping[str, str], base: str | None) -> list[Comparison]:
+    if not isinstance(translations, Mapping):
+        raise _arguments.wrong_type("translations", translations, "a dict of languages and their texts")
+    texts = list(translations.values())
+    counts = dict(zip(translations, engine.count_batch(texts, None), strict=True))
+    unknown = dict(zip(translations, _native.count_unknown(engine, texts), strict=True))
+    return compare_counts(counts, base, unknown=unknown)
+
+
+@public
 def compare_tokenizers(
     text: str, tokenizers: Iterable[_Counts] | Mapping[str, _Counts], base: str | None = None
 ) -> list[Comparison]:
@@ -168,13 +193,13 @@ def compare_tokenizers(
     unknown: dict[str, int] = {}
     for name, tokenizer in named:
         if name in counts:
-            raise ValueError(f"two tokenizers are named {name!r}; pass a dict that gives each a name of its own")
+            raise ArgumentError(f"two tokenizers are named {name!r}; pass a dict that gives each a name of its own")
         counts[name] = tokenizer.count(text)
-        unknown[name] = tokenizer.count_unknown(text) if isinstance(tokenizer, Measuring) else 0
+        unknown[name] = tokenizer.count_unknown(text) if hasattr(tokenizer, "count_unknown") else 0
     return compare_counts(counts, base, unknown=unknown)
 
 
 def _name(tokenizer: _Counts) -> str:
     if isinstance(tokenizer, str):
-        raise TypeError(f"expected tokenizers, not the string {tokenizer!r:.60}; load each with get_tokenizer")
+        raise ArgumentTypeError(f"expected tokenizers, not the string {tokenizer!r:.60}; load each with get_tokenizer")
     return tokenizer.name

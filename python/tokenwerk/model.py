@@ -37,7 +37,14 @@ MODEL_PREFIX_TO_ENCODING = _by_model(
 
 
 def encoding_name_for_model(model_name: str) -> str:
-    """The name of the encoding that a model uses. Raises `KeyError` for an unknown model."""
+    """The name of the encoding that one of OpenAI's models uses.
+
+    Args:
+        model_name: Such as `"gpt-4o"`.
+
+    Raises:
+        KeyError: The model is not known.
+    """
     if model_name in MODEL_TO_ENCODING:
         return MODEL_TO_ENCODING[model_name]
     for prefix, encoding_name in MODEL_PREFIX_TO_ENCODING.items():
@@ -47,5 +54,9 @@ def encoding_name_for_model(model_name: str) -> str:
 
 
 def encoding_for_model(model_name: str) -> Encoding:
-    """The encoding that a model uses. Raises `KeyError` for an unknown model."""
+    """The encoding that one of OpenAI's models uses.
+
+    Args:
+        model_name: As for `encoding_name_for_model`.
+    """
     return get_encoding(encoding_name_for_model(model_name))

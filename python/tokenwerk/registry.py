@@ -6,8 +6,10 @@ import os
 from _thread import RLock
 from typing import TYPE_CHECKING, Any
 
-from . import _native, _vocabularies
-from ._openai import DEFINITIONS, GPT2_MERGES
+from . import _native
+from ._errors import ArgumentError, InputError
+from ._files import vocabularies
+from ._files.openai import DEFINITIONS, GPT2_MERGES
 from .core import Encoding
 
 if TYPE_CHECKING:
@@ -33,8 +35,8 @@ class _OpenAIConstructor:
         definition = DEFINITIONS[self.name]
         special_tokens = definition.special_tokens()
         parse = _native.from_gpt2_merges if definition.file == GPT2_MERGES else _native.from_rank_file
-        engine = parse(_vocabularies.read(self.name), definition.pattern, special_tokens)
-        return Encoding._from_engine(self.name, engine, definition.pattern, special_tokens)
+        engine = parse(vocabularies.read(self.name), definition.pattern, special_tokens)
+        return Encoding._published(self.name, engine, definition.pattern, special_tokens)
 
     def __call__(self) -> dict[str, Any]:
         encoding = self.load()
@@ -68,7 +70,7 @@ def _plugin_constructors(module_name: str) -> dict[str, Constructor]:
         message = f"The plug-in {module_name} imports tiktoken; call tokenwerk.install() first"
         raise ModuleNotFoundError(message, name=error.name) from error
     if not hasattr(module, "ENCODING_CONSTRUCTORS"):
-        raise ValueError(f"The plug-in {module_name} does not define ENCODING_CONSTRUCTORS")
+        raise InputError(f"The plug-in {module_name} does not define ENCODING_CONSTRUCTORS")
     return dict(module.ENCODING_CONSTRUCTORS)
 
 
@@ -79,7 +81,7 @@ def _find_constructors() -> dict[str, Constructor]:
         for module_name in _available_plugin_modules():
             offered = _plugin_constructors(module_name)
             if taken := offered.keys() & constructors.keys():
-                raise ValueError(f"Duplicate encoding name {min(taken)} in the plug-in {module_name}")
+                raise InputError(f"Duplicate encoding name {min(taken)} in the plug-in {module_name}")
             constructors |= offered
         ENCODING_CONSTRUCTORS = constructors
     return ENCODING_CONSTRUCTORS
@@ -94,12 +96,16 @@ def _load(name: str) -> Encoding:
 
 
 def get_encoding(encoding_name: str) -> Encoding:
-    """The encoding with this name, such as "o200k_base". It is loaded once in a process."""
+    """One of OpenAI's encodings, or a plug-in's. It is loaded once in a process.
+
+    Args:
+        encoding_name: Such as `"o200k_base"`.
+    """
     if not isinstance(encoding_name, str):
-        raise ValueError(f"get_encoding takes an encoding's name, not {type(encoding_name).__name__}")
+        raise ArgumentError(f"get_encoding takes an encoding's name, not {type(encoding_name).__name__}")
     if encoding_name not in ENCODINGS:
         if encoding_name not in DEFINITIONS and encoding_name not in _find_constructors():
-            raise ValueError(
+            raise ArgumentError(
                 f"Unknown encoding {encoding_name}. The encodings are {', '.join(list_encoding_names())}. "
                 "For a model's name, a hub repository or a file, call get_tokenizer."
             )
@@ -112,3 +118,8 @@ def get_encoding(encoding_name: str) -> Encoding:
 def list_encoding_names() -> list[str]:
     """The names that `get_encoding` knows."""
     return list(_find_constructors())
+
+
+# A registered encoding pickles as its name. `core` cannot import this module, so it is handed what it needs for that.
+Encoding._registered = staticmethod(lambda name: ENCODINGS.get(name))
+Encoding._load_registered = staticmethod(get_encoding)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from tokenwerk.viewer import money
+from tokenwerk.cost import money
 
 PRICES = "--input-price", "2.50", "--output-price", "10"
 SHEET = "[small]\ninput = 1\noutput = 2\n\n[large]\ninput = 2.50\noutput = 10\ncached_input = 0.25\n"

@@ -118,9 +118,4 @@ def test_a_plain_count_imports_nothing_heavy(environment):
     report = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
     imported = {line.split()[-1] for line in report.splitlines()}
     assert "tokenwerk.cli" in imported
-    assert not imported & {"typer", "rich", "numpy", "huggingface_hub", "requests", "jinja2", "decimal"}
-
-
-@pytest.mark.parametrize("options", [[], ["--json"], ["-q", "--tokenizer", "gpt2"]], ids=str)
-def test_the_shortcut_for_count_prints_what_the_full_parser_prints(cli, options):
-    assert cli("count", "Guten Tag", *options) == cli("count", "Guten Tag", *options, "--encoding", "utf-8")
+    assert not imported & {"rich", "numpy", "huggingface_hub", "requests", "jinja2", "decimal"}

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tokenwerk.cli import main, shortcut
+from tokenwerk.cli import app, main
 
 COUNT = "count", "-t", "gpt2"
 
@@ -58,7 +58,7 @@ def test_any_failure_has_status_2(status, monkeypatch, failure):
     def fail(arguments):
         raise failure
 
-    monkeypatch.setattr(shortcut, "run", fail)
+    monkeypatch.setattr(app, "run", fail)
     assert status() == 2
     assert sys.stderr.getvalue().startswith("error: ")
 

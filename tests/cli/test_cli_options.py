@@ -3,9 +3,8 @@
 import pytest
 
 
-@pytest.mark.parametrize("more", [[], ["--stats"]], ids=["shortcut", "parser"])
-def test_count_points_to_compare_for_two_tokenizers(cli, more):
-    assert "tokenwerk compare" in cli.error("count", "-t", "gpt2", "-t", "o200k_base", "hallo", *more)
+def test_count_points_to_compare_for_two_tokenizers(cli):
+    assert "tokenwerk compare" in cli.error("count", "-t", "gpt2", "-t", "o200k_base", "hallo")
 
 
 @pytest.mark.parametrize(
@@ -62,7 +61,7 @@ def test_what_loses_nothing_may_be_repeated(cli):
     ],
 )
 def test_an_option_without_effect_is_refused(cli, line, ignored):
-    cli.write("a.log", '{"text": "Hi"}')
+    cli.write("a.log", "Hi")
     prices = ["--input-price", 1, "--output-price", 1] if line.startswith("cost") else []
     assert ignored in cli.error(*line.split(), *prices)
 

@@ -3,8 +3,6 @@
 import json
 import re
 
-from tokenwerk.cli import counting, source
-
 BERT = "google-bert/bert-base-uncased"
 THAI = "สวัสดีครับ"
 
@@ -27,11 +25,10 @@ def test_statistics_say_how_much_is_unknown(cli):
     assert re.search(r"\nunknown +10\n", cli("count", "--stats", "-t", BERT, THAI).out)
 
 
-def test_a_word_across_two_blocks_is_unknown_as_a_whole(load, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_CHARACTERS", 16)
-    text = source.Source(None, argument="a fox🦊fox ran " * 20)
-    (size,) = counting.sizes(load("bert"), text, with_unknown=True)
-    assert (size.unknown, size.characters) == (7 * 20, 14 * 20)
+def test_a_word_across_two_blocks_is_unknown_as_a_whole(cli):
+    name = cli.write("long.txt", "a fox🦊fox ran " * 200_000)
+    (_, row) = cli("compare", "-t", "gpt2", "-t", BERT, "--json", "-f", name).json["results"]
+    assert (row["unknown"], row["characters"]) == (7 * 200_000, 14 * 200_000)
 
 
 def test_show_draws_an_unknown_token_as_such(cli):

@@ -123,7 +123,7 @@ def test_train_streams_standard_input(cli, model):
     options = "--model", model, "--merges", "9", "-o"
     cli("train", cli.write("a.txt", text), *options, "file.json")
     # No text may be held whole.
-    code = "import tokenwerk.cli.source as source; source.TEXT_CHARACTERS = 0; from tokenwerk.cli import main; main()"
+    code = "import tokenwerk._texts.files as files; files.TEXT_CHARACTERS = 0; from tokenwerk.cli import main; main()"
     with open(cli.folder / "a.txt") as file:
         for out, given in ("piped.json", {"input": text.encode()}), ("redirected.json", {"stdin": file}):
             subprocess.run([sys.executable, "-c", code, "train", *options, out], cwd=cli.folder, check=True, **given)
@@ -146,8 +146,8 @@ def test_train_reads_the_compressed_files_of_a_folder(cli, name, compress):
 
 
 def test_train_refuses_a_field_that_it_would_not_read(cli):
-    name = cli.write("data.zst", zstandard.compress(b'{"body": "abab"}'))
-    assert "data.jsonl.zst" in cli.error("train", name, "--field", "body", "--merges", 1, "-o", "out.json")
+    name = cli.write("data.zst", zstandard.compress(b"abab"))
+    assert "leave --field out" in cli.error("train", name, "--field", "body", "--merges", 1, "-o", "out.json")
 
 
 def test_train_passes_on_its_options_and_its_warning(cli):

@@ -47,11 +47,14 @@ def test_skipped_records_are_counted_and_listed(tmp_path, shard_bytes):
     good = texts(len(BAD_LINES))
     lines = (json_lines([text]) + line + b"\n" for text, (line, _) in zip(good, BAD_LINES, strict=True))
     path = save(tmp_path / "a.jsonl", b"".join(lines))
-    pack([path, path], tmp_path / "out", "gpt2", skip_bad=True, shard_bytes=shard_bytes, eos=0)
+    paths = [path, save(tmp_path / "b.jsonl", path.read_bytes())]
+    pack(paths, tmp_path / "out", "gpt2", skip_bad=True, shard_bytes=shard_bytes, eos=0)
     corpus = read(tmp_path / "out")
     assert ids(corpus) == [[*tokens, 0] for tokens in expected(good)] * 2
     assert corpus.manifest["skipped_records"] == 2 * len(BAD_LINES)
-    assert [bad[:2] for bad in corpus.skipped] == [(str(path), 2 * n + 2) for n in range(len(BAD_LINES))] * 2
+    assert [bad[:2] for bad in corpus.skipped] == [
+        (str(each), 2 * n + 2) for each in paths for n in range(len(BAD_LINES))
+    ]
     assert all(reason in bad.reason for bad, (_, reason) in zip(corpus.skipped, BAD_LINES * 2, strict=True))
 
 

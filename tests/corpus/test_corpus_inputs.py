@@ -120,9 +120,10 @@ def test_files_come_in_the_order_given_and_by_name_within_a_folder_or_glob(tmp_p
     (tmp_path / "d/loop").symlink_to(tmp_path / "d")
     (tmp_path / "d/link").symlink_to(tmp_path / "g/s")
     paths = [tmp_path / "z", tmp_path / "d", f"{tmp_path}/g/**/*.txt", tmp_path / "[e]"]
-    order = ["z", "d/a/x", "d/a.x", "d/b", "g/s/1.txt", "g/2.txt", "g/s/1.txt", "[e]"]
+    order = ["z", "d/a/x", "d/a.x", "d/b", "g/2.txt", "g/s/1.txt", "[e]"]
     corpus = pack(paths, tmp_path / "d/out", "gpt2")
     assert ids(corpus) == expected(order)
+    assert [os.path.relpath(file.path, tmp_path) for file in corpus.left_out] == ["d/_SUCCESS", "d/link", "d/loop"]
     assert corpus.source(-1) == Source(str(tmp_path / "[e]"), 1)
     assert len(pack(paths, tmp_path / "d/out", "gpt2")) == len(order)
 

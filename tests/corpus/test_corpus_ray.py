@@ -88,7 +88,7 @@ def test_a_bad_record_on_a_worker_is_the_same_error_and_the_run_can_be_finished_
     path = save(tmp_path / "a.jsonl", json_lines(texts(500)) + b"bad\n" + json_lines(texts(500)))
     arguments = path, tmp_path / "out", "gpt2", json.dumps({"shard_bytes": 20_000, "ray": True})
     result = run_python(DRIVER, *arguments, env={**environment, "RAY_ADDRESS": address})
-    assert f"\nValueError: {str(path)!r}, line 501: " in result.stderr.split("direct cause")[-1]
+    assert f"\ntokenwerk.InputError: cannot read {str(path)!r}, line 501: " in result.stderr.split("direct cause")[-1]
     with pytest.raises(ValueError, match="unfinished"):
         read(tmp_path / "out")
     assert len(pack(path, tmp_path / "out", "gpt2", shard_bytes=20_000, skip_bad=True)) == 1000
@@ -99,12 +99,12 @@ def test_more_threads_than_any_node_has_are_refused_before_anything_is_overwritt
     before = contents(pack(path, tmp_path / "out", "gpt2").folder)
     options = json.dumps({"ray": address, "threads": 3, "overwrite": True})
     result = run_python(DRIVER, path, tmp_path / "out", "gpt2", options, env=environment)
-    assert "ValueError: threads is 3, but no node of the Ray cluster has more CPUs than 2" in result.stderr
+    assert "ArgumentError: threads is 3, but no node of the Ray cluster has more CPUs than 2" in result.stderr
     assert contents(tmp_path / "out") == before
 
 
 def test_a_worker_with_another_version_is_refused(tmp_path, environment, address):
-    newer = "import tokenwerk; tokenwerk.__version__ = '99.0'" + DRIVER
+    newer = "import tokenwerk; tokenwerk._native.__version__ = '99.0'" + DRIVER
     arguments = save(tmp_path / "a.txt", "a"), tmp_path / "out", "gpt2", json.dumps({"ray": address})
     assert "install 99.0 on every node" in run_python(newer, *arguments, env=environment).stderr
 

@@ -202,7 +202,7 @@ def test_a_run_that_finished_nothing_does_not_hold_the_folder_to_its_options(tmp
 
 def test_a_run_that_a_bad_record_stopped_goes_on_when_told_to_skip(source, out):
     save(source / "d.jsonl", "bad")
-    with pytest.raises(ValueError, match="--skip-bad"):
+    with pytest.raises(ValueError, match="skip_bad=True"):
         pack_small(source, out)
     finished = finished_files(out)
     assert len(pack_small(source, out, skip_bad=True).skipped) == 1

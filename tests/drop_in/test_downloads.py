@@ -13,7 +13,8 @@ import requests
 import tiktoken.load
 
 from interpreters import output_of, run_python, start_python
-from tokenwerk import _storage, _vocabularies, get_encoding, get_tokenizer, load, registry
+from tokenwerk import get_encoding, get_tokenizer, load, registry
+from tokenwerk._files import downloads, storage, vocabularies
 
 NAME, FILE = "p50k_base", "p50k_base.tiktoken"
 HELLO = [31373, 995]
@@ -62,8 +63,8 @@ def server(vocab_dir, tmp_path, monkeypatch):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
         server.sha256 = hashlib.sha256(server.data).hexdigest()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(_vocabularies, "PUBLISHER", server.url)
-        monkeypatch.setattr(_storage, "PAUSES", (0, 0))
+        monkeypatch.setattr(vocabularies, "PUBLISHER", server.url)
+        monkeypatch.setattr(downloads, "PAUSES", (0, 0))
         monkeypatch.setattr(registry, "ENCODINGS", {})
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -136,7 +137,7 @@ def test_the_offline_option_covers_openais_vocabularies(server):
     with pytest.raises(FileNotFoundError, match="offline=True forbids"):
         get_tokenizer(NAME, offline=True)
     assert server.requests == 0
-    _vocabularies.fetch(NAME)
+    vocabularies.fetch(NAME)
     assert get_tokenizer(NAME, offline=True).encode("hello world") == HELLO
 
 
@@ -175,7 +176,7 @@ def test_a_damaged_copy_in_the_cache_is_replaced(server):
 
 @pytest.mark.parametrize("fault", [503, 429, "cut", "stalled", "silent"])
 def test_a_passing_fault_is_retried(server, fault, monkeypatch):
-    monkeypatch.setattr(_storage, "TIMEOUTS", (3, 1))
+    monkeypatch.setattr(downloads, "TIMEOUTS", (3, 1))
     server.faults = [fault]
     assert load_afresh() == HELLO
     assert server.requests == 2
@@ -190,8 +191,8 @@ def test_a_lasting_fault_is_given_up_on(server, status, attempts):
 
 
 def test_a_host_that_stays_silent_is_not_waited_for_again(server, monkeypatch):
-    monkeypatch.setattr(_storage, "TIMEOUTS", (3, 0.5))
-    monkeypatch.setattr(_storage, "PATIENCE", 0.25)
+    monkeypatch.setattr(downloads, "TIMEOUTS", (3, 0.5))
+    monkeypatch.setattr(downloads, "PATIENCE", 0.25)
     server.faults = ["silent"]
     with pytest.raises(requests.Timeout):
         load_afresh()
@@ -225,7 +226,7 @@ def test_a_download_with_the_wrong_hash_is_neither_used_nor_kept(server):
 
 
 def test_a_download_over_the_limit_is_stopped(monkeypatch):
-    monkeypatch.setattr(_storage, "FILE_BYTES", 500_000)
+    monkeypatch.setattr(storage, "FILE_BYTES", 500_000)
     with pytest.raises(ValueError, match="over the limit"):
         load_afresh()
 
@@ -233,7 +234,7 @@ def test_a_download_over_the_limit_is_stopped(monkeypatch):
 def test_without_a_network_the_error_names_the_ways_out(monkeypatch):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(_vocabularies, "PUBLISHER", f"http://127.0.0.1:{unanswered.getsockname()[1]}/")
+        monkeypatch.setattr(vocabularies, "PUBLISHER", f"http://127.0.0.1:{unanswered.getsockname()[1]}/")
         with pytest.raises(requests.ConnectionError) as raised:
             load_afresh()
     for way_out in ("tokenwerk fetch", "TOKENWERK_VOCAB_DIR", "TIKTOKEN_CACHE_DIR", "gpt2"):
@@ -242,7 +243,7 @@ def test_without_a_network_the_error_names_the_ways_out(monkeypatch):
 
 def test_offline_only_the_built_in_vocabulary_loads(server, monkeypatch):
     monkeypatch.setenv("TOKENWERK_OFFLINE", "1")
-    assert _vocabularies.on_disk() == ["gpt2", "r50k_base"]
+    assert vocabularies.on_disk() == ["gpt2", "r50k_base"]
     assert load_afresh("gpt2") == load_afresh("r50k_base") == HELLO
     with pytest.raises(OSError, match="TOKENWERK_OFFLINE"):
         load_afresh()
@@ -252,15 +253,15 @@ def test_offline_only_the_built_in_vocabulary_loads(server, monkeypatch):
 
 
 def test_a_fetched_folder_works_offline(server, tmp_path, monkeypatch):
-    assert _vocabularies.fetch(NAME, tmp_path / "folder") == str(tmp_path / "folder" / FILE)
+    assert vocabularies.fetch(NAME, tmp_path / "folder") == str(tmp_path / "folder" / FILE)
     monkeypatch.setenv("TOKENWERK_VOCAB_DIR", str(tmp_path / "folder"))
     monkeypatch.setenv("TOKENWERK_OFFLINE", "1")
     assert load_afresh() == HELLO
-    assert _vocabularies.on_disk() == ["gpt2", "r50k_base", "p50k_base", "p50k_edit"]
+    assert vocabularies.on_disk() == ["gpt2", "r50k_base", "p50k_base", "p50k_edit"]
 
 
 def test_a_vocabulary_in_the_package_needs_no_download(server, vocab_dir, monkeypatch):
-    monkeypatch.setattr(_vocabularies, "PACKAGE_FOLDER", str(vocab_dir))
+    monkeypatch.setattr(vocabularies, "PACKAGE_FOLDER", str(vocab_dir))
     assert load_afresh() == HELLO
     assert server.requests == 0
 
@@ -270,7 +271,7 @@ def test_a_changed_file_in_the_users_folder_is_reported_and_fetch_mends_it(serve
     (tmp_path / FILE).write_bytes(server.data.replace(b"\n", b"\r\n"))
     with pytest.raises(ValueError, match=f"{FILE}.*CRLF"):
         load_afresh()
-    _vocabularies.fetch(NAME, tmp_path)
+    vocabularies.fetch(NAME, tmp_path)
     assert load_afresh() == HELLO
 
 
@@ -295,8 +296,8 @@ def test_processes_that_download_at_once_all_succeed(server):
     server.gate = threading.Barrier(4, timeout=60).wait
     code = """
         import sys, tokenwerk
-        tokenwerk._vocabularies.PUBLISHER = sys.argv[1]
-        tokenwerk._storage.TIMEOUTS = (60, 60)
+        tokenwerk._files.vocabularies.PUBLISHER = sys.argv[1]
+        tokenwerk._files.downloads.TIMEOUTS = (60, 60)
         print(tokenwerk.get_encoding("p50k_base").encode("hello world"))
     """
     processes = [start_python(code, server.url) for _ in range(4)]
@@ -309,14 +310,14 @@ def test_processes_that_download_at_once_all_succeed(server):
 def test_a_child_forked_during_a_download_loads_the_encoding_itself(server):
     code = """
         import os, signal, sys, threading, tokenwerk
-        tokenwerk._vocabularies.PUBLISHER = sys.argv[1]
-        download, begun = tokenwerk._storage.download, threading.Event()
-        tokenwerk._storage.download = lambda url: (begun.set(), threading.Event().wait())
+        tokenwerk._files.vocabularies.PUBLISHER = sys.argv[1]
+        download, begun = tokenwerk._files.downloads.download, threading.Event()
+        tokenwerk._files.downloads.download = lambda url: (begun.set(), threading.Event().wait())
         threading.Thread(target=tokenwerk.get_encoding, args=["p50k_base"], daemon=True).start()
         begun.wait()
         if os.fork() == 0:
             signal.alarm(60)
-            tokenwerk._storage.download = download
+            tokenwerk._files.downloads.download = download
             print(tokenwerk.get_encoding("p50k_base").encode("hello world"), flush=True)
             os._exit(0)
         os.wait()

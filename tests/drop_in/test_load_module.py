@@ -10,7 +10,8 @@ import pytest
 import tiktoken.load
 
 from interpreters import run_python
-from tokenwerk import _storage, load
+from tokenwerk import load
+from tokenwerk._files import storage
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_a_missing_file_is_not_found(tmp_path):
 
 
 def test_a_file_over_the_limit_is_refused(ranks_file, monkeypatch):
-    monkeypatch.setattr(_storage, "FILE_BYTES", 10)
+    monkeypatch.setattr(storage, "FILE_BYTES", 10)
     with pytest.raises(ValueError, match="limit of 10 bytes"):
         load.read_file(ranks_file)
 

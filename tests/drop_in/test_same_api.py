@@ -20,7 +20,8 @@ def outcome(call, *arguments):
     try:
         result = call(*arguments)
     except Exception as error:
-        return type(error)
+        # Our own kinds of error are subclasses of the built-in ones that tiktoken raises.
+        return next(kind for kind in type(error).__mro__ if kind.__module__ != "tokenwerk")
     return (result.dtype, result.tolist()) if isinstance(result, np.ndarray) else (type(result), result)
 
 

@@ -2,5 +2,7 @@ from .budget import *
 from .corpus import *
 from .decode import *
 from .engine import *
+from .engine import __version__ as __version__
 from .formats import *
+from .texts import *
 from .train import *

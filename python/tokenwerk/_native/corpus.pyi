@@ -2,10 +2,9 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import final
 
+from .._errors import Error
 from .engine import Engine
-
-class BadRecord(ValueError):
-    """`args` are the input's number, the line or row, and the reason."""
+from .texts import Piece, RecordReader
 
 @final
 class ArrowColumn:
@@ -15,17 +14,9 @@ class ArrowColumn:
 
 def encode_arrow(engine: Engine, column: object, threads: int | None, /) -> ArrowColumn: ...
 def count_arrow(engine: Engine, column: object, threads: int | None, /) -> ArrowColumn: ...
+def column_pieces(column: object, rows_before: int, /) -> list[Piece]: ...
 def cores() -> int: ...
 def crc32(bytes: bytes, so_far: int, /) -> int: ...
-def is_compressed(path: str | PathLike[str], /) -> bool: ...
-def is_json_lines(path: str | PathLike[str], /) -> bool: ...
-
-@final
-class Layout:
-    @staticmethod
-    def text(separator: str | None, /) -> Layout: ...
-    @staticmethod
-    def json_lines(field: str, /) -> Layout: ...
 
 @final
 class MappedFile:
@@ -33,12 +24,6 @@ class MappedFile:
 
     def __new__(cls, path: str | PathLike[str], /) -> MappedFile: ...
     def __buffer__(self, flags: int, /) -> memoryview: ...
-
-@final
-class RecordReader:
-    def __new__(cls, path: str, layout: Layout, offset: int, lines: int) -> RecordReader: ...
-    def position(self) -> tuple[int, int] | None:
-        """The offset of the next record and the lines before it, or `None` after the last record."""
 
 @final
 class Packer:
@@ -55,8 +40,12 @@ class Packer:
         may_skip: int,
         threads: int,
     ) -> Packer: ...
-    def add_files(self, readers: Sequence[tuple[int, RecordReader]], until: int | None, /) -> None: ...
-    def add_column(self, input: int, rows_before: int, column: object, /) -> None: ...
+    def add_files(
+        self, readers: Sequence[tuple[int, RecordReader]], until: int | None, /
+    ) -> tuple[int, int, Error] | None:
+        """If a bad record stops the work, gives its input, its number and its error. So does `add_column`."""
+
+    def add_column(self, input: int, rows_before: int, column: object, /) -> tuple[int, int, Error] | None: ...
     def finish(self) -> tuple[int, list[tuple[int, int]], list[tuple[int, int, str]], list[int]]:
         """Tokens, each input with its number of documents, the skipped records, and the files' checksums."""
 

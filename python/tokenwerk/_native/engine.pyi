@@ -4,8 +4,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-class DisallowedText(ValueError):
-    """`args[0]` is the disallowed string that the text holds."""
+__version__: str
 
 @final
 class Policy:

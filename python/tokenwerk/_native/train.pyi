@@ -1,8 +1,11 @@
-import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypedDict, type_check_only
+from typing import TypeAlias, TypedDict, type_check_only
 
 from .engine import Engine
+from .texts import RecordReader
+
+# `None` asks for what has come so far to be counted before the next item is taken.
+TrainingItem: TypeAlias = str | RecordReader | None
 
 @type_check_only
 class TrainingOptions(TypedDict):
@@ -22,8 +25,7 @@ class TrainingOptions(TypedDict):
     threads: int | None
 
 def train(
-    texts: Iterable[str | os.PathLike[str]],
-    field: str,
+    items: Iterable[TrainingItem],
     options: TrainingOptions,
     report: Callable[[str, int, int | None], None] | None,
     /,

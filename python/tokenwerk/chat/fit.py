@@ -5,7 +5,8 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any, Literal, NoReturn, Protocol
 
-from .errors import ContextOverflow, TemplateError
+from .._arguments import whole
+from .._errors import ArgumentError, ArgumentTypeError, ContextOverflow, Keyword, TemplateError
 from .formats import Format
 from .hosted import HostedFormat
 from .messages import INSTRUCTING, Chat, Message, Reader, as_list
@@ -33,9 +34,10 @@ class Fitting:
     """Room goes first to what is never dropped, then to the sources, and then to the history from its end."""
 
     def __init__(
-        self, tokenizer: _Tokenizer, format: Format, chat: Chat, window: int, reserve: int, place: FormatSources
+        self, tokenizer: _Tokenizer, format: Format, chat: Chat, window: int, reserve: int, place: FormatSources | None
     ) -> None:
-        self._tokenizer, self._format, self._chat, self._place = tokenizer, format, chat, place
+        self._tokenizer, self._format, self._chat, self._place = tokenizer, format, chat, place or sources_first
+        window, reserve = whole("window", window, least=1), whole("reserve", reserve)
         self._window, self._reserve, self._room = window, reserve, window - reserve
         self._turns = Turns(chat.messages)
         self._question = self._turns.question
@@ -45,13 +47,19 @@ class Fitting:
         self._cut_result: Message | None = None
         self._counts: dict[object, int] = {}
 
-    def fit(self, given: list[Any], overflow: Overflow, sources: list[str], truncate: bool) -> FittedChat:
+    def fit(self, given: list[Any], overflow: Overflow, sources: Iterable[str], truncate: bool) -> FittedChat:
+        if not callable(overflow) and overflow not in ("error", "drop_oldest"):
+            problem = f" must be 'error', 'drop_oldest' or a function, not {overflow!r:.60}"
+            raise ArgumentError(Keyword("overflow"), problem)
+        texts = Reader().plain(as_list(sources, "sources"), "sources")
+        if not all(isinstance(text, str) for text in texts):
+            raise ArgumentTypeError("each source must be a string")
         turns = self._turns
         kept = turns.all if overflow == "error" else 0
         needed = turns.keeping(kept)
         if self._count(needed) > self._room and not (truncate and self._cut_tool_result(needed)):
             self._refuse(needed, overflow, truncate)
-        self._add_sources(needed, sources, truncate and self._cut is None)
+        self._add_sources(needed, texts, truncate and self._cut is None)
         if overflow != "error":
             kept = self._most_turns(self._room)
         condensed: list[Any] = []
@@ -70,7 +78,7 @@ class Fitting:
             free=self._room - tokens,
             parts=self._parts(messages, tokens),
             dropped_messages=[message.position for message in turns.dropping(kept)],
-            dropped_sources=list(range(len(self._sources), len(sources))),
+            dropped_sources=list(range(len(self._sources), len(texts))),
             truncated=self._cut,
             condensed=condensed,
             is_estimate=isinstance(self._format, HostedFormat),
@@ -81,7 +89,7 @@ class Fitting:
         if self._sources:
             content = self._place(list(self._sources), self._question.content)
             if not isinstance(content, str):
-                raise TypeError(f"format_sources must return a string, not {type(content).__name__}")
+                raise ArgumentTypeError(f"format_sources must return a string, not {type(content).__name__}")
             edits[self._question.position] = self._question.saying(content)
         return [edits.get(message.position, message) for message in messages]
 
@@ -119,17 +127,17 @@ class Fitting:
             return self._count(messages)
 
         sizes = [0, *accumulate(len(source) + 1 for source in sources)]
-        whole = most_that_fits(sizes, count, self._room, _CHARACTERS_PER_TOKEN)
+        fitting = most_that_fits(sizes, count, self._room, _CHARACTERS_PER_TOKEN)
 
         def keep(text: str) -> None:
-            self._sources = [*sources[:whole], text]
-            self._cut = Shortened("source", whole, (len(text), len(sources[whole])))
+            self._sources = [*sources[:fitting], text]
+            self._cut = Shortened("source", fitting, (len(text), len(sources[fitting])))
 
-        if truncate and whole < len(sources):
-            if self._shorten(sources[whole], keep, messages):
+        if truncate and fitting < len(sources):
+            if self._shorten(sources[fitting], keep, messages):
                 return
             self._cut = None
-        self._sources = sources[:whole]
+        self._sources = sources[:fitting]
 
     def _shorten(self, text: str, keep: Callable[[str], None], messages: list[Message]) -> bool:
         """Keeps as much of the start of `text` as fits, and says whether any does."""

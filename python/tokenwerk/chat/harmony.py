@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from .. import _native
+from .._errors import ArgumentError, ArgumentTypeError
 from .messages import INSTRUCTING, Chat, Message, Tool
 from .typescript import declare_functions
 
@@ -96,19 +97,19 @@ def _tool_name(result: Message) -> str:
     if call and (not result.name or (call.id and call.id == result.given.get("tool_call_id"))):
         return call.name
     if not result.name:
-        raise ValueError(f"messages[{result.position}] is the result of no earlier call; give it the tool's name")
+        raise ArgumentError(f"messages[{result.position}] is the result of no earlier call; give it the tool's name")
     return result.name
 
 
 def _system_text(variables: dict[str, Any], has_tools: bool) -> str:
     for name, value in variables.items():
         if name not in _SETTINGS:
-            raise TypeError(f"the Harmony format has no setting {name!r}; it has {', '.join(_SETTINGS)}")
+            raise ArgumentTypeError(f"the Harmony format has no setting {name!r}; it has {', '.join(_SETTINGS)}")
         if value is not None and not isinstance(value, str):
-            raise TypeError(f"{name} must be a string or None, not {type(value).__name__}")
+            raise ArgumentTypeError(f"{name} must be a string or None, not {type(value).__name__}")
     identity, cutoff, date, effort = (_SETTINGS | variables).values()
     if effort is not None and effort not in _EFFORTS:
-        raise ValueError(f"reasoning_effort must be one of {', '.join(_EFFORTS)}, not {effort!r:.60}")
+        raise ArgumentError(f"reasoning_effort must be one of {', '.join(_EFFORTS)}, not {effort!r:.60}")
     facts = [identity, cutoff and f"Knowledge cutoff: {cutoff}", date and f"Current date: {date}"]
     channels = f"# Valid channels: {', '.join(_CHANNELS)}. Channel must be included for every message."
     if has_tools:
@@ -126,7 +127,7 @@ def _developer(messages: list[Message], tools: list[Tool] | None) -> _Entry:
 def _assistant(message: Message) -> Iterator[_Entry]:
     channel = message.given.get("channel", "commentary" if message.calls else "final")
     if channel not in _CHANNELS:
-        raise ValueError(
+        raise ArgumentError(
             f"messages[{message.position}] has the channel {channel!r:.60}; the channels are {', '.join(_CHANNELS)}"
         )
     if message.reasoning:

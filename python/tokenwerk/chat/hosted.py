@@ -8,6 +8,7 @@ import json
 from typing import Any, NoReturn
 
 from .. import _native
+from .._errors import ArgumentTypeError, UnsupportedError
 from .messages import Chat, Message, Tool
 
 PER_FUNCTION = {"cl100k_base": 10, "o200k_base": 7}
@@ -24,7 +25,7 @@ class HostedFormat:
         self._name = name
 
     def encode(self, chat: Chat) -> NoReturn:
-        raise ValueError(
+        raise UnsupportedError(
             f"OpenAI does not publish how its hosted models frame a chat, so {self._name} has no text or IDs for one; "
             "count_chat gives an estimate, and o200k_harmony has the exact format of gpt-oss"
         )
@@ -33,7 +34,7 @@ class HostedFormat:
 
     def count(self, chat: Chat) -> int:
         if chat.variables:
-            raise TypeError(f"{self._name} has no chat template that could take {', '.join(chat.variables)}")
+            raise ArgumentTypeError(f"{self._name} has no chat template that could take {', '.join(chat.variables)}")
         tools = sum(map(self._tool, chat.tools)) + _AFTER_FUNCTIONS if chat.tools else 0
         return sum(map(self._message, chat.messages)) + tools + _PER_REPLY * chat.add_generation_prompt
 

@@ -7,6 +7,9 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from .._arguments import wrong_type
+from .._errors import ArgumentError, ArgumentTypeError, LimitError
+
 ROLES = ("system", "developer", "user", "assistant", "tool")
 INSTRUCTING = ("system", "developer")
 # A chat's size is its characters, plus a fixed amount for each string, number, list and dict.
@@ -69,13 +72,13 @@ def read_chat(
     variables = {name: reader.plain(value, name) for name, value in variables.items()}
     fixed_size = reader.size
     if not (read := reader.messages(messages)):
-        raise ValueError("a chat needs at least one message")
+        raise ArgumentError("a chat needs at least one message")
     return Chat(read, read_tools or None, add_generation_prompt, variables, fixed_size)
 
 
 def as_list(items: Iterable[Any], name: str) -> list[Any]:
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise TypeError(f"{name} must be a list, not {type(items).__name__}")
+        raise wrong_type(name, items, "a list")
     return list(items)
 
 
@@ -89,7 +92,7 @@ class Reader:
         if isinstance(value, str):
             return str.__str__(value)
         if depth > MAX_DEPTH:
-            raise ValueError(f"{where} is nested over the limit of {MAX_DEPTH} levels")
+            raise LimitError(f"{where} is nested over the limit of {MAX_DEPTH} levels", limit=MAX_DEPTH)
         if type(value) is dict and all(type(key) is str is type(item) for key, item in value.items()):
             # Most messages are such a dict, and reading them is all the work that a long history adds.
             self._grow(sum(map(len, [*value, *value.values()])) + 2 * _VALUE_SIZE * len(value))
@@ -107,16 +110,16 @@ class Reader:
         if dataclasses.is_dataclass(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return self.plain(fields, where, depth + 1)
-        raise TypeError(f"{where} holds a {type(value).__name__}; pass only strings, numbers, lists and dicts")
+        raise ArgumentTypeError(f"{where} holds a {type(value).__name__}; pass only strings, numbers, lists and dicts")
 
     def _grow(self, size: int) -> None:
         self.size += size
         if self.size > MAX_SIZE:
-            raise ValueError(f"the chat is over the limit of {MAX_SIZE} characters")
+            raise LimitError(f"the chat is over the limit of {MAX_SIZE} characters", limit=MAX_SIZE)
 
     def _key(self, key: object, where: str) -> Any:
         if not isinstance(key, str | int):
-            raise TypeError(f"{where} has a {type(key).__name__} as a key; keys must be strings")
+            raise ArgumentTypeError(f"{where} has a {type(key).__name__} as a key; keys must be strings")
         return self.plain(key, where)
 
     def messages(self, messages: Iterable[object]) -> list[Message]:
@@ -142,21 +145,23 @@ class Reader:
         given = _dict(self.plain(value, where), where)
         role = given.get("role")
         if role not in ROLES:
-            raise ValueError(f"{where} has the role {role!r:.60}; the roles are {', '.join(ROLES)}")
+            raise ArgumentError(f"{where} has the role {role!r:.60}; the roles are {', '.join(ROLES)}")
         if len(given) == 2 and isinstance(content := given.get("content"), str):
             return Message(position, role, content, None, None, (), given, self.size - before)
         for key in "audio", "images":
             if given.get(key):
-                raise ValueError(f"{where} has {key}, and only text can be counted; remove it and count it separately")
+                raise ArgumentError(
+                    f"{where} has {key}, and only text can be counted; remove it and count it separately"
+                )
         if given.get("function_call"):
-            raise ValueError(f"{where} has the outdated function_call; spell it as tool_calls")
+            raise ArgumentError(f"{where} has the outdated function_call; spell it as tool_calls")
         calls = as_list(given.get("tool_calls") or [], f"{where}.tool_calls")
         if calls and role != "assistant":
-            raise ValueError(f"{where} has tool_calls, which only the assistant can make")
+            raise ArgumentError(f"{where} has tool_calls, which only the assistant can make")
         reasoning = next((_text(given, key, where) for key in _REASONING if given.get(key) is not None), None)
         refusal = _text(given, "refusal", where)
         if "content" not in given and not (calls or reasoning or refusal):
-            raise ValueError(f"{where} has no content; its keys are {', '.join(map(repr, given)):.200}")
+            raise ArgumentError(f"{where} has no content; its keys are {', '.join(map(repr, given)):.200}")
         _text(given, "tool_call_id", where)
         return Message(
             position,
@@ -176,20 +181,20 @@ class Reader:
         if (parameters := function.get("parameters")) is not None:
             _dict(parameters, f"{where}.parameters")
         elif "input_schema" in function:
-            raise ValueError(f"{where} has input_schema; spell it as parameters")
+            raise ArgumentError(f"{where} has input_schema; spell it as parameters")
         return Tool(name, _text(function, "description", where) or "", parameters, given)
 
 
 def _dict(value: object, where: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise TypeError(f"{where} must be a dict, not {type(value).__name__}")
+        raise ArgumentTypeError(f"{where} must be a dict, not {type(value).__name__}")
     return value
 
 
 def _text(fields: dict[str, Any], key: str, where: str) -> str | None:
     value = fields.get(key)
     if value is not None and not isinstance(value, str):
-        raise TypeError(f"{where}.{key} must be a string, not {type(value).__name__}")
+        raise ArgumentTypeError(f"{where}.{key} must be a string, not {type(value).__name__}")
     return value
 
 
@@ -197,7 +202,9 @@ def _content(content: object, where: str) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     if not isinstance(content, list):
-        raise TypeError(f"{where}.content must be a string, a list of parts or None, not {type(content).__name__}")
+        raise ArgumentTypeError(
+            f"{where}.content must be a string, a list of parts or None, not {type(content).__name__}"
+        )
     return "".join(_part(part, f"{where}.content[{index}]") for index, part in enumerate(content))
 
 
@@ -205,21 +212,21 @@ def _part(value: object, where: str) -> str:
     part = _dict(value, where)
     kind = part.get("type")
     if kind not in ("text", "input_text", "output_text", "refusal"):
-        raise ValueError(
+        raise ArgumentError(
             f"{where} has the type {kind!r:.60}, and only text can be counted; remove it and count it separately"
         )
     key = "refusal" if kind == "refusal" else "text"
     if (text := _text(part, key, where)) is None:
-        raise ValueError(f"{where} has no {key}")
+        raise ArgumentError(f"{where} has no {key}")
     return text
 
 
 def _function(given: dict[str, Any], where: str) -> tuple[dict[str, Any], str]:
     if given.get("type") not in (None, "function"):
-        raise ValueError(f"{where} has the type {given['type']!r:.60}, and only functions can be counted")
+        raise ArgumentError(f"{where} has the type {given['type']!r:.60}, and only functions can be counted")
     function = _dict(given.get("function", given), f"{where}.function")
     if not (name := _text(function, "name", where)):
-        raise ValueError(f"{where} has no name")
+        raise ArgumentError(f"{where} has no name")
     return function, name
 
 

@@ -2,7 +2,10 @@
 
 from typing import Any, Literal, NamedTuple
 
+from .._public import public
 
+
+@public
 class ChatParts(NamedTuple):
     """The tokens that each part takes. They add up to the chat's tokens and the reserve.
 
@@ -20,6 +23,7 @@ class ChatParts(NamedTuple):
     reserve: int
 
 
+@public
 class Shortened(NamedTuple):
     """The characters `removed` were cut from `sources[position]`, or from the content of `messages[position]`."""
 
@@ -28,6 +32,7 @@ class Shortened(NamedTuple):
     removed: tuple[int, int]
 
 
+@public
 class FittedChat(NamedTuple):
     """`messages` is ready to send and takes `tokens`, which leaves `free` beside the reserve.
 

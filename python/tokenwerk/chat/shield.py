@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from .. import _native
-from .errors import TemplateError
+from .._errors import TemplateError
 from .messages import ROLES
 from .sandbox import OWN, Origin, runs
 from .variables import Source

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from .. import _native
-from .errors import TemplateError
+from .._errors import ArgumentTypeError, TemplateError
 from .messages import Chat
 from .sandbox import LimitError, Meter, Program, runs, stretches
 from .shield import Shield
@@ -37,7 +37,9 @@ class TemplateFormat:
     def _traced(self, chat: Chat) -> str:
         """The output for the first spelling of the chat of which the template shows everything."""
         if options := sorted(_OPTIONS_OF_TRANSFORMERS & chat.variables.keys()):
-            raise TypeError(f"{options[0]} is an option of transformers, which tokenwerk does not have; leave it out")
+            raise ArgumentTypeError(
+                f"{options[0]} is an option of transformers, which tokenwerk does not have; leave it out"
+            )
         meter = Meter(chat.fixed_size + sum(message.size for message in chat.messages))
         failures, losses = [], []
         for spelling in spellings(chat):

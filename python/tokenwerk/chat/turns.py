@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 
+from .._errors import ArgumentError
 from .messages import INSTRUCTING, Message
 
 
@@ -16,7 +17,7 @@ class Turns:
         self._messages = messages
         question = next((message for message in reversed(messages) if message.role == "user"), None)
         if question is None:
-            raise ValueError("fit_chat needs a user message, which is the question that it keeps")
+            raise ArgumentError("fit_chat needs a user message, which is the question that it keeps")
         self.question = question
         self._pinned = [message for message in messages if message.role in INSTRUCTING or message is question]
         self._starts = self._find_starts()

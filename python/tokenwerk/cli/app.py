@@ -1,12 +1,11 @@
-"""The list of commands, and the parsing of their arguments."""
+"""The list of commands, and the running of one."""
 
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
-from .. import __version__
-from . import help, output, parsing
+from .. import _native
+from . import output, parsing
 
 # Each command, with the module in `commands` that holds it and its heading in the help.
 COMMANDS = {
@@ -27,17 +26,33 @@ COMMANDS = {
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        output.line(f"tokenwerk {__version__}")
-        raise typer.Exit
+def _command(name: str) -> click.Command:
+    """Only the command that runs is imported."""
+    command: click.Command = getattr(import_module(f"{__package__}.commands.{COMMANDS[name][0]}"), name)
+    return command
 
 
-def _tokenwerk(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            return _command(cmd_name)
+        from difflib import get_close_matches
+
+        guesses = get_close_matches(cmd_name, COMMANDS, 1)
+        ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean {guesses[0]!r}?" if guesses else ""))
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [(heading, name, str(_command(name).help).split("\n")[0]) for name, (_, heading) in COMMANDS.items()]
+        rows += [parsing.help_row(param) for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        parsing.write_help(formatter, f"{ctx.command_path} COMMAND [OPTIONS]", self.help, rows)
+
+
+@click.group(cls=_Commands, context_settings=_SETTINGS)
+@click.version_option(_native.__version__, message="tokenwerk %(version)s")
+def _tokenwerk() -> None:
     """Count, cut, price and look at the tokens of language models.
 
     Example:
@@ -46,25 +61,13 @@ def _tokenwerk(
 
 
 def run(arguments: list[str]) -> int:
-    app = typer.Typer(cls=help.Group, add_completion=False, context_settings=_SETTINGS)
-    app.callback()(_tokenwerk)
-    # Only the command that runs is imported.
-    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        module, heading = COMMANDS[name]
-        function = getattr(import_module(f"{__package__}.commands.{module}"), name)
-        app.command(name, cls=parsing.Command, rich_help_panel=heading)(function)
-    if arguments[:1] == ["pack"]:
-        from .commands.pack import with_ray_address
-
-        arguments = with_ray_address(arguments)
+    """Gives the exit status. Click's own `main` is not used, since it ends with status 1 at Ctrl-C or a closed pipe."""
     try:
-        command = typer.main.get_command(app)
-        with command.make_context("tokenwerk", list(arguments) or ["--help"]) as context:
-            command.invoke(context)
-    except typer.Exit as stop:
+        with _tokenwerk.make_context("tokenwerk", list(arguments) or ["--help"]) as context:
+            return _tokenwerk.invoke(context) or 0
+    except click.exceptions.Exit as stop:
         return stop.exit_code
-    except typer.TyperException as error:
+    except click.UsageError as error:
         name = f" {arguments[0]}" if arguments[0] in COMMANDS else ""
         output.error(f"{' '.join(error.format_message().split())}\nSee: tokenwerk{name} --help")
         return output.FAILED
-    return 0

@@ -1,17 +1,18 @@
-"""Counts the texts of a source without holding it, and prints the totals."""
+"""Counts the texts of a file without holding it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-from .._measuring import batches
+from .._counting import Counter, batches, utf8_size
+from .._errors import Error
 from .._native import count_unknown, count_words
+from .._texts.files import OnError, Piece, TextFile
 from .._tokenizer import Tokenizer
-from . import output
-from .source import Source
 
 
 class Size(NamedTuple):
-    """One text: a whole source, or the record on one line."""
+    """One text: a whole file, or one of its records."""
 
     line: int | None
     tokens: int
@@ -21,62 +22,66 @@ class Size(NamedTuple):
     unknown: int = 0
 
 
-class Total(NamedTuple):
-    file: str | None
-    texts: int
-    tokens: int
+def sizes(tokenizer: Tokenizer, file: TextFile, on_error: OnError, *, in_detail: bool) -> Iterator[Size]:
+    counting = Counting(tokenizer, file, on_error, in_detail=in_detail)
+    for batch in batches_of(file, on_error):
+        yield from counting.take(batch)
 
 
-def sizes(
-    tokenizer: Tokenizer, source: Source, field: str | None = None, plain: bool = False, *, with_unknown: bool = False
-) -> Iterator[Size]:
-    """Looking for unknown text takes a second pass with some tokenizers, so it is done only on request."""
-    if source.has_records(field, plain):
-        for batch in batches(source.records(field), lambda record: len(record[1])):
-            texts = [text for _, text in batch]
-            unknowns = count_unknown(tokenizer._engine, texts) if with_unknown else [0] * len(texts)
-            for (line, text), tokens, unknown in zip(batch, tokenizer.count_batch(texts), unknowns, strict=True):
-                size = len(text.encode(errors="surrogatepass"))
-                yield Size(line, tokens, count_words(text), size, len(text), unknown)
-        return
-    counter, characters, unknown, held = tokenizer.counter(), 0, 0, ""
-    for block in source.blocks():
-        characters += len(block)
-        with source.blamed(None):
-            counter.feed(block)
-            if with_unknown:
-                # A word can be unknown as a whole, so the last one waits for its end in the next block.
-                cut = max(held.rfind(" "), held.rfind("\n"), 0) or len(held)
-                unknown += tokenizer.count_unknown(held[:cut])
-                held = held[cut:] + block
-    yield Size(None, *counter.finish(), characters, unknown + (tokenizer.count_unknown(held) if held else 0))
+def batches_of(file: TextFile, on_error: OnError) -> Iterator[list[Piece]]:
+    return batches(file.pieces(on_error), lambda piece: len(piece[0]))
 
 
-def total(source: Source, texts: Iterable[Size]) -> Total:
-    number = tokens = 0
-    for size in texts:
-        number += 1
-        tokens += size.tokens
-    return Total(source.file, number, tokens)
+class Counting:
+    """Takes one file's pieces in order. Without `in_detail`, a `Size` holds only the tokens, which is quicker."""
 
+    def __init__(self, tokenizer: Tokenizer, file: TextFile, on_error: OnError, *, in_detail: bool) -> None:
+        self._tokenizer, self._file, self._on_error, self._in_detail = tokenizer, file, on_error, in_detail
+        # The state of a text that comes in several pieces. There is no counter once it has been refused.
+        self._counter: Counter | None = None
+        self._characters = self._unknown = 0
+        self._last_word = ""
 
-def record(tokenizer: str, totals: Sequence[Total]) -> dict[str, object]:
-    return {
-        "tokenizer": tokenizer,
-        "tokens": sum(each.tokens for each in totals),
-        "texts": sum(each.texts for each in totals),
-        "files": [each._asdict() for each in totals if each.file is not None],
-    }
+    def take(self, batch: Iterable[Piece]) -> Iterator[Size]:
+        """The sizes of the texts that end in this batch."""
+        for are_whole, pieces in groupby(batch, lambda piece: piece[2] and piece[3]):
+            if are_whole:
+                yield from self._whole(list(pieces))
+            else:
+                yield from filter(None, map(self._part, pieces))
 
+    def _whole(self, pieces: list[Piece]) -> list[Size]:
+        texts, lines, *_ = zip(*pieces, strict=True)
+        try:
+            counts = self._tokenizer.count_batch(texts)
+        except Error as error:
+            if len(pieces) > 1:
+                # One by one, it shows which text was refused.
+                return [size for piece in pieces for size in self._whole([piece])]
+            self._on_error(self._file.locate(error, lines[0]))
+            return []
+        if not self._in_detail:
+            return list(map(Size, lines, counts))
+        details = map(count_words, texts), map(utf8_size, texts), map(len, texts)
+        return list(map(Size, lines, counts, *details, count_unknown(self._tokenizer._engine, texts)))
 
-def print_totals(counted_by: str, totals: Sequence[Total], *, quiet: bool) -> None:
-    """Like `wc`: each line begins with its number, and the last line has the sum."""
-    tokens = sum(each.tokens for each in totals)
-    if quiet:
-        output.line(str(tokens))
-        return
-    if len(totals) > 1:
-        for each in totals:
-            output.line(f"{each.tokens:{len(str(tokens))}} {each.file or '-'}")
-    place = f"{len(totals)} files" if len(totals) > 1 else totals[0].file
-    output.line(f"{output.counted(tokens, 'token')}{f' in {place}' if place else ''} ({counted_by})")
+    def _part(self, piece: Piece) -> Size | None:
+        text, line, is_first, is_last = piece
+        if is_first:
+            self._counter, self._characters, self._unknown, self._last_word = self._tokenizer.counter(), 0, 0, ""
+        if self._counter is None:
+            return None
+        try:
+            self._counter.feed(text)
+            self._characters += len(text)
+            if self._in_detail:
+                # A word can be unknown as a whole, so the last one waits for its end in the next piece.
+                text = self._last_word + text
+                cut = len(text) if is_last else max(text.rfind(" "), text.rfind("\n"), 0) or len(text)
+                self._unknown += self._tokenizer.count_unknown(text[:cut])
+                self._last_word = text[cut:]
+            return Size(line, *self._counter.finish(), self._characters, self._unknown) if is_last else None
+        except Error as error:
+            self._counter = None
+            self._on_error(self._file.locate(error, line))
+            return None

@@ -1,44 +1,127 @@
-"""Finds what a command is to read: an argument, files, folders or standard input."""
+"""What a command is to read: an argument, files, folders, globs or standard input."""
 
+from __future__ import annotations
+
+import codecs
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal
 
-from .._native import is_compressed
-from . import output
-from .source import Source
+from .._errors import ArgumentError, Error
+from .._texts.files import TextFile, blocks_from
+from .._texts.formats import Reading
+from .._texts.walker import Walker
+from . import failures, output
 
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
 
-def sources(arguments: Sequence[str] | None, files: Sequence[str] | None, encoding: str) -> list[Source]:
-    """After `-f`, the arguments are files too, so that `-f *.md` works."""
-    arguments = arguments or []
-    if files:
-        return list(expand([*files, *arguments], encoding))
-    if len(arguments) > 1:
-        raise ValueError("Several arguments were given. Put quotes around a text, or -f before files.")
-    if arguments and arguments[0] != "-":
-        return [argument(arguments[0], encoding)]
-    if not arguments and os.isatty(0):
-        raise ValueError("There is no input. Give it as an argument, name a file with -f, or pipe it in.")
-    return [_standard_input(encoding)]
+    from .._results import LeftOut
+
+_ARGUMENT, _STANDARD_INPUT = "the text", "standard input"
 
 
-def single(arguments: Sequence[str] | None, files: Sequence[str] | None, encoding: str) -> Source:
-    found = sources(arguments, files, encoding)
-    if len(found) > 1:
-        raise ValueError(f"This command takes one text, and got {len(found)} files. Run it for each.")
-    return found[0]
+class Inputs:
+    """The options that say what to read, and then all that was left out or went wrong in reading it."""
+
+    def __init__(
+        self,
+        texts: Sequence[str] = (),
+        paths: Sequence[str] = (),
+        files: Sequence[str] = (),
+        field: str | None = None,
+        encoding: str = "utf-8",
+        plain: bool = False,
+        exclude: Sequence[str] = (),
+        gitignore: bool = False,
+        keep_going: bool = False,
+    ) -> None:
+        # After -f, the arguments are paths too, so that `-f *.md` works.
+        self.texts, self.paths = ((), [*files, *texts, *paths]) if files or paths else (texts, [])
+        self.reading = Reading(field, "text" if plain else None, encoding).checked()
+        self.exclude, self.gitignore = exclude, gitignore
+        self._keep_going = keep_going
+        self._left_out: list[LeftOut] = []
+        self._errors: list[dict[str, object]] = []
+
+    @property
+    def has_options(self) -> bool:
+        """Whether any option says how to read."""
+        return bool(self.reading != Reading() or self.exclude or self.gitignore or self._keep_going)
+
+    def find(self, prefers: Literal["text", "records"] | None = None, *, several_texts: bool = False) -> list[TextFile]:
+        if (self.exclude or self.gitignore) and not self.paths:
+            raise ArgumentError("--exclude and --gitignore choose among files. Name some with -f, or leave them out.")
+        if len(self.texts) > 1 and not several_texts:
+            raise ArgumentError("Several arguments were given. Put quotes around a text, or -f before files.")
+        reading = self.reading._replace(prefers=prefers)
+        if self.texts and tuple(self.texts) != ("-",):
+            return [_argument(text, reading) for text in self.texts]
+        if not (self.paths or self.texts) and os.isatty(0):
+            raise ArgumentError("There is no input. Give it as an argument, name a file with -f, or pipe it in.")
+        if self.paths.count("-") > 1:
+            raise ArgumentError("Standard input can be read only once. Name - once.")
+        walker = Walker(reading, self.exclude, self.gitignore, on_error=self.on_error)
+        self._left_out = walker.left_out
+        found: list[TextFile] = []
+        for path in self.paths or ["-"]:
+            found += [_standard_input(reading)] if path == "-" else walker.find(path)
+        note_left_out(walker.left_out)
+        walker.check_used(found)
+        return found
+
+    def find_json(self) -> list[TextFile]:
+        """Files that are to be read as JSON, with one value in all or one on each line."""
+        return [file._replace(format="jsonl") for file in self.find("records")]
+
+    def one_text(self) -> tuple[str, TextFile]:
+        """All of one file as it stands, even if it holds records."""
+        file, *others = self.find("text")
+        if others:
+            raise ArgumentError(f"This command takes one text, and got {len(others) + 1} files. Run it for each.")
+        if file.format != "text":
+            raise ArgumentError("this command takes one plain text, and Parquet is none. Use chunk").at(file.path)
+        ((text, _),) = file.texts()
+        return text, file
+
+    def on_error(self, error: Error | OSError) -> None:
+        if not self._keep_going:
+            raise error
+        output.flush()
+        failures.report(error)
+        self._errors.append(failures.record(error))
+
+    @contextmanager
+    def blamed(self, file: TextFile, record: int | None) -> Iterator[None]:
+        """An error in here is about that record, and ends only the work on it under --keep-going."""
+        try:
+            yield
+        except Error as error:
+            self.on_error(file.locate(error, record))
+
+    def unread(self) -> dict[str, object]:
+        """The keys of `--json` that list what is not in the result. Neither is there if it would be empty."""
+        lists = {**left_out_record(self._left_out), "errors": self._errors}
+        return {key: listed for key, listed in lists.items() if listed}
+
+    @property
+    def status(self) -> int:
+        return output.FAILED if self._errors else 0
 
 
-def argument(text: str, encoding: str) -> Source:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        problem = f"The argument is not {sys.getfilesystemencoding().upper()} text."
-        raise ValueError(f"{problem} Put it in a file, and use -f with --encoding.") from None
-    if not is_utf8(encoding):
-        raise ValueError("--encoding is for files and standard input, and the text is an argument. Leave it out.")
-    return Source(None, argument=text)
+def file_name(file: TextFile) -> str | None:
+    """The path, unless the text came from an argument or from standard input."""
+    return None if file.pipe is not None and file.path in (_ARGUMENT, _STANDARD_INPUT) else file.path
+
+
+def note_left_out(files: Iterable[LeftOut]) -> None:
+    for path, reason in files:
+        output.remark(f"note: left out {output.one_line(path)}: {reason}.")
+
+
+def left_out_record(files: Sequence[LeftOut]) -> dict[str, object]:
+    return {"left_out": [{"file": path, "reason": reason} for path, reason in files]} if files else {}
 
 
 def refuse_paths(texts: Iterable[str]) -> None:
@@ -46,53 +129,25 @@ def refuse_paths(texts: Iterable[str]) -> None:
     for text in texts:
         is_folder = os.sep in text and text.strip(os.sep) and os.path.isdir(text)
         if text != "-" and (is_folder or os.path.isfile(text)):
-            raise ValueError(
+            raise ArgumentError(
                 f'"{text}" is on disk. To read it, write: -f {text}\nTo take it as text, put -- before it.'
             )
 
 
-def is_utf8(encoding: str) -> bool:
-    return encoding.lower().replace("_", "-") in ("utf-8", "utf8")
+def _argument(text: str, reading: Reading) -> TextFile:
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        problem = f"The argument is not {sys.getfilesystemencoding().upper()} text."
+        raise ArgumentError(f"{problem} Put it in a file, and use -f with --encoding.") from None
+    if reading.encoding != "utf-8":
+        raise ArgumentError("--encoding is for files and standard input, and the text is an argument. Leave it out.")
+    # The reader drops one byte-order mark, and in an argument every character is meant.
+    return TextFile.piped(_ARGUMENT, reading, iter([codecs.BOM_UTF8 + data]))
 
 
-def expand(paths: Iterable[str], encoding: str) -> Iterator[Source]:
-    for path in paths:
-        if path != "-" and os.path.isdir(path):
-            found = [Source(file, encoding) for file in _walk(path) if _is_text(file, encoding)]
-            if not found:
-                raise ValueError(f"{path} holds no text files. Name another folder, or a file.")
-            yield from found
-        elif path == "-":
-            yield _standard_input(encoding)
-        elif os.path.exists(path):
-            yield Source(path, encoding)
-        else:
-            raise ValueError(f"{path}: there is no such file or folder. Check the path.")
-
-
-def _standard_input(encoding: str) -> Source:
+def _standard_input(reading: Reading) -> TextFile:
     if sys.stdin is None:
-        raise ValueError("Standard input is closed. Give the text as an argument, or name a file with -f.")
-    return Source("-", encoding)
-
-
-def _walk(folder: str) -> Iterator[str]:
-    """Regular files in order of name, without hidden ones. Links to folders are not followed."""
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith("."):
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(entry.path)
-        elif entry.is_file():
-            yield entry.path
-
-
-def _is_text(path: str, encoding: str) -> bool:
-    """A folder's images and the like are left out by git's rule: a NUL near the start."""
-    if is_compressed(path) or "16" in encoding or "32" in encoding:
-        return True
-    with open(path, "rb") as file:
-        if b"\0" not in file.read(8000):
-            return True
-    output.remark(f"note: left out {output.one_line(path)}, which is binary or needs --encoding.")
-    return False
+        raise ArgumentError("Standard input is closed. Give the text as an argument, or name a file with -f.")
+    # `sys.stdin` has a lock, which a thread of the trainer's could still hold when Python ends.
+    return TextFile.piped(_STANDARD_INPUT, reading, blocks_from(open(0, "rb", closefd=False)))

@@ -7,6 +7,8 @@ import re
 import sys
 from collections.abc import Mapping
 
+from .._errors import ArgumentError
+
 # Exit statuses. The last two are what a shell reports for SIGINT and SIGPIPE.
 OVER_LIMIT = 1
 FAILED = 2
@@ -32,7 +34,7 @@ def open_streams() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     if sys.stdout is None:
-        raise ValueError(f"Standard output is closed. To discard the result, send it to {os.devnull}.")
+        raise ArgumentError(f"Standard output is closed. To discard the result, send it to {os.devnull}.")
 
 
 def close_streams() -> None:

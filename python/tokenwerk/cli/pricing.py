@@ -3,41 +3,45 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from decimal import Decimal
+from typing import NamedTuple
 
-from .._numbers import read_decimal
-from ..cost import Forecast, Prices, Usage
+from .._errors import ArgumentError
+from ..cost import Forecast, Prices, Usage, money
 from ..measuring import Measurement
-from ..viewer import money
 from . import drawing, output
+from .inputs import Inputs
 
 
-def read(
-    input_price: str | None,
-    output_price: str | None,
-    cached_price: str | None,
-    sheet: str | None,
-    model: str | None,
-    *,
-    needs_output: bool,
-) -> Prices:
-    if sheet is not None:
-        if (input_price, output_price, cached_price) != (None, None, None):
-            raise ValueError("Prices come from --prices or from --input-price and its like. Leave one out.")
-        return Prices.from_toml(sheet, model)
-    if model is not None:
-        raise ValueError("--model chooses from a price sheet. Add --prices PATH, or name a tokenizer with -t.")
-    if input_price is None or (output_price is None and needs_output):
-        missing = "--input-price" if input_price is None else "--output-price"
-        raise ValueError(f"No prices are built in. Give {missing} for a million tokens, or a sheet with --prices.")
-    return Prices(
-        read_decimal("--input-price", input_price),
-        0 if output_price is None else read_decimal("--output-price", output_price),
-        None if cached_price is None else read_decimal("--cached-price", cached_price),
-    )
+class PriceOptions(NamedTuple):
+    input_price: Decimal | None
+    output_price: Decimal | None
+    cached_price: Decimal | None
+    sheet: str | None
+    model: str | None
+
+    def read(self, *, needs_output: bool) -> Prices:
+        if self.sheet is not None:
+            if (self.input_price, self.output_price, self.cached_price) != (None, None, None):
+                raise ArgumentError("Prices come from --prices or from --input-price and its like. Leave one out.")
+            return Prices.from_toml(self.sheet, self.model)
+        if self.model is not None:
+            raise ArgumentError("--model chooses from a price sheet. Add --prices PATH, or name a tokenizer with -t.")
+        if self.input_price is None or (self.output_price is None and needs_output):
+            missing = "--input-price" if self.input_price is None else "--output-price"
+            raise ArgumentError(
+                f"No prices are built in. Give {missing} for a million tokens, or a sheet with --prices."
+            )
+        return Prices(self.input_price, 0 if self.output_price is None else self.output_price, self.cached_price)
 
 
 def report_calls(
-    calls: Iterable[Usage], prices: Prices, tokenizer: str | None, as_json: bool, *, is_estimate: bool = False
+    calls: Iterable[Usage],
+    prices: Prices,
+    tokenizer: str | None,
+    inputs: Inputs,
+    as_json: bool,
+    *,
+    is_estimate: bool = False,
 ) -> None:
     """`tokenizer` is None where the counts were given."""
     number, total = 0, Usage()
@@ -46,7 +50,7 @@ def report_calls(
         total += call
     if as_json:
         record = {"tokenizer": tokenizer, "estimate": is_estimate, "calls": number}
-        output.json_line({**record, **asdict(total), "cost": prices.cost_of(total)})
+        output.json_line({**record, **asdict(total), "cost": prices.cost_of(total), **inputs.unread()})
         return
     cached, written = total.cached_tokens, total.cache_write_tokens
     parts = {
@@ -66,13 +70,15 @@ def report_calls(
     drawing.table(("", "tokens", "cost"), rows, title=f"{output.counted(number, 'call')} ({counted_by})")
 
 
-def report_forecast(forecast: Forecast, samples: Measurement, tokenizer: str, as_json: bool) -> None:
+def report_forecast(forecast: Forecast, samples: Measurement, tokenizer: str, inputs: Inputs, as_json: bool) -> None:
     volumes = {"request": forecast.request, "day": forecast.day, "month": forecast.period}
     window = forecast.window
     if as_json:
         record = {"tokenizer": tokenizer, "samples": samples.texts, "tokens_per_word": samples.tokens_per_word}
         periods = {name: volume._asdict() for name, volume in volumes.items()}
-        output.json_line({**record, **periods, "days": forecast.days, "window": window and window._asdict()})
+        output.json_line(
+            {**record, **periods, "days": forecast.days, "window": window and window._asdict(), **inputs.unread()}
+        )
         return
     names = ("a request", "a day", output.counted(forecast.days, "day"))
     costs = _column([volume.cost or Decimal(0) for volume in volumes.values()])

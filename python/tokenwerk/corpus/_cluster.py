@@ -6,8 +6,9 @@ from collections.abc import Generator
 from itertools import islice
 from typing import Any
 
-from .. import __version__, _native
-from .._tokenizer import _compile
+from .. import _native
+from .._errors import ArgumentError, Keyword
+from .._tokenizer import compile_stored
 from ._folder import Folder
 from ._format import Json
 from ._plan import Options, Unit
@@ -26,9 +27,11 @@ def check_cpus(threads: int | None) -> None:
     nodes: Any = ray.nodes
     most = max((node["Resources"].get("CPU", 0) for node in nodes() if node["Alive"]), default=0)
     if most < 1:
-        raise ValueError("no node of the Ray cluster has a CPU for tasks; start a worker node first")
+        raise ArgumentError("no node of the Ray cluster has a CPU for tasks; start a worker node first")
     if threads and threads > most:
-        raise ValueError(f"threads is {threads}, but no node of the Ray cluster has more CPUs than {most:g}; lower it")
+        raise ArgumentError(
+            Keyword("threads"), f" is {threads}, but no node of the Ray cluster has more CPUs than {most:g}; lower it"
+        )
 
 
 def run(
@@ -46,7 +49,7 @@ def run(
     try:
         while True:
             for unit in islice(waiting, _PENDING_TASKS - len(pending)):
-                pending[task.remote(__version__, spec, options, folder, unit, threads)] = unit
+                pending[task.remote(_native.__version__, spec, options, folder, unit, threads)] = unit
             if not pending:
                 return
             for finished in ray.wait(list(pending))[0]:
@@ -66,6 +69,6 @@ def run(
 def _pack_unit(
     version: str, spec: tuple[bytes, bool], options: Options, folder: Folder, unit: Unit, threads: int
 ) -> list[Json]:
-    if version != __version__:
-        raise ValueError(f"a Ray worker has tokenwerk {__version__}; install {version} on every node")
-    return do_unit(_compile(*spec), options, folder, unit, threads, lambda _: None)
+    if version != _native.__version__:
+        raise ArgumentError(f"a Ray worker has tokenwerk {_native.__version__}; install {version} on every node")
+    return do_unit(compile_stored(*spec), options, folder, unit, threads, lambda _: None)

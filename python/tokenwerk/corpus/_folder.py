@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .._files.storage import DRAFT_ENDING, write_atomically
 from ._format import ARRAY_FILE, MANIFEST, UNFINISHED, VERSION, Json, load_manifest, stored_arrays
 
 # What a system puts in a folder that its user takes for empty.
@@ -38,7 +39,7 @@ class Folder:
             raise FileExistsError(errno.EBUSY, "Another run is packing into this folder", str(self.path)) from None
         try:
             with lock:
-                for draft in self._state.glob("*.draft"):
+                for draft in [*self._state.glob("*.draft"), *self._state.glob(f".*{DRAFT_ENDING}")]:
                     draft.unlink()
                 self._delete_discarded()
                 yield
@@ -110,12 +111,7 @@ class Folder:
     def _write(self, path: Path, contents: Json) -> None:
         # The files that these contents speak of must survive a loss of power before they do.
         _sync_folder(self.path)
-        with self.drafts(1) as [draft]:
-            with open(draft, "x", encoding="ascii", newline="\n") as file:
-                json.dump(contents, file, indent=1)
-                print(file=file, flush=True)
-                os.fsync(file.fileno())
-            draft.replace(path)
+        write_atomically(str(path), json.dumps(contents, indent=1).encode() + b"\n", drafts=str(self._state))
         _sync_folder(path.parent)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import _native
+from .._errors import UnsupportedError
 
 FORMAT = "tokenwerk-corpus"
 VERSION = 2
@@ -74,5 +75,7 @@ def load_manifest(folder: Path) -> Json | None:
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         return None
     if manifest.get("version") not in _READABLE_VERSIONS:
-        raise ValueError(f"{str(folder)!r} has version {manifest.get('version')!r} of the format; upgrade tokenwerk")
+        raise UnsupportedError(
+            f"{str(folder)!r} has version {manifest.get('version')!r} of the format; upgrade tokenwerk"
+        )
     return manifest

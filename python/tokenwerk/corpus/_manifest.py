@@ -6,22 +6,34 @@ import os
 from itertools import zip_longest
 from pathlib import Path
 
+from .._results import LeftOut
+from .._tokenizer import Tokenizer
 from ._format import FORMAT, VERSION, Json
-from ._inputs import Input
+from ._inputs import Input, absolute
 from ._paths import absolute_path, stored_paths
 from ._plan import Options, Unit
 
 
-def describe_job(folder: Path, name: str, fingerprint: str, dtype: str, options: Options, inputs: list[Input]) -> Json:
+def describe_job(
+    folder: Path, tokenizer: Tokenizer, dtype: str, options: Options, inputs: list[Input], left_out: list[LeftOut]
+) -> Json:
     paths = stored_paths(folder, [file.path for file in inputs])
+    unread_paths = stored_paths(folder, [absolute(file.path) for file in left_out])
+    unread = [file._replace(path=path)._asdict() for file, path in zip(left_out, unread_paths, strict=True)]
     return {
         "format": FORMAT,
         "version": VERSION,
-        "tokenizer": {"name": name, "fingerprint": fingerprint},
+        "tokenizer": {"name": tokenizer.name, "fingerprint": tokenizer.fingerprint},
         "dtype": dtype,
         "options": options._asdict(),
-        "inputs": [file._replace(path=path)._asdict() for file, path in zip(inputs, paths, strict=True)],
+        "inputs": [_entry(file._replace(path=path)) for file, path in zip(inputs, paths, strict=True)],
+        **({"left_out": unread} if unread else {}),
     }
+
+
+def _entry(file: Input) -> Json:
+    """A file of UTF-8 states no encoding."""
+    return {key: value for key, value in file._asdict().items() if (key, value) != ("encoding", "utf-8")}
 
 
 def difference(folder: Path, earlier: Json, job: Json) -> str | None:
@@ -38,7 +50,7 @@ def difference(folder: Path, earlier: Json, job: Json) -> str | None:
         if len(paths) == 1 or (paths[0] != paths[1] and os.path.realpath(paths[0]) != os.path.realpath(paths[1])):
             return f"the list of inputs differs at {paths[0]!r}"
         if before != {**now, "path": before["path"]}:
-            return f"the input {paths[0]!r} has changed in size, time or format"
+            return f"the input {paths[0]!r} has changed in size, time, format or encoding"
     if earlier.get("plan") != job.get("plan"):
         return "another version of tokenwerk divided the work"
     return None

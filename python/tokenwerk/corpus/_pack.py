@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import hashlib
-import operator
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Literal
 
-from .. import _native
-from .._figures import whole
+from .. import _arguments
+from .._arguments import StrPath, whole
+from .._errors import ArgumentError, Keyword, LimitError
+from .._texts.formats import Format, Reading
+from .._texts.reading import listed
+from .._texts.walker import Walker
 from .._tokenizer import Tokenizer
 from . import _cluster, _local, _ray_connection
 from ._folder import Folder
 from ._format import Json, load_manifest
-from ._inputs import Format, Input, StrPath, find_inputs
+from ._inputs import find_inputs
 from ._manifest import assemble, describe_job, difference
 from ._plan import Options, Unit, plan
 from ._progress import Progress, reporting
@@ -31,6 +34,9 @@ def pack(
     format: Format | None = None,
     field: str | None = None,
     separator: str | None = None,
+    encoding: str = "utf-8",
+    exclude: str | Iterable[str] = (),
+    gitignore: bool = False,
     bos: bool | int | str | None = False,
     eos: bool | int | str | None = False,
     skip_bad: bool = False,
@@ -45,28 +51,36 @@ def pack(
     The same call resumes a run that was cut short. The output does not depend on `threads` or `ray`.
 
     Args:
-        format: "text", "jsonl" or "parquet". By default, each file's name says which.
-        field: The field of JSON Lines, or the column of Parquet, that holds the text. By default, "text".
-        separator: Cuts text files into documents. Without it, each is one document.
-        bos, eos: A token before and after each document: `True` for the tokenizer's own, an ID, or a spelling.
-        skip_bad: Lists bad records in the manifest instead of stopping at the first.
-        shard_bytes: About how much input makes one shard.
-        overwrite: Discards what an earlier run left in `out`. A folder that is not a corpus is never touched.
+        paths: Files, folders and globs. They are [read](files.md) as by `read_texts`, but a .json file always holds
+            records.
+        out: The folder to write, or to resume.
+        tokenizer: A tokenizer, or a source that `get_tokenizer` takes.
+        format: As for `read_texts`.
+        field: As for `read_texts`.
+        separator: As for `read_texts`.
+        encoding: As for `read_texts`.
+        exclude: As for `read_texts`.
+        gitignore: As for `read_texts`.
+        bos: A token before each document: `True` for the tokenizer's own, an ID, or a spelling.
+        eos: The same, after each document.
+        skip_bad: Whether to list bad records in the manifest. Otherwise the first one stops the run.
+        shard_bytes: About how much input makes one shard. A shard holds whole documents.
+        overwrite: Whether to discard what an earlier run left in `out`. A folder that is no corpus is never touched.
         threads: By default all cores, or one for each Ray task.
-        ray: `True` for the cluster that `ray.init()` finds, or else a new one on this machine; or a cluster's address.
-        progress: `True` for a bar on standard error, or a function that is called with bytes done and in all.
+        ray: `True` for the cluster that `ray.init()` finds, or else a new one on this machine. Or a cluster's address.
+        progress: `True` for a bar on standard error, or a function that takes the bytes done and their total.
     """
     threads = None if threads is None else whole("threads", threads, least=1)
+    shard_bytes = whole("shard_bytes", _arguments.size("shard_bytes", shard_bytes, least=1), most=1 << 60)
+    out = _arguments.path("out", out)
     tokenizer, folder = as_tokenizer(tokenizer), Folder(Path(out).absolute())
     frame = _token_id(tokenizer, "bos", bos, tokenizer.bos_id), _token_id(tokenizer, "eos", eos, tokenizer.eos_id)
-    options = Options(
-        "text" if field is None else field, separator, *frame, bool(skip_bad), operator.index(shard_bytes)
-    )
-    inputs = find_inputs(paths, format, out)
-    _check(options, inputs, names_field=field is not None)
+    walker = Walker(Reading(field, format, encoding, separator, prefers="records"), exclude, gitignore, output=out)
+    options = Options(walker.reading.text_field, separator, *frame, bool(skip_bad), shard_bytes)
+    inputs = find_inputs(walker, listed(paths))
     units = plan(inputs, options)
     dtype = dtype_of(tokenizer._engine)
-    job = describe_job(folder.path, tokenizer.name, tokenizer.fingerprint, dtype, options, inputs)
+    job = describe_job(folder.path, tokenizer, dtype, options, inputs, walker.left_out)
 
     connection = _on_cluster(ray, threads) if ray else nullcontext()
     with connection, folder.claimed():
@@ -88,7 +102,7 @@ def pack(
                 receipts[number] = own
                 skipped += sum(len(receipt["skipped"]) for receipt in own)
                 if skipped > SKIPPED_RECORDS:
-                    raise ValueError(f"{TOO_MANY_SKIPPED}; check the field and the format")
+                    raise LimitError(f"{TOO_MANY_SKIPPED}; check the field and the format", limit=SKIPPED_RECORDS)
         manifest = assemble(job, units, receipts)
         folder.write_manifest(manifest)
     return Corpus(folder.path, manifest)
@@ -106,13 +120,15 @@ def _token_id(tokenizer: Tokenizer, option: str, choice: bool | int | str | None
         return None
     if choice is True:
         if own is None:
-            raise ValueError(f"{tokenizer.name!r} has no {option} token of its own; give {option} an ID or a spelling")
+            raise ArgumentError(
+                f"{tokenizer.name!r} has no {option} token of its own; give {option} an ID or a spelling"
+            )
         return own
     try:
-        id_ = _id_of_spelling(tokenizer, choice) if isinstance(choice, str) else operator.index(choice)
+        id_ = _id_of_spelling(tokenizer, choice) if isinstance(choice, str) else whole(option, choice, None)
         tokenizer.decode_single_token_bytes(id_)
     except (KeyError, OverflowError):
-        raise ValueError(f"{option} is {choice!r}, which is not a token of {tokenizer.name!r}") from None
+        raise ArgumentError(Keyword(option), f" is {choice!r}, which is not a token of {tokenizer.name!r}") from None
     return id_
 
 
@@ -122,17 +138,6 @@ def _id_of_spelling(tokenizer: Tokenizer, spelling: str) -> int:
     is_byte_spelling = not spelling.isascii() and tokenizer.token_to_id("Ġ") is not None
     id_ = None if is_byte_spelling else tokenizer.token_to_id(spelling)
     return tokenizer.encode_single_token(spelling) if id_ is None else id_
-
-
-def _check(options: Options, inputs: list[Input], *, names_field: bool) -> None:
-    if not 1 <= options.shard_bytes <= 1 << 60:
-        raise ValueError(f"shard_bytes is {options.shard_bytes}; pass 1 to 2**60")
-    _native.Layout.text(options.separator)
-    formats = {file.format for file in inputs}
-    if options.separator is not None and "text" not in formats:
-        raise ValueError("a separator cuts text files, and no input is one; leave it out, or set the format to text")
-    if names_field and formats == {"text"}:
-        raise ValueError("a field is named, but no input's name ends in .jsonl or .parquet; set the format")
 
 
 def _begin_or_resume(folder: Folder, job: Json, units: list[Unit]) -> None:
@@ -149,4 +154,7 @@ def _begin_or_resume(folder: Folder, job: Json, units: list[Unit]) -> None:
 
 def _refuse_change(folder: Folder, earlier: Json, job: Json) -> None:
     if reason := difference(folder.path, earlier, job):
-        raise ValueError(f"{str(folder.path)!r} holds another run: {reason}. Choose another folder, or overwrite it.")
+        raise ArgumentError(
+            f"{str(folder.path)!r} holds another run: {reason}. Choose another folder, or pass ",
+            Keyword("overwrite=True"),
+        )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import _native
-from . import _parquet
+from .._texts import parquet
 from ._inputs import Input
 
 # About how much text one compressed byte stands for.
@@ -67,7 +67,7 @@ def _is_parquet(part: Part) -> bool:
 def _parts(number: int, file: Input, options: Options) -> Iterator[Part]:
     if file.format == "parquet":
         start = size = 0
-        for group, group_size in enumerate(_parquet.group_sizes(file.path, options.field)):
+        for group, group_size in enumerate(parquet.group_sizes(file.path, options.field)):
             if size and size + group_size > options.shard_bytes:
                 yield Part(number, file, size, start, group)
                 start, size = group, 0
@@ -75,8 +75,8 @@ def _parts(number: int, file: Input, options: Options) -> Iterator[Part]:
         yield Part(number, file, size, start)
         return
     start = 0
-    # Only in plain JSON Lines can the start of a record be told without reading all that comes before it.
-    if file.format == "jsonl" and not _native.is_compressed(file.path):
+    # Only in plain JSON Lines of UTF-8 can the start of a record be told without reading all that comes before it.
+    if file.format == "jsonl" and file.can_seek:
         while (end := _line_start(file, start + options.shard_bytes)) < file.bytes:
             yield Part(number, file, end - start, start, end)
             start = end

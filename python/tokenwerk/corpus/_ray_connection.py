@@ -12,6 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from .._errors import ArgumentError
+
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
@@ -23,7 +25,7 @@ def connected(address: str | None) -> Iterator[None]:
         raise ImportError(f"Packing on a cluster needs Ray. {fix}") from error
     if ray.is_initialized():
         if address not in (None, "auto", ray.get_runtime_context().gcs_address):
-            raise ValueError(f"this process is connected to Ray already; pass ray=True instead of {address!r}")
+            raise ArgumentError(f"this process is connected to Ray already; pass ray=True instead of {address!r}")
         yield
         return
     if address in (None, "auto"):

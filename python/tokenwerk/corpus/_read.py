@@ -17,11 +17,12 @@ from typing import Any, NamedTuple, SupportsIndex, overload
 import numpy as np
 from numpy.typing import NDArray
 
-import tokenwerk
-
+from .._arguments import StrPath
+from .._errors import ArgumentError, InputError
+from .._results import LeftOut
+from .._sources import get_tokenizer
 from .._tokenizer import Tokenizer
 from ._format import MANIFEST, UNFINISHED, Json, load_manifest
-from ._inputs import StrPath
 from ._paths import absolute_path
 from ._shard_files import ShardFiles, Stamp, document
 
@@ -83,7 +84,7 @@ class Corpus(Sequence[Ids]):
             self._paths: list[str] = [self._inputs[source["input"]] for source in sources]
             self._source_starts = [0, *accumulate(source["documents"] for source in sources)]
         except (LookupError, TypeError) as error:
-            raise ValueError(f"{str(folder / MANIFEST)!r} is damaged ({error!r}); copy it again") from None
+            raise _fault(folder / MANIFEST, f"is damaged ({error!r}); copy it again") from None
         self._shard_starts = [0, *accumulate(shard.documents for shard in self.shards)]
 
     def __repr__(self) -> str:
@@ -130,6 +131,12 @@ class Corpus(Sequence[Ids]):
         """The bad records that `skip_bad` left out."""
         return [Skipped(self._inputs[bad["input"]], bad["record"], bad["reason"]) for bad in self.manifest["skipped"]]
 
+    @property
+    def left_out(self) -> list[LeftOut]:
+        """The files that were found among the inputs and not packed, such as images."""
+        real_folder, listed = os.path.realpath(self.folder), self.manifest.get("left_out", [])
+        return [LeftOut(absolute_path(real_folder, file["path"]), file["reason"]) for file in listed]
+
     def verify(self) -> None:
         """Reads every file, and raises `ValueError` at the first whose checksum is wrong."""
         self._files.verify()
@@ -146,7 +153,7 @@ class Corpus(Sequence[Ids]):
 
 
 def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
-    return tokenizer if isinstance(tokenizer, Tokenizer) else tokenwerk.get_tokenizer(tokenizer)
+    return tokenizer if isinstance(tokenizer, Tokenizer) else get_tokenizer(tokenizer)
 
 
 def read(out: StrPath, tokenizer: Tokenizer | StrPath | None = None, *, verify: bool = True) -> Corpus:
@@ -159,16 +166,16 @@ def read(out: StrPath, tokenizer: Tokenizer | StrPath | None = None, *, verify: 
     manifest = load_manifest(folder)
     if manifest is None:
         if (folder / MANIFEST).exists():
-            raise ValueError(f"{str(folder / MANIFEST)!r} is damaged, or is not the manifest of a packed corpus")
+            raise _fault(folder / MANIFEST, "is damaged, or is not the manifest of a packed corpus")
         if (folder / UNFINISHED).exists():
-            raise ValueError(f"{str(folder)!r} is unfinished; run the same pack again to complete it")
+            raise _fault(folder, "is unfinished; run the same pack again to complete it")
         raise FileNotFoundError(errno.ENOENT, "No packed corpus", str(folder))
     corpus = Corpus(folder, manifest, verify)
     # A run that overwrites begins with the manifest. If that is untouched, the files just seen are the ones it lists.
     if Stamp.of(folder / MANIFEST) != stamp:
-        raise ValueError(f"{str(folder)!r} was packed anew while it was being opened; read it again")
+        raise _fault(folder, "was packed anew while it was being opened; read it again")
     if tokenizer is not None and (given := as_tokenizer(tokenizer)).fingerprint != corpus.fingerprint:
-        raise ValueError(
+        raise ArgumentError(
             f"{str(folder)!r} was packed with a different tokenizer: {manifest['tokenizer'].get('name')!r}"
             f" ({corpus.fingerprint}), not {given.name!r} ({given.fingerprint})"
         )
@@ -179,5 +186,9 @@ def _reopen(folder: Path, digest: str, verify: bool) -> Corpus:
     """Pickles name this function. Those of corpora from before version 2 of the format name `read`."""
     corpus = read(folder, verify=verify)
     if corpus._digest != digest:
-        raise ValueError(f"{str(folder)!r} was packed anew since this corpus was opened; read it again")
+        raise _fault(folder, "was packed anew since this corpus was opened; read it again")
     return corpus
+
+
+def _fault(path: Path, problem: str) -> InputError:
+    return InputError(f"{str(path)!r} {problem}", path=str(path))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
+from .._errors import InputError
 from ._format import HEADER_BYTES, Json, StoredArray, stored_arrays
 
 # How many files a corpus keeps mapped for later use.
@@ -98,8 +99,9 @@ def _refuse_change(file: StoredArray, stamp: Stamp) -> None:
         raise _refusal(file, "changed while it was being read")
 
 
-def _refusal(file: StoredArray, fault: str) -> ValueError:
-    return ValueError(
+def _refusal(file: StoredArray, fault: str) -> InputError:
+    return InputError(
         f"{str(file.path)!r} {fault}. If the folder was packed anew since it was opened, read it again."
-        " Otherwise the file is damaged; copy it again, or overwrite the corpus."
+        " Otherwise the file is damaged; copy it again, or overwrite the corpus.",
+        path=str(file.path),
     )

@@ -7,7 +7,9 @@ from contextlib import closing
 from itertools import count
 
 from .. import _native
-from . import _parquet
+from .._errors import Error, Keyword
+from .._texts import parquet
+from .._texts.files import TextFile
 from ._folder import Folder
 from ._format import ARRAYS, Json, array_path, shard_name
 from ._plan import Options, Part, Unit
@@ -36,10 +38,6 @@ class _Work:
     ) -> None:
         self.engine, self.options, self.folder, self.unit, self.threads = engine, options, folder, unit, threads
         self.report, self.size, self.done = advance, unit.size, 0
-        self.layouts = {
-            "text": _native.Layout.text(options.separator),
-            "jsonl": _native.Layout.json_lines(options.field),
-        }
         # A reader stays open from shard to shard, since a compressed file can only be read from its start.
         self.reader: _native.RecordReader | None = None
 
@@ -77,10 +75,7 @@ class _Work:
                 threads=min(self.threads, _native.cores()),
             )
             with closing(packer):
-                try:
-                    following, lines = self.fill(packer, position)
-                except _native.BadRecord as bad:
-                    raise self.refusal(*bad.args) from None
+                following, lines = self.fill(packer, position)
                 tokens, sources, skipped, checksums = packer.finish()
             for part in self.unit.parts:
                 part.file.check_unchanged()
@@ -104,32 +99,39 @@ class _Work:
         part, *others = parts = self.unit.parts
         if part.file.format == "parquet":
             for part in parts:
-                with closing(_parquet.runs(part.file.path, self.options.field, part.start, part.end)) as runs:
+                with closing(parquet.runs(part.file.path, self.options.field, part.start, part.end)) as runs:
                     for rows_before, run in runs:
-                        packer.add_column(part.input, rows_before, run)
+                        self.stop_at(packer.add_column(part.input, rows_before, run))
             return None, 0
         if others:
-            packer.add_files([(part.input, self.open(part, (0, 0))) for part in parts], None)
+            self.stop_at(packer.add_files([(part.input, self.open(part).reader()) for part in parts], None))
             return None, 0
-        self.reader = self.reader or self.open(part, position)
-        packer.add_files([(part.input, self.reader)], part.end or position[0] + self.options.shard_bytes)
+        self.reader = self.reader or self.open(part).reader(position)
+        self.stop_at(packer.add_files([(part.input, self.reader)], part.end or position[0] + self.options.shard_bytes))
         offset, lines = self.reader.position() or (None, 0)
         return offset if part.end is None else None, lines
 
-    def open(self, part: Part, position: tuple[int, int]) -> _native.RecordReader:
-        return _native.RecordReader(part.file.path, self.layouts[part.file.format], *position)
+    def open(self, part: Part) -> TextFile:
+        return part.file.opened(self.options.field, self.options.separator)
 
-    def refusal(self, input: int, record: int, reason: str) -> ValueError:
+    def stop_at(self, bad: tuple[int, int, Error] | None) -> None:
+        """Raises the error of the bad record that has stopped the packer, if one has."""
+        if bad is None:
+            return
+        input, record, error = bad
         part = next(part for part in self.unit.parts if part.input == input)
-        place = f"row {record}" if part.file.format == "parquet" else f"line {_lines_before(part) + record}"
-        advice = TOO_MANY_SKIPPED if self.options.skip_bad else "With --skip-bad, such records are listed instead"
-        return ValueError(f"{part.file.path!r}, {place}: {reason}. {advice}.")
+        file = self.open(part)
+        if self.options.skip_bad:
+            error.advise(f". {TOO_MANY_SKIPPED}")
+        else:
+            error.advise(". With ", Keyword("skip_bad=True"), ", such records are listed instead")
+        raise file.locate(error, record + (0 if file.format == "parquet" else _lines_before(file, part.start)))
 
 
-def _lines_before(part: Part) -> int:
+def _lines_before(file: TextFile, offset: int) -> int:
     """A unit counts lines from its own start, since it does not wait for those before it."""
-    lines = 0
-    with open(part.file.path, "rb") as file:
-        for offset in range(0, part.start, 1 << 20):
-            lines += file.read(min(1 << 20, part.start - offset)).count(b"\n")
+    reader = file.reader(layout=_native.Layout.lines())
+    while reader.next_pieces(offset) is not None:
+        pass
+    _, lines = reader.position() or (0, 0)
     return lines

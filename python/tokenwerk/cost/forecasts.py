@@ -4,7 +4,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from .._figures import Amount, amount, whole
+from .._arguments import whole
+from .._errors import ArgumentError
+from .._numbers import Amount, amount
+from .._public import public
 from .prices import Prices
 
 _Figure = Amount | Fraction
@@ -40,12 +43,14 @@ class Forecast(NamedTuple):
     window: Capacity | None
 
 
+@public
 def capacity(tokens: int, tokens_per_word: _Figure, words_per_page: int = 300) -> Capacity:
     """The whole words that `tokens` hold, and the nearest number of pages."""
     words = whole("tokens", tokens) // _ratio(tokens_per_word)
     return Capacity(tokens, words, _nearest(Fraction(words, whole("words_per_page", words_per_page, least=1))))
 
 
+@public
 def forecast(
     *,
     tokens_per_word: _Figure,
@@ -70,7 +75,7 @@ def forecast(
     received = _exact("output_words", output_words) * ratio
     if whole("output_tokens", output_tokens):
         if received:
-            raise ValueError("give the answer's length as output_words or as output_tokens, not as both")
+            raise ArgumentError("give the answer's length as output_words or as output_tokens, not as both")
         received = Fraction(output_tokens)
     daily = whole("per_day", per_day) * (1 + _share(surcharge))
     days = whole("days", days)
@@ -87,13 +92,13 @@ def _exact(name: str, value: _Figure) -> Fraction:
     if not isinstance(value, Fraction):
         return Fraction(amount(name, value))
     if value < 0:
-        raise ValueError(f"{name} must be 0 or more, not {value}")
+        raise ArgumentError(f"{name} must be 0 or more, not {value}")
     return value
 
 
 def _ratio(tokens_per_word: _Figure) -> Fraction:
     if not (ratio := _exact("tokens_per_word", tokens_per_word)):
-        raise ValueError("tokens_per_word must be more than 0")
+        raise ArgumentError("tokens_per_word must be more than 0")
     return ratio
 
 

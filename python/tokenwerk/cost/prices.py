@@ -1,19 +1,20 @@
 """Prices for tokens, and exact costs."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
 
-from .._figures import Amount, amount, whole
+from .._arguments import whole
+from .._numbers import Amount, amount
+from .._public import public
 from .usage import Usage
 
 # Costs do not depend on the caller's decimal context, and round only where a unit leaves an endless fraction.
 _EXACT = Context(prec=200)
 
 
+@public
 @dataclass(frozen=True, init=False)
 class Prices:
     """What `unit` tokens cost, in any one currency.
@@ -44,7 +45,7 @@ class Prices:
         object.__setattr__(self, "unit", whole("unit", unit, least=1))
 
     @classmethod
-    def from_toml(cls, path: str | os.PathLike[str], model: str | None = None) -> Prices:
+    def from_toml(cls, path: str | os.PathLike[str], model: str | None = None) -> "Prices":
         """Reads one model's prices from a sheet. `model` may be left out if the sheet has only one."""
         from .sheet import read_prices
 

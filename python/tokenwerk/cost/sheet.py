@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any, TypeVar
 
+from .._errors import ArgumentError, ArgumentTypeError, Error, InputError, LimitError
+
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-from .._figures import amount
-from .._numbers import read_whole
+from .._numbers import amount, read_whole
 
 MAX_SHEET_BYTES = 1 << 20
 # Reading a dotted key takes time and memory by the square of its length.
@@ -28,23 +29,28 @@ def read_prices(build: Callable[..., _Prices], path: str | os.PathLike[str], mod
         data = file.read(MAX_SHEET_BYTES + 1)
     try:
         return build(**_checked(_choose(_parse(data), model)))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise ValueError(f"price sheet {os.fspath(path)}: {error}") from None
+    except (ArgumentError, ArgumentTypeError) as error:
+        # What would be an argument in a call is a key of the sheet here.
+        raise InputError(error.reason()).at(os.fspath(path)) from None
+    except Error as error:
+        raise error.at(os.fspath(path)) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not a price sheet in TOML: {error}").at(os.fspath(path)) from None
 
 
 def _parse(data: bytes) -> dict[str, _Table]:
     if len(data) > MAX_SHEET_BYTES:
-        raise ValueError(f"it is over the limit of {MAX_SHEET_BYTES} bytes")
+        raise LimitError(f"it is over the limit of {MAX_SHEET_BYTES} bytes", limit=MAX_SHEET_BYTES)
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise ValueError(f"byte {error.start} is not UTF-8; save the file as UTF-8") from None
+        raise InputError(f"byte {error.start} is not UTF-8; save the file as UTF-8") from None
     if any(line.count(".") > MAX_LINE_DOTS for line in text.split("\n")):
-        raise ValueError(f"a line is over the limit of {MAX_LINE_DOTS} dots")
+        raise LimitError(f"a line is over the limit of {MAX_LINE_DOTS} dots", limit=MAX_LINE_DOTS)
     models: dict[str, _Table] = {}
     for name, table in _models(tomllib.loads(text, parse_float=Decimal), (), {}):
         if models.setdefault(name, table) is not table:
-            raise ValueError(f"it gives the prices of {name!r} twice")
+            raise InputError(f"it gives the prices of {name!r} twice")
     return models
 
 
@@ -53,9 +59,9 @@ def _models(table: _Table, path: tuple[str, ...], shared: _Table) -> Iterator[tu
     inner = {key: value for key, value in table.items() if isinstance(value, dict)}
     own = {key.lower(): value for key, value in table.items() if key not in inner}
     if len(own) + len(inner) < len(table):
-        raise ValueError("it gives one key twice, in different letter case")
+        raise InputError("it gives one key twice, in different letter case")
     if unknown := [key for key in own if key not in _KEYS]:
-        raise ValueError(f"the key {unknown[0]!r} is unknown; the keys are {', '.join(_KEYS)}")
+        raise InputError(f"the key {unknown[0]!r} is unknown; the keys are {', '.join(_KEYS)}")
     if not inner or (path and own):
         yield ".".join(path), shared | own
     for key, value in inner.items():
@@ -69,13 +75,13 @@ def _choose(models: dict[str, _Table], model: str | None) -> _Table:
     if len(matches) == 1:
         return models[matches[0]]
     problem = "name the model" if model is None else f"it has no prices for {model!r}"
-    raise ValueError(f"{problem}; its models are {', '.join(map(repr, models)):.500}")
+    raise InputError(f"{problem}; its models are {', '.join(map(repr, models)):.500}")
 
 
 def _checked(table: _Table) -> _Table:
     for key in "input", "output":
         if key not in table:
-            raise ValueError(f"the {key} price is missing; add a line such as `{key} = 2.50`")
+            raise InputError(f"the {key} price is missing; add a line such as `{key} = 2.50`")
     # Like a price, the unit may be quoted, or a float such as 1e6.
     written = table.get("unit")
     if isinstance(written, str):
@@ -83,6 +89,6 @@ def _checked(table: _Table) -> _Table:
     if isinstance(written, Decimal) and amount("unit", written) == int(written):
         # To TOML, 1.000 is one.
         if (typed := read_whole("unit", str(written))) != written:
-            raise ValueError(f"unit = {written} could mean {int(written)} or {typed}; write one of those")
+            raise InputError(f"unit = {written} could mean {int(written)} or {typed}; write one of those")
         return table | {"unit": int(written)}
     return table

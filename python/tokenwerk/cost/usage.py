@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .._figures import whole
+from .._arguments import whole
+from .._errors import ArgumentError, InputError, UnsupportedError
+from .._public import public
 
 
+@public
 @dataclass(frozen=True)
 class Usage:
     """Tokens sent and received. `input_tokens` includes those read from a cache and those written to one."""
@@ -23,7 +26,7 @@ class Usage:
             object.__setattr__(self, field.name, whole(field.name, getattr(self, field.name)))
         cached = self.cached_tokens + self.cache_write_tokens
         if cached > self.input_tokens:
-            raise ValueError(
+            raise ArgumentError(
                 f"{cached} cached tokens are more than the {self.input_tokens} input tokens; "
                 "input_tokens must include the cached ones"
             )
@@ -42,17 +45,17 @@ class Usage:
             sent, received = _count(record, "prompt_tokens"), _count(record, "completion_tokens")
             # OpenAI's records of embeddings have no output, and their total shows it.
             if _field(record, "completion_tokens") is None and _field(record, "total_tokens") != sent:
-                raise ValueError(f"the usage record has prompt_tokens but no completion_tokens: {record!r:.200}")
+                raise InputError(f"the usage record has prompt_tokens but no completion_tokens: {record!r:.200}")
             return cls(sent, received, *_cached_inside(_field(record, "prompt_tokens_details")))
         if _field(record, "input_tokens") is None or _field(record, "output_tokens") is None:
-            raise ValueError(
+            raise InputError(
                 f"expected a usage record with prompt_tokens, or with input_tokens and output_tokens: {record!r:.200}"
             )
         sent, received = _count(record, "input_tokens"), _count(record, "output_tokens")
         inside = _cached_inside(_field(record, "input_tokens_details"))
         beside = _count(record, "cache_read_input_tokens"), _count(record, "cache_creation_input_tokens")
         if any(inside) and any(beside):
-            raise ValueError(
+            raise InputError(
                 "the record gives cached tokens in both OpenAI's and Anthropic's way, so input_tokens may or may not "
                 "include them; pass Usage(input_tokens, output_tokens, cached_tokens) instead"
             )
@@ -65,14 +68,14 @@ def _field(record: object, name: str) -> Any:
 
 def _count(record: object, name: str) -> int:
     value = _field(record, name)
-    return 0 if value is None else whole(name, value)
+    return 0 if value is None else whole(f"the record's {name}", value)
 
 
 def _refuse_audio(record: object) -> None:
     """Audio is inside the counts, and costs many times as much as text."""
     for side in "prompt_tokens", "completion_tokens", "input_tokens", "output_tokens", "input_token", "output_token":
         if tokens := _count(_field(record, f"{side}_details"), "audio_tokens"):
-            raise ValueError(
+            raise UnsupportedError(
                 f"the usage record has {tokens} audio tokens, which would be priced as text; "
                 "price the audio and the text apart, each by its own counts"
             )

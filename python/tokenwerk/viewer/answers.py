@@ -1,11 +1,12 @@
 """The answers to the page's questions, as data for JSON."""
 
+from .._errors import ArgumentError
 from .._native import count_words, token_merges, unknown_token
 from .._numbers import read_decimal, read_whole
-from .._sampling import Merge, PieceMerges
+from .._results import Merge, PieceMerges
 from .._tokenizer import Tokenizer
-from ..cost import Prices
-from . import layout, money
+from ..cost import Prices, money
+from . import layout
 
 # JavaScript's numbers are exact up to here.
 MOST_TOKENS = 2**53 - 1
@@ -32,7 +33,7 @@ def merges(tokenizer: Tokenizer, text: str, token_id: int) -> dict[str, object]:
     """How a token of the text is built. Its merges are the same wherever it stands, so any occurrence will do."""
     found = token_merges(tokenizer._engine, text, token_id)
     if found is None:
-        raise ValueError("The text does not hold that token.")
+        raise ArgumentError("The text does not hold that token.")
     if (unknown := unknown_token(tokenizer._engine)) and token_id == unknown[0]:
         return {"rows": [], "note": "No merges: this token stands for text that the vocabulary cannot spell."}
     parts, steps, ids = found

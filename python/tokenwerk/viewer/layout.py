@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .. import _native
-from .._base import Token
-from .._sampling import Merge, PieceMerges
+from .._results import Merge, PieceMerges, Token
 from .._tokenizer import Tokenizer
 
 # A table of merges grows with the square of its width.

@@ -17,9 +17,10 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from .._errors import ArgumentError
 from .._numbers import read_whole
 from . import answers
-from .shelf import Shelf
+from .choices import Choices
 
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 8765
@@ -43,12 +44,12 @@ def listen(port: int | None) -> socket.socket:
         if port is None:
             return listen(0)
         reason = os.strerror(error.errno or 0)
-        raise ValueError(f"Port {port} cannot be used: {reason}. Choose another --port, or leave it out.") from None
+        raise ArgumentError(f"Port {port} cannot be used: {reason}. Choose another --port, or leave it out.") from None
 
 
-def serve(listener: socket.socket, shelf: Shelf) -> None:
+def serve(listener: socket.socket, choices: Choices) -> None:
     """Runs until Ctrl-C. There is no access log."""
-    app = _only_for_own_page(_application(shelf), listener.getsockname()[1])
+    app = _only_for_own_page(_application(choices), listener.getsockname()[1])
     config = uvicorn.Config(
         app, log_level="error", access_log=False, ws="none", lifespan="off", timeout_graceful_shutdown=1
     )
@@ -76,18 +77,18 @@ def _only_for_own_page(app: ASGIApp, port: int) -> ASGIApp:
     return guarded
 
 
-def _application(shelf: Shelf) -> Starlette:
+def _application(choices: Choices) -> Starlette:
     async def setup(request: Request) -> Response:
-        return await _answer(lambda: {"tokenizers": shelf.names, "max_bytes": MAX_BODY_BYTES})
+        return await _answer(lambda: {"tokenizers": choices.names, "max_bytes": MAX_BODY_BYTES})
 
     async def tokens(request: Request) -> Response:
         name, text = _parameter(request, "tokenizer"), await _text(request)
-        return await _answer(lambda: answers.tokens(shelf.get(name), text))
+        return await _answer(lambda: answers.tokens(choices.get(name), text))
 
     async def merges(request: Request) -> Response:
         name, text = _parameter(request, "tokenizer"), await _text(request)
         token_id = _number(request, "id", most=2**32 - 1)
-        return await _answer(lambda: answers.merges(shelf.get(name), text, token_id))
+        return await _answer(lambda: answers.merges(choices.get(name), text, token_id))
 
     async def whole(request: Request) -> Response:
         name, typed = _parameter(request, "name"), _parameter(request, "typed")

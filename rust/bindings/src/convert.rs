@@ -1,31 +1,20 @@
-//! Conversions that all bindings share: texts in, errors out, and running without the GIL.
+//! Conversions that all bindings share: texts in, and running without the GIL.
 #![allow(unsafe_code)]
 
 use std::time::{Duration, Instant};
 
-use pyo3::exceptions::{PyKeyError, PyKeyboardInterrupt, PyMemoryError, PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
 use tokenwerk::{Error, Result, Text, memory};
 
+pub use crate::errors::error;
 use crate::guarded::{self, Items};
 
 /// Below this size, giving up the GIL and getting it back would cost more than the work.
 const TINY: usize = 512;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
-
-pyo3::create_exception!(tokenwerk._native, DisallowedText, PyValueError);
-
-pub fn error(error: Error) -> PyErr {
-    match error {
-        Error::Disallowed(string) => DisallowedText::new_err(string),
-        Error::UnassignedId(_) => PyKeyError::new_err(error.to_string()),
-        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        Error::OutOfMemory => PyMemoryError::new_err("out of memory; give the process more, or give less to one call"),
-        _ => PyValueError::new_err(error.to_string()),
-    }
-}
 
 /// The string's own storage, so that no UTF-8 copy is made and left attached to it.
 #[inline]

@@ -261,7 +261,6 @@ fn cache_usage() -> (usize, usize, usize) {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("DisallowedText", module.py().get_type::<convert::DisallowedText>())?;
     module.add_class::<Engine>()?;
     module.add_class::<Policy>()?;
     module.add_function(wrap_pyfunction!(vector_levels, module)?)?;

@@ -79,12 +79,6 @@ pub fn attribute<'py>(object: &Bound<'py, PyAny>, name: &CStr) -> PyResult<Optio
     }
 }
 
-/// `os.fspath(object)`.
-pub fn fspath<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    // SAFETY: it is such a function.
-    unsafe { apply(ffi::PyOS_FSPath, object) }
-}
-
 /// `function()`.
 pub fn call0<'py>(function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     // SAFETY: it is such a function.

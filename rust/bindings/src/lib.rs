@@ -5,11 +5,13 @@ mod convert;
 mod corpus;
 mod decode;
 mod engine;
+mod errors;
 mod formats;
 mod guarded;
 mod ints;
 mod lists;
 mod objects;
+mod texts;
 mod train;
 
 use pyo3::prelude::*;
@@ -19,11 +21,14 @@ static ALLOCATOR: tokenwerk::Allocator = tokenwerk::Allocator;
 
 #[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    errors::find_classes(module.py())?;
     tokenwerk::Allocator::start().map_err(convert::error)?;
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     budget::register(module)?;
     corpus::register(module)?;
     decode::register(module)?;
     engine::register(module)?;
     formats::register(module)?;
+    texts::register(module)?;
     train::register(module)
 }

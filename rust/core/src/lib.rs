@@ -28,7 +28,7 @@ mod unstable;
 pub use added::Policy;
 pub use batch::Block;
 pub use encode::{Encoder, Input, Located, Seam};
-pub use error::{Error, Result};
+pub use error::{Error, IoError, Message, Part, Place, Result};
 pub use tables::allocator::Allocator;
 #[doc(hidden)]
 pub use tables::memory;

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from string import Formatter
 from typing import Any
 
-from .meter import INTEGER_BITS, LimitError, meter
+from .meter import INTEGER_BITS, meter, over_limit
 from .weighing import Weight
 
 # Stripping, and searching from the right, take the product of the text's length and the argument's.
@@ -36,7 +36,7 @@ def _repeat(weight: Weight, left: Any, right: Any) -> None:
 
 def _power(weight: Weight, base: object, exponent: object) -> None:
     if isinstance(base, int) and isinstance(exponent, int) and abs(base) > 1 and exponent > INTEGER_BITS:
-        raise LimitError(f"computes a number over the limit of {INTEGER_BITS} bits")
+        raise over_limit("computes a number over the limit of {} bits", INTEGER_BITS)
 
 
 def _subtract(weight: Weight, left: object, right: object) -> None:
@@ -46,7 +46,7 @@ def _subtract(weight: Weight, left: object, right: object) -> None:
 
 def _round(weight: Weight, value: object, precision: object = 0, method: object = None) -> None:
     if isinstance(precision, int) and abs(precision) > MAX_PATTERN:
-        raise LimitError(f"rounds to over the limit of {MAX_PATTERN} digits")
+        raise over_limit("rounds to over the limit of {} digits", MAX_PATTERN)
 
 
 def _fields(weight: Weight, fields: int, widths: list[str]) -> None:
@@ -77,7 +77,7 @@ def _join(weight: Weight, separator: str, items: list[object]) -> None:
 
 def _pattern(weight: Weight, text: str, pattern: object = None, *_: object) -> None:
     if _number(pattern) > MAX_PATTERN:
-        raise LimitError(f"strips or searches backwards with over the limit of {MAX_PATTERN} characters")
+        raise over_limit("strips or searches backwards with over the limit of {} characters", MAX_PATTERN)
 
 
 def _split(weight: Weight, text: str, sep: str | None = None, maxsplit: int = -1) -> None:

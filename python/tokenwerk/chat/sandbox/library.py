@@ -15,7 +15,7 @@ from jinja2.sandbox import safe_range
 from jinja2.utils import Cycler, Joiner, Namespace
 
 from .growth import MAX_PATTERN
-from .meter import LimitError, meter
+from .meter import meter, over_limit
 from .operations import apply, as_text, call_text_method, concatenate, eagerly, listed
 from .weighing import Weight
 
@@ -166,7 +166,7 @@ def _raise_exception(message: object) -> None:
 
 def _strftime_now(format: str) -> Any:
     if len(format) > MAX_PATTERN:
-        raise LimitError(f"has a date format over the limit of {MAX_PATTERN} characters")
+        raise over_limit("has a date format over the limit of {} characters", MAX_PATTERN)
     return apply("strftime", datetime.now().strftime, format)
 
 

@@ -9,7 +9,8 @@ from contextvars import ContextVar
 from time import monotonic, thread_time
 from typing import TypeVar
 
-from ..errors import TemplateError
+from ... import _errors
+from ..._errors import Keyword, TemplateError
 
 # Each limit has a fixed part, and a part for each character of the chat.
 TEXT = 4_000_000, 8
@@ -28,9 +29,14 @@ _active: ContextVar[Meter] = ContextVar("meter")
 meter = _active.get
 
 
-class LimitError(TemplateError):
-    def __init__(self, what: str) -> None:
-        super().__init__(f"the chat template {what}; pass another as chat_template=, or a shorter chat")
+class LimitError(TemplateError, _errors.LimitError):
+    """A template is over a limit, which makes an error of both kinds."""
+
+
+def over_limit(what: str, limit: float | None = None, amount: float | None = None) -> LimitError:
+    """`what` has `{}` where the limit goes."""
+    problem = f"the chat template {what.format(limit)}; pass another as "
+    return LimitError(problem, Keyword("chat_template="), ", or a shorter chat", limit=limit, amount=amount)
 
 
 class Meter:
@@ -56,11 +62,11 @@ class Meter:
     def step(self, steps: int = 1) -> None:
         self._steps += steps
         if self._steps > self._max_steps:
-            raise LimitError(f"is over the limit of {self._max_steps} steps")
+            raise over_limit("is over the limit of {} steps", self._max_steps)
         # Only CPU time counts, so a busy machine refuses nothing. Its clock is the slower one to read.
         if monotonic() > self._alarm:
             if (left := self._deadline - thread_time()) <= 0:
-                raise LimitError(f"is over the limit of {self._max_seconds:.0f} seconds")
+                raise over_limit("is over the limit of {:.0f} seconds", self._max_seconds)
             self._alarm = monotonic() + left
 
     def each(self, items: Iterable[_Value]) -> Iterator[_Value]:
@@ -71,7 +77,7 @@ class Meter:
     def afford(self, characters: int = 0, items: int = 0) -> None:
         """Refuses, before it is built, a value that would be too large."""
         if characters > self.max_text:
-            raise LimitError(f"builds a text over the limit of {self.max_text} characters")
+            raise over_limit("builds a text over the limit of {} characters", self.max_text, characters)
         if items * _ITEM_BYTES > self._max_bytes:
             raise self._out_of_memory()
 
@@ -84,7 +90,7 @@ class Meter:
             size = _ITEM_BYTES + 4 * len(value) + 64 * len(getattr(value, "_runs", ()))
         elif isinstance(value, int):
             if value.bit_length() > INTEGER_BITS:
-                raise LimitError(f"computes a number over the limit of {INTEGER_BITS} bits")
+                raise over_limit("computes a number over the limit of {} bits", INTEGER_BITS)
             return value
         else:
             size = _ITEM_BYTES * (1 + (len(value) if isinstance(value, (list, tuple, dict)) else items))
@@ -113,4 +119,4 @@ class Meter:
         self._sweep_at = self._bytes + max(self._bytes // 2, _SWEEP_BYTES)
 
     def _out_of_memory(self) -> LimitError:
-        return LimitError(f"is over the limit of {self._max_bytes // 1_000_000} MB of memory")
+        return over_limit(f"is over the limit of {self._max_bytes // 1_000_000} MB of memory", self._max_bytes)

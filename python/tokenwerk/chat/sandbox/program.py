@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import jinja2
 from jinja2 import nodes
 
-from ..errors import TemplateError
+from ..._errors import TemplateError
 from .environment import Sandbox
-from .meter import LimitError, Meter
+from .meter import LimitError, Meter, over_limit
 from .rewrite import Rewriter
 
 # One of the longest published templates, Gemma 4's, has about 20,000 characters and 1,500 nodes.
@@ -21,11 +21,11 @@ _SANDBOX = Sandbox()
 
 def _check_size(parts: list[nodes.Node]) -> None:
     if len(parts) > MAX_NODES:
-        raise LimitError(f"is over the limit of {MAX_NODES} nodes")
+        raise over_limit("is over the limit of {} nodes", MAX_NODES)
     variables = {part.name for part in parts if isinstance(part, nodes.Name | nodes.NSRef | nodes.Macro)}
     branches = sum(isinstance(part, nodes.If | nodes.For | nodes.Macro | nodes.CallBlock) for part in parts)
     if len(variables) * branches > MAX_VARIABLES_BY_BRANCHES:
-        raise LimitError(f"is over the limit of {MAX_VARIABLES_BY_BRANCHES} for its variables times its branches")
+        raise over_limit("is over the limit of {} for its variables times its branches", MAX_VARIABLES_BY_BRANCHES)
 
 
 class Program:
@@ -33,7 +33,7 @@ class Program:
 
     def __init__(self, source: str) -> None:
         if len(source) > MAX_SOURCE:
-            raise LimitError(f"is over the limit of {MAX_SOURCE} characters")
+            raise over_limit("is over the limit of {} characters", MAX_SOURCE, len(source))
         try:
             tree = _SANDBOX.parse(source)
             parts = list(tree.find_all(nodes.Node))
@@ -48,7 +48,7 @@ class Program:
         except jinja2.TemplateSyntaxError as error:
             raise TemplateError(f"the chat template has an error in line {error.lineno}: {error.message}") from None
         except (RecursionError, MemoryError):
-            raise LimitError("is nested too deeply") from None
+            raise over_limit("is nested too deeply") from None
         except Exception as error:  # Jinja's compiler also fails with its own assertions.
             raise TemplateError(f"the chat template cannot be compiled: {error!s:.500}") from None
 
@@ -60,7 +60,7 @@ class Program:
         except (LimitError, MemoryError):
             raise
         except RecursionError:
-            raise LimitError("calls itself too deeply") from None
+            raise over_limit("calls itself too deeply") from None
         except Exception as error:
             # Only `raise_exception` raises the base class.
             verb = "refuses" if type(error) is jinja2.TemplateError else "fails on"

@@ -7,7 +7,7 @@ import jinja2
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
-from .meter import LimitError, meter
+from .meter import meter, over_limit
 from .operations import as_text, concatenate
 from .weighing import Weight
 
@@ -35,7 +35,7 @@ def _weighed(context: object, value: _Value) -> _Value:
 
 def _unpacked(context: object, values: Any) -> Any:
     if len(values) > MAX_UNPACKED:
-        raise LimitError(f"unpacks over the limit of {MAX_UNPACKED} arguments")
+        raise over_limit("unpacks over the limit of {} arguments", MAX_UNPACKED)
     return values
 
 

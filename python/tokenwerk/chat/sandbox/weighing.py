@@ -12,7 +12,7 @@ from jinja2 import Undefined
 from jinja2.runtime import Macro
 from jinja2.utils import Namespace
 
-from .meter import LimitError, meter
+from .meter import meter, over_limit
 from .traced import OWN, Origin, Traced, runs
 
 MAX_DEPTH = 100
@@ -45,7 +45,7 @@ class Weight:
 
     def _add(self, values: Iterable[object], depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise LimitError(f"nests a value over the limit of {MAX_DEPTH} levels")
+            raise over_limit("nests a value over the limit of {} levels", MAX_DEPTH)
         self.depth = max(self.depth, depth)
         self._meter.step()
         for value in values:

@@ -1,1 +1,1 @@
-"""One function for each command. Its signature declares the options, and its docstring is the help."""
+"""One function for each command. Its decorators declare the options, and its docstring is the help."""

@@ -1,15 +1,18 @@
 """`compare`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from typer import Argument, Option
-
-from ... import _vocabularies
+from ..._errors import ArgumentError
+from ..._files import vocabularies
+from ..._files.openai import DEFINITIONS
+from ..._texts.files import TextFile
+from ..._tokenizer import Tokenizer
 from ...measuring import Comparison, compare_counts
-from .. import counting, drawing, inputs, loading, options, output
-from ..source import Source
+from .. import counting, drawing, options, output
+from ..inputs import Inputs, file_name
+from ..loading import VARIABLE, Loader
 
 _LABEL_CHARACTERS = 40
 
@@ -20,83 +23,89 @@ class _Count(NamedTuple):
     unknown: int
 
 
-def compare(
-    texts: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="[TEXT]...",
-            help="A text, or its translations. Without any or -f, standard input is read.",
-        ),
-    ] = None,
-    base: Annotated[
-        str | None, Option(metavar="NAME", help="The tokenizer or file that has the ratio 1. By default, the first.")
-    ] = None,
-    as_json: options.Json = False,
-    files: options.Files = None,
-    field: options.Field = None,
-    plain: options.Plain = False,
-    encoding: options.Encoding = "utf-8",
-    sources: options.TokenizerSources = None,
-    pattern: options.Pattern = None,
-    revision: options.Revision = None,
-) -> None:
+@options.command
+@options.value("--base", "NAME", "The tokenizer or file that has the ratio 1. By default, the first.")
+@options.as_json
+@options.bundle(
+    "inputs",
+    Inputs,
+    options.argument("texts", "[TEXT]...", "A text, or its translations. Without any or -f, standard input is read."),
+    *options.walking,
+    options.plain,
+    options.keep_going,
+)
+@options.tokenizers
+def compare(inputs: Inputs, loader: Loader, base: str | None, as_json: bool) -> int:
     """Compare tokenizers on one text, or translations of a text.
 
     Examples:
       tokenwerk compare -t o200k_base -t cl100k_base -f notes.txt
       tokenwerk compare -f en.txt de.txt ja.txt --base en
     """
-    given = [inputs.argument(text, encoding) for text in texts] if texts and len(texts) > 1 and not files else None
-    found = given or inputs.sources(texts, files, encoding)
-    if sources:
-        tokenizers = loading.load_several(sources, pattern, revision)
-    elif len(found) > 1:
-        default = loading.load(None, pattern, revision)
-        tokenizers = {default.name: default}
-    else:
-        on_disk = _vocabularies.on_disk()
-        usual = [os.environ.get(loading.VARIABLE), *(name for name in _vocabularies.USUAL if name in on_disk)]
-        tokenizers = loading.load_several(list(filter(None, usual)), pattern, revision)
-    if len(found) == len(tokenizers) == 1:
-        raise ValueError("There is nothing to compare. Name two tokenizers with -t, or give several texts or files.")
+    files = inputs.find(several_texts=True)
+    arguments = inputs.texts if len(inputs.texts) > 1 else ()
+    tokenizers = _tokenizers(loader, has_one_text=len(files) == 1)
+    if len(files) == len(tokenizers) == 1:
+        raise ArgumentError("There is nothing to compare. Name two tokenizers with -t, or give several texts or files.")
 
+    labels = _labels(files, arguments)
     counts: dict[str, dict[str, _Count]] = {name: {} for name in tokenizers}
-    for label, each in zip(_labels(found), found, strict=True):
-        # Standard input and other pipes can be read only once.
-        again = each if each.path is None or os.path.isfile(each.path) else Source(None, argument=each.text())
-        for name, tokenizer in tokenizers.items():
-            counts[name][label] = _sum(counting.sizes(tokenizer, again, field, plain, with_unknown=True))
+    for label, file in zip(labels, files, strict=True):
+        for name, count in _count(tokenizers, inputs, file).items():
+            counts[name][label] = count
 
-    if len(found) == 1:
-        by_tokenizer = {name: count for name, each in counts.items() for count in each.values()}
+    if len(files) == 1:
+        by_tokenizer = {name: each[labels[0]] for name, each in counts.items()}
         rows = _compared(by_tokenizer, base)
-        if as_json:
-            output.json_line({"results": [{"tokenizer": row.name, **_record(row, by_tokenizer)} for row in rows]})
-        else:
-            _print(rows, by_tokenizer, "tokenizer", title=found[0].file)
-        return
-    tables = {name: _compared(each, _base_label(base, found)) for name, each in counts.items()}
-    if as_json:
+        results = [{"tokenizer": row.name, **_record(row, by_tokenizer)} for row in rows]
+        tables = [(rows, by_tokenizer, "tokenizer", file_name(files[0]))]
+    else:
+        base = _base_label(base, labels, arguments or [file.path for file in files])
+        heading = "text" if arguments else "file"
+        tables = [(_compared(each, base), each, heading, name) for name, each in counts.items()]
         results = [
-            {"tokenizer": name, "name": row.name, **_record(row, counts[name])}
-            for name in tables
-            for row in tables[name]
+            {"tokenizer": name, "name": row.name, **_record(row, each)}
+            for rows, each, _, name in tables
+            for row in rows
         ]
-        output.json_line({"results": results})
-        return
-    for number, (name, rows) in enumerate(tables.items()):
+    if as_json:
+        output.json_line({"results": results, **inputs.unread()})
+        return inputs.status
+    for number, table in enumerate(tables):
         if number:
             output.line("")
-        _print(rows, counts[name], "text" if given else "file", title=name)
+        _print(*table)
+    return inputs.status
 
 
-def _sum(sizes: Iterable[counting.Size]) -> _Count:
-    tokens = characters = unknown = 0
-    for size in sizes:
-        tokens += size.tokens
-        characters += size.characters
-        unknown += size.unknown
-    return _Count(tokens, characters, unknown)
+def _tokenizers(loader: Loader, *, has_one_text: bool) -> dict[str, Tokenizer]:
+    if loader.sources:
+        return loader.load_each(loader.sources)
+    if not has_one_text:
+        default = loader.load()
+        return {default.name: default}
+    on_disk = vocabularies.on_disk()
+    usual = [os.environ.get(VARIABLE), *(name for name in vocabularies.USUAL if name in on_disk)]
+    if len(sources := list(dict.fromkeys(filter(None, usual)))) > 1:
+        return loader.load_each(sources)
+    missing = [name for name in vocabularies.USUAL if name not in on_disk]
+    raise FileNotFoundError(
+        f"{' and '.join(DEFINITIONS[name].file for name in missing)} are not on this machine, so only gpt2 is."
+        f"\nWith a network, run: tokenwerk fetch {' '.join(missing)}. Or name two tokenizers with -t."
+    )
+
+
+def _count(tokenizers: Mapping[str, Tokenizer], inputs: Inputs, file: TextFile) -> dict[str, _Count]:
+    """Reads the file once for all the tokenizers, as a pipe needs it."""
+    countings = {
+        name: counting.Counting(each, file, inputs.on_error, in_detail=True) for name, each in tokenizers.items()
+    }
+    counts = dict.fromkeys(tokenizers, _Count(0, 0, 0))
+    for batch in counting.batches_of(file, inputs.on_error):
+        for name, each in countings.items():
+            sizes = [(size.tokens, size.characters, size.unknown) for size in each.take(batch)]
+            counts[name] = _Count(*map(sum, zip(counts[name], *sizes, strict=True)))
+    return counts
 
 
 def _compared(counts: Mapping[str, _Count], base: str | None) -> list[Comparison]:
@@ -104,10 +113,10 @@ def _compared(counts: Mapping[str, _Count], base: str | None) -> list[Comparison
     return compare_counts({name: count.tokens for name, count in counts.items()}, base, unknown=unknown)
 
 
-def _labels(sources: Sequence[Source]) -> list[str]:
-    """The shortest names that tell the sources apart."""
-    names = [_shortened(each.argument) if each.path is None else each.name for each in sources]
-    short = [name if each.path is None else os.path.basename(name) for name, each in zip(names, sources, strict=True)]
+def _labels(files: Sequence[TextFile], arguments: Sequence[str]) -> list[str]:
+    """The shortest names that tell the texts apart."""
+    names = [_shortened(text) for text in arguments] or [file.path for file in files]
+    short = names if arguments else [os.path.basename(name) for name in names]
     for labels in short, names:
         if len(set(labels)) == len(labels):
             return labels
@@ -118,17 +127,16 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LABEL_CHARACTERS else text[: _LABEL_CHARACTERS - 1] + "…"
 
 
-def _base_label(base: str | None, sources: Sequence[Source]) -> str | None:
-    labels = _labels(sources)
+def _base_label(base: str | None, labels: Sequence[str], names: Sequence[str]) -> str | None:
     if base is None or base in labels:
         return base
     matches = [
         label
-        for label, each in zip(labels, sources, strict=True)
-        if base in (each.name, each.argument, os.path.splitext(os.path.basename(each.name))[0])
+        for label, name in zip(labels, names, strict=True)
+        if base in (name, os.path.splitext(os.path.basename(name))[0])
     ]
     if len(matches) > 1:
-        raise ValueError(f'--base "{base}" could mean {" or ".join(matches)}. Name one of those.')
+        raise ArgumentError(f'--base "{base}" could mean {" or ".join(matches)}. Name one of those.')
     return matches[0] if matches else base
 
 

@@ -1,134 +1,165 @@
 """`count`."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, NamedTuple
 
-import typer
-from typer import Option
+from ..._errors import ArgumentError
+from .. import counting, failures, options, output
+from ..inputs import file_name
 
-from ..._tokenizer import Tokenizer
-from ...measuring import Measurement, Tally
-from .. import chats, counting, inputs, options, output
-from ..loading import load
-from ..source import Source
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
 
+    from ..._texts.files import TextFile
+    from ..._tokenizer import Tokenizer
+    from ...measuring import Measurement, Tally
+    from ..inputs import Inputs
+    from ..loading import Loader
+
+# How many texts over --max-each are named on standard error. `--json` lists them all.
 _LISTED_OVER = 20
 
 
+class _Total(NamedTuple):
+    file: str | None
+    texts: int
+    tokens: int
+
+
+@options.command
+@options.flag("--stats", "Add words, tokens a word, and the spread of lengths.")
+@options.whole("--window", "Add --stats, and how many texts are longer than this.")
+@options.whole("--max max_total", "Exit with status 1 if the total is more.")
+@options.whole("--max-each", "Exit with status 1 if any file, record or chat has more.")
+@options.add_special_tokens
+@options.as_json
+@options.flag("--quiet -q", "Print only the total.")
+@options.many_texts
+@options.flag("--chat", "Read chats from JSON or JSON Lines.", heading=options.INPUT)
+@options.flag("--no-generation-prompt", "Count chats without the opening of an answer.", heading=options.INPUT)
+@options.tokenizer
 def count(
-    text: options.Text = None,
-    stats: Annotated[bool, Option("--stats", help="Add words, tokens a word, and the spread of lengths.")] = False,
-    window: Annotated[int | None, options.whole(help="Add --stats, and how many texts are longer than this.")] = None,
-    max_total: Annotated[int | None, options.whole("--max", help="Exit with status 1 if the total is more.")] = None,
-    max_each: Annotated[
-        int | None, options.whole(help="Exit with status 1 if any file, record or chat has more.")
-    ] = None,
-    add_special_tokens: options.AddSpecialTokens = False,
-    as_json: options.Json = False,
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Print only the total.")] = False,
-    files: options.Files = None,
-    field: options.Field = None,
-    plain: options.Plain = False,
-    chat: Annotated[
-        bool, Option("--chat", help="Read chats from JSON or JSON Lines.", rich_help_panel=options.INPUT)
-    ] = False,
-    no_generation_prompt: Annotated[
-        bool,
-        Option(
-            "--no-generation-prompt",
-            help="Count chats without the opening of an answer.",
-            rich_help_panel=options.INPUT,
-        ),
-    ] = False,
-    encoding: options.Encoding = "utf-8",
-    source: options.TokenizerSource = None,
-    pattern: options.Pattern = None,
-    revision: options.Revision = None,
-) -> None:
+    inputs: Inputs,
+    loader: Loader,
+    stats: bool,
+    window: int | None,
+    max_total: int | None,
+    max_each: int | None,
+    add_special_tokens: bool,
+    as_json: bool,
+    quiet: bool,
+    chat: bool,
+    no_generation_prompt: bool,
+) -> int:
     """Count the tokens of a text, files, folders or chats.
 
     Examples:
       tokenwerk count "How many tokens is this?"
       tokenwerk count -f prompts/ --max-each 2000
+      tokenwerk count -f . --gitignore --exclude "*.lock"
       tokenwerk count -f mails.jsonl --field body --stats
     """
-    if chat and (field is not None or plain or add_special_tokens):
-        raise ValueError("--chat goes with none of --field, --plain and --add-special-tokens. Leave them out.")
+    has_stats, has_limit = stats or window is not None, (max_total, max_each) != (None, None)
+    if chat and (inputs.reading.field is not None or inputs.reading.format or add_special_tokens):
+        raise ArgumentError("--chat goes with none of --field, --plain and --add-special-tokens. Leave them out.")
     if no_generation_prompt and not chat:
-        raise ValueError("--no-generation-prompt is for chats. Add --chat.")
-    has_stats = stats or window is not None
+        raise ArgumentError("--no-generation-prompt is for chats. Add --chat.")
     if quiet and (has_stats or as_json):
-        raise ValueError("-q prints only the total, so it goes with none of --stats, --window and --json.")
-    if text and not files and (max_total, max_each) != (None, None) and os.path.exists(text[0]):
+        raise ArgumentError("-q prints only the total, so it goes with none of --stats, --window and --json.")
+    if inputs.texts and has_limit and os.path.exists(name := inputs.texts[0]):
         # A check that counted the file's name would always pass.
-        raise ValueError(f'"{text[0]}" is on disk, but would be counted as text. Write: -f {text[0]}')
-    sources = inputs.sources(text, files, encoding)
-    tokenizer = load(source, pattern, revision)
+        raise ArgumentError(f'"{name}" is on disk, but would be counted as text. Write: -f {name}')
+    files = inputs.find_json() if chat else inputs.find()
+    tokenizer = loader.load()
     frame = tokenizer.count("", add_special_tokens=add_special_tokens)
-    tally, limit = Tally(window), _Limit(max_each)
-
-    def sizes(each: Source) -> Iterator[counting.Size]:
+    tally, limit, totals = _tally(window) if has_stats else None, _Limit(max_each, keeps_all=as_json), []
+    for file in files:
+        texts = tokens = 0
         for size in (
-            _chats(tokenizer, each, not no_generation_prompt)
+            _chats(tokenizer, inputs, file, not no_generation_prompt)
             if chat
-            else counting.sizes(tokenizer, each, field, plain, with_unknown=has_stats)
+            else counting.sizes(tokenizer, file, inputs.on_error, in_detail=has_stats)
         ):
-            tokens = size.tokens + frame
-            tally.add(tokens, size.words, size.bytes, size.unknown)
-            limit.check(each, size.line, tokens)
-            yield counting.Size(size.line, tokens)
+            texts, tokens = texts + 1, tokens + size.tokens + frame
+            if max_each is not None and size.tokens + frame > max_each:
+                limit.add(file, size.line, size.tokens + frame)
+            if tally:
+                tally.add(size.tokens + frame, size.words, size.bytes, size.unknown)
+        totals.append(_Total(file_name(file), texts, tokens))
 
-    totals = [counting.total(each, sizes(each)) for each in sources]
-    measured = tally.result()
-    complaints = limit.complaints()
-    if max_total is not None and measured.tokens > max_total:
-        complaints.append(f"{measured.tokens} tokens are {measured.tokens - max_total} over --max {max_total}")
-
+    tokens, complaints = sum(each.tokens for each in totals), limit.complaints()
+    if max_total is not None and tokens > max_total:
+        complaints.append(f"{tokens} tokens are {tokens - max_total} over --max {max_total}")
     is_estimate = chat and tokenizer.chat_is_estimate
-    figures = _figures(measured, has_words=not chat) if has_stats else {}
+    figures = _figures(tally.result(), has_words=not chat) if tally else {}
     if as_json:
-        record = counting.record(tokenizer.name, totals)
+        record = {"tokenizer": tokenizer.name, "tokens": tokens, "texts": sum(each.texts for each in totals)}
+        record |= {"files": [each._asdict() for each in totals if each.file is not None]}
         record |= {"estimate": is_estimate} if chat else {}
         record |= {"stats": figures} if figures else {}
-        record |= {"over_limit": bool(complaints)} if (max_total, max_each) != (None, None) else {}
-        output.json_line(record)
+        record |= {"over_limit": bool(complaints)} if has_limit else {}
+        record |= {"over_max_each": limit.record()} if max_each is not None else {}
+        output.json_line(record | inputs.unread())
+    elif quiet:
+        output.line(str(tokens))
     else:
-        counting.print_totals(tokenizer.name + (", estimate" if is_estimate else ""), totals, quiet=quiet)
-        if figures:
-            _print_figures(figures)
+        _print_totals(tokenizer.name + (", estimate" if is_estimate else ""), totals)
+        _print_figures(figures)
     for complaint in complaints:
         output.remark(complaint)
-    if complaints:
-        raise typer.Exit(output.OVER_LIMIT)
+    return inputs.status or (output.OVER_LIMIT if complaints else 0)
 
 
-def _chats(tokenizer: Tokenizer, source: Source, generation_prompt: bool) -> Iterator[counting.Size]:
-    for chat in chats.read(source):
-        with source.blamed(chat.line):
-            tokens = tokenizer.count_chat(chat.messages, chat.tools, generation_prompt)
-        yield counting.Size(chat.line, tokens)
+def _tally(window: int | None) -> Tally:
+    from ...measuring import Tally
+
+    return Tally(window)
+
+
+def _chats(tokenizer: Tokenizer, inputs: Inputs, file: TextFile, generation_prompt: bool) -> Iterator[counting.Size]:
+    from .. import chats
+
+    for chat in chats.read(inputs, file):
+        with inputs.blamed(file, chat.line):
+            yield counting.Size(chat.line, tokenizer.count_chat(chat.messages, chat.tools, generation_prompt))
 
 
 class _Limit:
-    """Notes the texts that are over `--max-each`."""
+    """The texts that are over `--max-each`."""
 
-    def __init__(self, most: int | None) -> None:
-        self._most = most
+    def __init__(self, most: int | None, *, keeps_all: bool) -> None:
+        self._most, self._keeps_all = most or 0, keeps_all
         self._over = 0
-        self._listed: list[str] = []
+        self._kept: list[tuple[TextFile, int | None, int]] = []
 
-    def check(self, source: Source, line: int | None, tokens: int) -> None:
-        if self._most is None or tokens <= self._most:
-            return
+    def add(self, file: TextFile, line: int | None, tokens: int) -> None:
         self._over += 1
-        if self._over <= _LISTED_OVER:
-            place = output.one_line(source.place(line))
-            self._listed.append(f"{place}: {tokens} tokens are {tokens - self._most} over --max-each {self._most}")
+        if self._keeps_all or self._over <= _LISTED_OVER:
+            self._kept.append((file, line, tokens))
+
+    def record(self) -> list[dict[str, object]]:
+        return [{"file": file_name(file), "line": line, "tokens": tokens} for file, line, tokens in self._kept]
 
     def complaints(self) -> list[str]:
-        unlisted = self._over - len(self._listed)
-        return self._listed + ([f"and {unlisted} more"] if unlisted else [])
+        listed = [
+            f"{failures.place(file.path, line, file.unit)}: "
+            f"{tokens} tokens are {tokens - self._most} over --max-each {self._most}"
+            for file, line, tokens in self._kept[:_LISTED_OVER]
+        ]
+        unlisted = self._over - len(listed)
+        return listed + ([f"and {unlisted} more, which --json lists"] if unlisted else [])
+
+
+def _print_totals(counted_by: str, totals: Sequence[_Total]) -> None:
+    """Like `wc`: each line begins with its number, and the last line has the sum."""
+    tokens = sum(each.tokens for each in totals)
+    if len(totals) > 1:
+        for each in totals:
+            output.line(f"{each.tokens:{len(str(tokens))}} {each.file or '-'}")
+    place = f"{len(totals)} files" if len(totals) > 1 else totals[0].file
+    output.line(f"{output.counted(tokens, 'token')}{f' in {place}' if place else ''} ({counted_by})")
 
 
 def _figures(measured: Measurement, *, has_words: bool) -> dict[str, float | None]:
@@ -141,7 +172,8 @@ def _figures(measured: Measurement, *, has_words: bool) -> dict[str, float | Non
 
 
 def _print_figures(figures: dict[str, float | None]) -> None:
-    output.line("")
+    if figures:
+        output.line("")
     for name, value in figures.items():
         label = name.replace("_per_", " a ").replace("_", " ").replace("p95", "95th percentile")
         shown = "-" if value is None else f"{value:,.2f}" if "_per_" in name else f"{value:,}".removesuffix(".0")

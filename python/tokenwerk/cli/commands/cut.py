@@ -1,31 +1,33 @@
 """`truncate` and `chunk`."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from typer import Option
+from ..._errors import ArgumentError
+from .. import options, output
+from ..inputs import Inputs, file_name
+from ..loading import Loader
 
-from .. import inputs, options, output
-from ..loading import load
-
-_MAX_TOKENS = ("--max-tokens", "--max", "-n")
+_MAX_TOKENS = "--max-tokens --max -n"
 
 
+@options.command
+@options.whole(_MAX_TOKENS, "The most tokens to keep.", required=True)
+@options.choice("--keep", "start|end|both", "The part of the text to keep.", default="start")
+@options.value("--marker", "TEXT", "Stands in for what is removed, within the budget.", default="")
+@options.add_special_tokens
+@options.as_json
+@options.quiet
+@options.one_text
+@options.tokenizer
 def truncate(
-    max_tokens: Annotated[int, options.whole(*_MAX_TOKENS, help="The most tokens to keep.")],
-    text: options.Text = None,
-    keep: Annotated[
-        Literal["start", "end", "both"],
-        Option(metavar="start|end|both", case_sensitive=False, help="The part of the text to keep."),
-    ] = "start",
-    marker: Annotated[str, Option(metavar="TEXT", help="Stands in for what is removed, within the budget.")] = "",
-    add_special_tokens: options.AddSpecialTokens = False,
-    as_json: options.Json = False,
-    quiet: options.Quiet = False,
-    files: options.File = None,
-    encoding: options.Encoding = "utf-8",
-    source: options.TokenizerSource = None,
-    pattern: options.Pattern = None,
-    revision: options.Revision = None,
+    inputs: Inputs,
+    loader: Loader,
+    max_tokens: int,
+    keep: Literal["start", "end", "both"],
+    marker: str,
+    add_special_tokens: bool,
+    as_json: bool,
+    quiet: bool,
 ) -> None:
     """Shorten a text to a number of tokens.
 
@@ -33,11 +35,11 @@ def truncate(
       tokenwerk truncate --max 500 -f report.txt > short.txt
       tokenwerk truncate --max 200 --keep both --marker " … " -f build.log
     """
-    whole = inputs.single(text, files, encoding).text()
-    tokenizer = load(source, pattern, revision)
+    whole, _ = inputs.one_text()
+    tokenizer = loader.load()
     kept = tokenizer.truncate(whole, max_tokens, keep, marker=marker, add_special_tokens=add_special_tokens)
     if as_json:
-        output.json_line({"tokenizer": tokenizer.name, **kept._asdict()})
+        output.json_line({"tokenizer": tokenizer.name, **kept._asdict(), **inputs.unread()})
         return
     output.exact(kept.text.encode())
     if not quiet:
@@ -46,33 +48,28 @@ def truncate(
         output.summary(summary, tokenizer.name)
 
 
-def chunk(
-    max_tokens: Annotated[int, options.whole(*_MAX_TOKENS, least=1, help="The most tokens in a chunk.")],
-    text: options.Text = None,
-    overlap: Annotated[int, options.whole(help="The most tokens that neighbours share.")] = 0,
-    add_special_tokens: options.AddSpecialTokens = False,
-    as_json: Annotated[bool, Option("--json", help="Changes nothing: the output is always JSON Lines.")] = False,
-    files: options.Files = None,
-    field: options.Field = None,
-    plain: options.Plain = False,
-    encoding: options.Encoding = "utf-8",
-    source: options.TokenizerSource = None,
-    pattern: options.Pattern = None,
-    revision: options.Revision = None,
-) -> None:
+@options.command
+@options.whole(_MAX_TOKENS, "The most tokens in a chunk.", least=1, required=True)
+@options.whole("--overlap", "The most tokens that neighbours share.", default="0")
+@options.add_special_tokens
+@options.flag("--json", "Changes nothing: the output is always JSON Lines.", expose_value=False)
+@options.many_texts
+@options.tokenizer
+def chunk(inputs: Inputs, loader: Loader, max_tokens: int, overlap: int, add_special_tokens: bool) -> int:
     """Cut texts into chunks that fit a number of tokens, as JSON Lines.
 
     Example:
       tokenwerk chunk --max 512 --overlap 64 -f docs/ > chunks.jsonl
     """
-    sources = inputs.sources(text, files, encoding)
-    tokenizer = load(source, pattern, revision)
+    files = inputs.find()
+    tokenizer = loader.load()
     if overlap >= max_tokens:
-        raise ValueError(f"--overlap {overlap} leaves no room in --max {max_tokens}. Make the overlap smaller.")
-    for each in sources:
-        for line, document in each.documents(field, plain):
-            with each.blamed(line):
-                chunks = tokenizer.chunks(document, max_tokens, overlap, add_special_tokens=add_special_tokens)
-            origin = {"tokenizer": tokenizer.name, "file": each.file, "line": line}
-            for index, found in enumerate(chunks):
-                output.json_line({**origin, "index": index, **found._asdict()})
+        raise ArgumentError(f"--overlap {overlap} leaves no room in --max {max_tokens}. Make the overlap smaller.")
+    for file in files:
+        for text, line in file.texts(inputs.on_error):
+            with inputs.blamed(file, line):
+                chunks = tokenizer.chunks(text, max_tokens, overlap, add_special_tokens=add_special_tokens)
+                origin = {"tokenizer": tokenizer.name, "file": file_name(file), "line": line}
+                for index, found in enumerate(chunks):
+                    output.json_line({**origin, "index": index, **found._asdict()})
+    return inputs.status

@@ -2,80 +2,65 @@
 
 import re
 import sys
-from typing import Annotated, Literal
+from typing import Any
 
-from typer import Argument, Option
+import click
 
 from ... import corpus
-from .. import options, output
-from ..loading import load
-from ..source import DEFAULT_FIELD
+from ..._errors import ArgumentError
+from .. import options, output, parsing
+from ..inputs import left_out_record, note_left_out
+from ..loading import Loader
 
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "0": "\0", "\\": "\\"}
 _DOCUMENTS = "Around each document"
 # What `--ray` stands for when no address follows it.
-ANY_CLUSTER = "default"
+_ANY_CLUSTER = "default"
 
 
+class _Command(parsing.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """In `--ray data/`, Click would take the path for the address."""
+        is_address = [re.fullmatch(r"auto|local|\w+://.+|.+:\d+", word) for word in [*args[1:], ""]]
+        words = [
+            f"--ray={_ANY_CLUSTER}" if word == "--ray" and not has_address else word
+            for word, has_address in zip(args, is_address, strict=False)
+        ]
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=_Command)
+@options.argument("paths", "PATH...", "Files, folders or globs of text, JSON or Parquet.")
+@options.value("--out -o", "DIR", "The folder to write, or to resume.", required=True)
+@options.flag("--overwrite", "Discard an earlier run in that folder.")
+# The limit refuses "256M", which would be 256 million MiB.
+@options.whole("--shard-mib", "MiB of input for each shard.", least=1, most=1 << 20, default="256")
+@options.threads
+@options.value("--ray", "[ADDRESS]", "Run on a Ray cluster. Without an address, Ray finds or starts one.")
+@options.as_json
+@options.bundle("reading", dict, *options.walking)
+@options.choice("--format", "text|jsonl|json|parquet", "By default, each file decides.", heading=options.INPUT)
+@options.value("--separator", "TEXT", r"Cut plain text into documents here, as in '\n\n'.", heading=options.INPUT)
+@options.flag("--skip-bad", "List bad records in the manifest, and go on.", heading=options.INPUT)
+@options.flag("--bos own_bos", "Put the start token first.", heading=_DOCUMENTS)
+@options.flag("--eos own_eos", "Put the end token last.", heading=_DOCUMENTS)
+@options.value("--bos-token bos", "TOKEN", "Put this token or ID first.", heading=_DOCUMENTS)
+@options.value("--eos-token eos", "TOKEN", "Put this token or ID last.", heading=_DOCUMENTS)
+@options.tokenizer
 def pack(
-    out: Annotated[str, Option("--out", "-o", metavar="DIR", help="The folder to write, or to resume.")],
-    paths: Annotated[
-        list[str] | None,
-        Argument(metavar="PATH...", help="Files, folders or globs of text, JSON Lines or Parquet."),
-    ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Discard an earlier run in that folder.")] = False,
-    # The limit refuses "256M", which would be 256 million MiB.
-    shard_mib: Annotated[int, options.whole(least=1, most=1 << 20, help="MiB of input for each shard.")] = 256,
-    threads: options.Threads = None,
-    ray: Annotated[
-        str | None,
-        Option(metavar="[ADDRESS]", help="Run on a Ray cluster. Without an address, Ray finds or starts one."),
-    ] = None,
-    as_json: options.Json = False,
-    files: Annotated[
-        list[str] | None,
-        Option("--file", "-f", metavar="PATH", help="The same as the argument.", rich_help_panel=options.INPUT),
-    ] = None,
-    file_format: Annotated[
-        Literal["text", "jsonl", "parquet"] | None,
-        Option(
-            "--format",
-            metavar="FORMAT",
-            case_sensitive=False,
-            help="text, jsonl or parquet. By default, each file's name decides.",
-            rich_help_panel=options.INPUT,
-        ),
-    ] = None,
-    field: Annotated[
-        str | None,
-        Option(
-            "--field",
-            "--column",
-            metavar="NAME",
-            help=f"The JSON field or Parquet column. By default, {DEFAULT_FIELD}.",
-            rich_help_panel=options.INPUT,
-        ),
-    ] = None,
-    separator: Annotated[
-        str | None,
-        Option(
-            metavar="TEXT", help=r"Cut plain text into documents here, as in '\n\n'.", rich_help_panel=options.INPUT
-        ),
-    ] = None,
-    skip_bad: Annotated[
-        bool, Option("--skip-bad", help="List bad records in the manifest, and go on.", rich_help_panel=options.INPUT)
-    ] = False,
-    bos: Annotated[bool, Option("--bos", help="Put the start token first.", rich_help_panel=_DOCUMENTS)] = False,
-    eos: Annotated[bool, Option("--eos", help="Put the end token last.", rich_help_panel=_DOCUMENTS)] = False,
-    bos_token: Annotated[
-        str | None, Option(metavar="TOKEN", help="Put this token or ID first.", rich_help_panel=_DOCUMENTS)
-    ] = None,
-    eos_token: Annotated[
-        str | None, Option(metavar="TOKEN", help="Put this token or ID last.", rich_help_panel=_DOCUMENTS)
-    ] = None,
-    source: options.TokenizerSource = None,
-    pattern: options.Pattern = None,
-    revision: options.Revision = None,
+    paths: tuple[str, ...],
+    reading: dict[str, Any],
+    loader: Loader,
+    out: str,
+    shard_mib: int,
+    ray: str | None,
+    separator: str | None,
+    own_bos: bool,
+    own_eos: bool,
+    bos: str | None,
+    eos: str | None,
+    as_json: bool,
+    **as_they_are: Any,
 ) -> None:
     """Tokenize a corpus into shards of IDs for training.
 
@@ -84,31 +69,29 @@ def pack(
     Example:
       tokenwerk pack data/ --eos -t gpt2 -o shards/
     """
-    if not paths and not files:
-        raise ValueError("There is no input. Name files, folders or globs, as in: tokenwerk pack data/ -o shards/")
+    if not (named := [*reading.pop("files"), *paths]):
+        raise ArgumentError("There is no input. Name files, folders or globs, as in: tokenwerk pack data/ -o shards/")
     if ray == "":
-        raise ValueError("--ray has an empty address. Give one, or write --ray alone.")
-    tokenizer = load(source, pattern, revision)
+        raise ArgumentError("--ray has an empty address. Give one, or write --ray alone.")
+    tokenizer = loader.load()
     packed = corpus.pack(
-        [*(files or []), *(paths or [])],
+        named,
         out,
         tokenizer,
-        format=file_format,
-        field=field,
         separator=separator and re.sub(r"\\([nrtf0\\])", lambda match: _ESCAPES[match[1]], separator),
-        bos=_token(bos, bos_token),
-        eos=_token(eos, eos_token),
-        skip_bad=skip_bad,
-        overwrite=overwrite,
+        bos=_token(own_bos, bos),
+        eos=_token(own_eos, eos),
         shard_bytes=shard_mib << 20,
-        threads=threads,
-        ray=True if ray == ANY_CLUSTER else ray or False,
+        ray=True if ray == _ANY_CLUSTER else ray or False,
         progress=sys.stderr.isatty(),
+        **reading,
+        **as_they_are,
     )
+    note_left_out(packed.left_out)
     counts = {"document": len(packed), "token": packed.tokens, "shard": len(packed.shards)}
     if as_json:
-        figures = {f"{noun}s": number for noun, number in counts.items()}
-        output.json_line({"tokenizer": tokenizer.name, "path": out, **figures, "skipped": len(packed.skipped)})
+        figures = {f"{noun}s": number for noun, number in counts.items()} | {"skipped": len(packed.skipped)}
+        output.json_line({"tokenizer": tokenizer.name, "path": out, **figures, **left_out_record(packed.left_out)})
     else:
         figures_text = ", ".join(output.counted(number, noun) for noun, number in counts.items())
         output.line(f"wrote {out}: {figures_text} ({tokenizer.name})")
@@ -120,12 +103,3 @@ def _token(use_own: bool, named: str | None) -> bool | int | str:
     if named is None:
         return use_own
     return int(named) if named.isdecimal() else named
-
-
-def with_ray_address(arguments: list[str]) -> list[str]:
-    """Typer has no options with an optional value, so a bare `--ray` is given one."""
-    following = [*arguments[1:], "-"]
-    return [
-        f"--ray={ANY_CLUSTER}" if word == "--ray" and not re.fullmatch(r"auto|local|\w+://.+|.+:\d+", after) else word
-        for word, after in zip(arguments, following, strict=True)
-    ]

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
-from typing import Annotated
 
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
-from typer import Option
 
-from ..._base import Token
-from ..._sampling import PieceMerges
+from ..._errors import ArgumentError
+from ..._results import PieceMerges, Token
 from ...viewer import layout
-from .. import drawing, inputs, options, output
-from ..loading import load
+from .. import drawing, options, output
+from ..inputs import Inputs
+from ..loading import Loader
 
 # Black on pale colours reads on light and dark terminals alike. With 16 colours, the pale ones would all be white.
 _PALE = [Style.parse(f"color(16) on color({number})") for number in (153, 223, 157, 218, 183)]
@@ -23,20 +22,14 @@ _UNKNOWN = Style.parse("bold bright_white on red")
 _DIM = Style(dim=True)
 
 
-def show(
-    text: options.Text = None,
-    as_ids: Annotated[bool, Option("--ids", help="Show the IDs in place of the text.")] = False,
-    steps: Annotated[bool, Option("--steps", help="Show how BPE builds each piece, merge by merge.")] = False,
-    allow_special: Annotated[
-        bool, Option("--allow-special", help="Read text such as <|endoftext|> as the special token.")
-    ] = False,
-    as_json: options.Json = False,
-    files: options.File = None,
-    encoding: options.Encoding = "utf-8",
-    source: options.TokenizerSource = None,
-    pattern: options.Pattern = None,
-    revision: options.Revision = None,
-) -> None:
+@options.command
+@options.flag("--ids as_ids", "Show the IDs in place of the text.")
+@options.flag("--steps", "Show how BPE builds each piece, merge by merge.")
+@options.flag("--allow-special", "Read text such as <|endoftext|> as the special token.")
+@options.as_json
+@options.one_text
+@options.tokenizer
+def show(inputs: Inputs, loader: Loader, as_ids: bool, steps: bool, allow_special: bool, as_json: bool) -> None:
     """Show a text with each token in its own colour.
 
     Examples:
@@ -44,9 +37,9 @@ def show(
       tokenwerk show --steps "unbelievably"
     """
     if steps and (as_ids or allow_special):
-        raise ValueError("--steps goes with neither --ids nor --allow-special. It prints each piece's IDs anyway.")
-    whole = inputs.single(text, files, encoding).text()
-    tokenizer = load(source, pattern, revision)
+        raise ArgumentError("--steps goes with neither --ids nor --allow-special. It prints each piece's IDs anyway.")
+    whole, _ = inputs.one_text()
+    tokenizer = loader.load()
     tokens = []
     if not steps:
         tokens = tokenizer.tokens(whole, allowed_special="all" if allow_special else set(), disallowed_special=())
@@ -64,7 +57,7 @@ def show(
         segments = pen.tokens(layout.lay_out(whole, tokens), [token.id for token in tokens], as_ids)
     if as_json:
         lost = {"unknown": unknown.characters} if unknown.characters else {}
-        output.json_line({"tokenizer": tokenizer.name, "count": count, **lost, **details})
+        output.json_line({"tokenizer": tokenizer.name, "count": count, **lost, **details, **inputs.unread()})
     else:
         share = f", {unknown.characters} of {len(whole)} characters unknown" if unknown.characters else ""
         summary = f"{output.counted(count, 'token')}{share} ({output.one_line(tokenizer.name)})"

@@ -122,7 +122,8 @@ impl Strings {
         memory::reserve(&mut rows, self.chunks.iter().map(|chunk| chunk.slots().len()).sum())?;
         for chunk in &self.chunks {
             for slot in chunk.slots() {
-                let malformed = || Error::Invalid(format!("the Arrow column is malformed at index {}", rows.len()));
+                let malformed =
+                    || Error::Invalid(format!("the Arrow column is malformed at index {}", rows.len()).into());
                 // SAFETY: the chunk is a live array of this kind, and has this slot.
                 rows.push(unsafe { value(self.kind, chunk, slot) }.ok_or_else(malformed)?);
             }

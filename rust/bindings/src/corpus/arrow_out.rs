@@ -6,13 +6,13 @@ use arrow_schema::ffi::FFI_ArrowSchema;
 use arrow_schema::{DataType, Field};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyCapsule, PyList};
 use tokenwerk::{Error, Policy, Result, Text, memory, records};
 
 use super::arrow_abi::{Owned, Values};
 use super::arrow_in::Strings;
-use crate::convert;
 use crate::engine::Engine;
+use crate::{convert, objects, texts};
 
 #[pyclass(frozen, module = "tokenwerk._native")]
 pub struct ArrowColumn {
@@ -63,6 +63,14 @@ pub fn count_arrow(engine: &Engine, column: &Bound<PyAny>, threads: Option<usize
     })
 }
 
+#[pyfunction]
+#[pyo3(signature = (column, rows_before, /))]
+pub fn column_pieces<'py>(column: &Bound<'py, PyAny>, rows_before: u64) -> PyResult<Bound<'py, PyList>> {
+    let (py, strings) = (column.py(), Strings::import(column)?);
+    let rows = (rows_before + 1..).zip(strings.rows().map_err(convert::error)?);
+    objects::list(py, rows.map(|(row, value)| texts::piece(py, records::column_text(value), row, true)))
+}
+
 /// Makes a column with the same length and nulls, without the GIL.
 ///
 /// `work` sees a null as an empty text, and gives the new column's values and child.
@@ -80,7 +88,8 @@ fn map_column(
         memory::reserve(&mut texts, rows.len())?;
         for (index, row) in rows.into_iter().enumerate() {
             let text = records::utf8(row.unwrap_or_default());
-            let text = text.ok_or_else(|| Error::Invalid(format!("the string at index {index} is not UTF-8")))?;
+            let text =
+                text.ok_or_else(|| Error::Invalid(format!("the string at index {index} is not UTF-8").into()))?;
             texts.push(Text::from(text));
         }
         let (values, child) = work(&texts, check)?;

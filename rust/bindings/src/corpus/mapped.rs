@@ -9,7 +9,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use super::packer::os_error;
+use crate::errors::os_error;
 
 /// A file's bytes as a read-only buffer.
 ///
@@ -23,7 +23,7 @@ impl MappedFile {
     #[pyo3(signature = (path, /))]
     fn new(py: Python, path: PathBuf) -> PyResult<Self> {
         let mapped = py.detach(|| MmapOptions::new().map_raw_read_only(&File::open(&path)?));
-        mapped.map(Self).map_err(os_error)
+        mapped.map(Self).map_err(|error| os_error(&error))
     }
 
     /// # Safety

@@ -3,7 +3,6 @@
 mod arrow_abi;
 mod arrow_in;
 mod arrow_out;
-mod files;
 mod mapped;
 mod packer;
 
@@ -13,13 +12,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<arrow_out::ArrowColumn>()?;
     module.add_function(wrap_pyfunction!(arrow_out::count_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(arrow_out::encode_arrow, module)?)?;
-    module.add_class::<files::Layout>()?;
-    module.add_class::<files::RecordReader>()?;
-    module.add_function(wrap_pyfunction!(files::is_compressed, module)?)?;
-    module.add_function(wrap_pyfunction!(files::is_json_lines, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow_out::column_pieces, module)?)?;
     module.add_class::<mapped::MappedFile>()?;
     module.add_function(wrap_pyfunction!(mapped::crc32, module)?)?;
     module.add_class::<packer::Packer>()?;
-    module.add_function(wrap_pyfunction!(packer::cores, module)?)?;
-    module.add("BadRecord", module.py().get_type::<packer::BadRecord>())
+    module.add_function(wrap_pyfunction!(packer::cores, module)?)
 }

@@ -1,28 +1,30 @@
 //! The writer of one shard.
 
+use std::mem;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use std::{io, mem};
 
-use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use tokenwerk::corpus::{self, Failure, Settings};
 use tokenwerk::{Error, Result, parallel};
 
 use super::arrow_in::Strings;
-use super::files::{RecordReader, exclusive};
 use crate::convert;
 use crate::engine::Engine;
+use crate::errors::{exception, os_error};
 use crate::guarded;
-
-pyo3::create_exception!(tokenwerk._native, BadRecord, PyValueError);
+use crate::texts::{RecordReader, exclusive};
 
 /// How often the work takes the GIL, to report progress and notice Ctrl-C.
 const REPORT_EVERY: Duration = Duration::from_millis(50);
 
 /// Tokens, sources, skipped records and checksums.
 type Summary = (u64, Vec<(usize, u64)>, Vec<(usize, u64, String)>, [u32; 3]);
+
+/// The input and the number of the bad record that stopped the work, and what is wrong with it.
+type Stopped = Option<(usize, u64, Py<PyAny>)>;
 
 /// Unlike Python's count, this one heeds a container's quota.
 #[pyfunction]
@@ -51,12 +53,12 @@ impl Packer {
         threads: usize,
     ) -> PyResult<Self> {
         let settings = Settings { bos: frame.0, eos: frame.1, narrow, may_skip, threads };
-        let packer = corpus::Packer::create(&paths, settings).map_err(os_error)?;
+        let packer = corpus::Packer::create(&paths, settings).map_err(|error| os_error(&error))?;
         Ok(Self { engine, advance, open: Some(packer).into() })
     }
 
     #[pyo3(signature = (readers, until, /))]
-    fn add_files(&self, py: Python, readers: Vec<(usize, Py<RecordReader>)>, until: Option<u64>) -> PyResult<()> {
+    fn add_files(&self, py: Python, readers: Vec<(usize, Py<RecordReader>)>, until: Option<u64>) -> PyResult<Stopped> {
         let held = readers.iter().map(|(input, reader)| Ok((*input, exclusive(&reader.get().0)?)));
         let mut held = held.collect::<PyResult<Vec<_>>>()?;
         let readers = held.iter_mut().map(|(input, reader)| (*input, &mut **reader)).collect();
@@ -65,7 +67,7 @@ impl Packer {
     }
 
     #[pyo3(signature = (input, rows_before, column, /))]
-    fn add_column(&self, input: usize, rows_before: u64, column: &Bound<PyAny>) -> PyResult<()> {
+    fn add_column(&self, input: usize, rows_before: u64, column: &Bound<PyAny>) -> PyResult<Stopped> {
         let strings = Strings::import(column)?;
         let (tokenizer, rows) = (&self.engine.get().tokenizer, strings.rows().map_err(convert::error)?);
         self.run(column.py(), |packer, advance| packer.add_rows(tokenizer, input, rows_before, &rows, advance))
@@ -73,9 +75,8 @@ impl Packer {
 
     fn finish(&self, py: Python) -> PyResult<Summary> {
         let packer = exclusive(&self.open)?.take().ok_or_else(closed)?;
-        let summary = py.detach(|| packer.finish()).map_err(os_error)?;
-        let skipped = summary.skipped.into_iter().map(|bad| (bad.input, bad.record, bad.reason)).collect();
-        Ok((summary.tokens, summary.sources, skipped, summary.checksums))
+        let summary = py.detach(|| packer.finish()).map_err(|error| os_error(&error))?;
+        Ok((summary.tokens, summary.sources, summary.skipped, summary.checksums))
     }
 
     fn close(&self) -> PyResult<()> {
@@ -89,7 +90,7 @@ impl Packer {
         &self,
         py: Python,
         work: impl FnOnce(&mut corpus::Packer, &mut dyn FnMut(u64) -> Result<()>) -> Result<(), Failure> + Send,
-    ) -> PyResult<()> {
+    ) -> PyResult<Stopped> {
         let mut open = exclusive(&self.open)?;
         let packer = open.as_mut().ok_or_else(closed)?;
         let report = |py: Python, bytes: u64| {
@@ -107,22 +108,14 @@ impl Packer {
             })
         });
         match outcome {
-            Ok(()) => report(py, unreported),
+            Ok(()) => report(py, unreported).map(|()| None),
             Err(Failure::Engine(error)) => Err(raised.unwrap_or_else(|| convert::error(error))),
-            Err(Failure::Write(error)) => Err(os_error(error)),
-            Err(Failure::Record(bad)) => Err(BadRecord::new_err((bad.input, bad.record, bad.reason))),
+            Err(Failure::Write(error)) => Err(os_error(&error)),
+            Err(Failure::Record(bad)) => Ok(Some((bad.input, bad.record, exception(py, bad.fault.error())?.unbind()))),
         }
     }
 }
 
 fn closed() -> PyErr {
     PyRuntimeError::new_err("the shard is closed")
-}
-
-/// PyO3's own conversion leaves `errno` unset, and callers tell a full disk by it.
-pub fn os_error(error: io::Error) -> PyErr {
-    let Some(code) = error.raw_os_error() else { return error.into() };
-    let message = error.to_string().replace(&format!(" (os error {code})"), "");
-    // The fourth argument is a Windows error code, from which Python derives `errno` there.
-    PyOSError::new_err((code, message, None::<u8>, code))
 }

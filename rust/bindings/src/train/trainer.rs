@@ -1,8 +1,6 @@
-//! Feeds a Python iterable of texts and paths to a trainer.
+//! Feeds a Python iterable of texts and readers to a trainer.
 
-use std::path::PathBuf;
-
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use tokenwerk::parallel;
@@ -13,6 +11,7 @@ use super::reporter::Reporter;
 use crate::convert;
 use crate::engine::Engine;
 use crate::guarded::{self, Items};
+use crate::texts::{RecordReader, exclusive};
 
 /// For each thread, how much is taken from the iterable before it is counted.
 const BATCH_UNITS: usize = 2 << 20;
@@ -72,21 +71,20 @@ fn form(name: &str) -> PyResult<Form> {
 
 /// The iterable runs only on the calling thread, as a database cursor may need it to.
 #[pyfunction]
-#[pyo3(signature = (items, field, options, report, /))]
+#[pyo3(signature = (items, options, report, /))]
 pub fn train(
     items: &Bound<'_, PyAny>,
-    field: &str,
     options: TrainingOptions,
     report: Option<Py<PyAny>>,
 ) -> PyResult<(Engine, usize)> {
     let (py, options, mut reporter) = (items.py(), options.parse()?, Reporter::new(report));
     let batch_units = BATCH_UNITS * options.threads;
     let mut trainer = Trainer::new(options).map_err(convert::error)?;
-    let mut items = Items::of(items)?.enumerate().fuse();
+    let mut items = Items::of(items)?.fuse();
     loop {
-        let (mut strings, mut paths, mut units) = (Vec::new(), Vec::new(), 0);
+        let (mut strings, mut readers, mut units) = (Vec::new(), Vec::new(), 0);
         while units < batch_units
-            && let Some((index, item)) = items.next()
+            && let Some(item) = items.next()
         {
             units += ITEM_UNITS;
             match item?.cast_into::<PyString>() {
@@ -95,7 +93,11 @@ pub fn train(
                     convert::reserve(&mut strings, 1)?;
                     strings.push(string);
                 }
-                Err(other) => paths.push(path(&other.into_inner(), index)?),
+                Err(other) => match other.into_inner() {
+                    // `None` asks for what has come so far to be counted now.
+                    other if other.is_none() => break,
+                    reader => readers.push(reader.cast_into::<RecordReader>()?),
+                },
             }
         }
         if units == 0 {
@@ -104,23 +106,14 @@ pub fn train(
         // Empty texts make no progress to report.
         guarded::check_signals(py)?;
         let texts = convert::texts(&strings)?;
+        let mut held = readers.iter().map(|reader| exclusive(&reader.get().0)).collect::<PyResult<Vec<_>>>()?;
+        let readers = held.iter_mut().map(|reader| &mut **reader).collect();
         reporter.run(py, |report| {
             trainer.add_texts(&texts, &mut *report)?;
-            trainer.add_files(&paths, field, report)
+            trainer.add_files(readers, report)
         })?;
     }
     let trained = reporter.run(py, |report| trainer.finish(report))?;
     reporter.flush(py)?;
     Ok((Engine::compile(py, trained.spec)?, trained.missing))
-}
-
-/// A missing file is refused at once, and not after all the files before it have been read.
-fn path(item: &Bound<'_, PyAny>, index: usize) -> PyResult<PathBuf> {
-    if !item.get_type().hasattr("__fspath__")? {
-        let kind = item.get_type().name()?;
-        return Err(PyTypeError::new_err(format!("item {index} of texts is {kind}; pass a str, or a Path for a file")));
-    }
-    let name = guarded::fspath(item)?;
-    guarded::call(&guarded::import(item.py(), c"os")?.getattr("stat")?, (name.clone(),))?;
-    name.extract()
 }

@@ -53,7 +53,9 @@ impl Batch {
         let tokens = match encoded {
             Ok(Ok(())) => Ok(self.ids.len() - start),
             // The encoder's message may quote the text.
-            Ok(Err(Error::Invalid(message))) => Err(Fault::quoting(REFUSED, message)),
+            Ok(Err(error @ (Error::Argument(_) | Error::Invalid(_) | Error::Limit { .. }))) => {
+                Err(Fault::quoting(REFUSED, error))
+            }
             Ok(Err(error)) => return Err(error),
             Err(fault) => Err(fault),
         };

@@ -11,7 +11,7 @@ use super::npy::{UINT16, UINT32};
 use super::shard::{Shard, Summary};
 use crate::cache::Cache;
 use crate::parallel::in_order;
-use crate::records::{BLOCK_BYTES, BLOCK_RECORDS, Block, RECORD_BYTES, Reader, Record, utf8};
+use crate::records::{BLOCK_BYTES, BLOCK_RECORDS, Block, Reader, Record, column_text};
 use crate::{Encoder, Error, Policy, Result, Tokenizer};
 
 /// How much text beyond ordinary blocks is let in before the threads must finish what they hold.
@@ -125,7 +125,7 @@ impl Packer {
         let work = |encoder: &mut Encoder, (first_row, size, run): (u64, usize, &[Option<&[u8]>])| {
             let mut batch = Batch::new(input, size, size as u64);
             for (line, &value) in (first_row..).zip(run) {
-                let text = row_text(value).map_err(Into::into);
+                let text = column_text(value);
                 batch.add(encoder, &settings, Record { text, line, first: true, last: true }, None)?;
             }
             Ok(Outcome::Encoded(batch))
@@ -172,12 +172,4 @@ impl Packer {
     pub fn finish(self) -> io::Result<Summary> {
         self.shard.finish()
     }
-}
-
-fn row_text(value: Option<&[u8]>) -> Result<&str, String> {
-    let value = value.ok_or("the value is null")?;
-    if value.len() > RECORD_BYTES {
-        return Err(format!("the value is longer than the limit of {} MiB; split it", RECORD_BYTES >> 20));
-    }
-    Ok(utf8(value).ok_or("the value is not UTF-8")?)
 }

@@ -13,7 +13,7 @@ pub struct BadRecord {
     pub input: usize,
     /// The line or row, counted from 1.
     pub record: u64,
-    pub reason: String,
+    pub fault: Fault,
 }
 
 #[derive(Debug, Default)]
@@ -21,7 +21,8 @@ pub struct Summary {
     pub tokens: u64,
     /// The inputs that gave documents, in order, and how many each gave.
     pub sources: Vec<(usize, u64)>,
-    pub skipped: Vec<BadRecord>,
+    /// The input and the number of each record that was left out, and the reason, which quotes nothing of it.
+    pub skipped: Vec<(usize, u64, String)>,
     /// The CRC-32 of the files of IDs, offsets and records.
     pub checksums: [u32; 3],
 }
@@ -80,9 +81,9 @@ impl Shard {
 
     fn skip(&mut self, input: usize, record: u64, fault: Fault) -> Result<(), Failure> {
         if self.summary.skipped.len() == self.may_skip {
-            return Err(Failure::Record(BadRecord { input, record, reason: fault.message() }));
+            return Err(Failure::Record(BadRecord { input, record, fault }));
         }
-        self.summary.skipped.push(BadRecord { input, record, reason: fault.reason() });
+        self.summary.skipped.push((input, record, fault.reason()));
         Ok(self.open_document.take().map_or(Ok(()), |start| self.ids.rewind(start))?)
     }
 

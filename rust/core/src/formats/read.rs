@@ -6,6 +6,7 @@ use super::settings::Settings;
 use super::tokenizer_json::Added;
 use super::{Format, Usage, bare, in_file, ranks, sentencepiece, tekken, tokenizer_json};
 use crate::Result;
+use crate::error::argument;
 use crate::error::{excerpt, invalid};
 use crate::spec::{AddedToken, Matching, Spec, Spellings, Template, known};
 
@@ -37,14 +38,16 @@ pub fn read(
     };
     let settings = Settings::read(companions)?;
     if pattern.is_some() && !matches!(format, Format::Ranks | Format::VocabJson) {
-        return Err(invalid!("pattern= is for a rank file or a vocab.json; this format has its own way to split text"));
+        return Err(
+            argument!(["pattern="] " is for a rank file or a vocab.json; this format has its own way to split text"),
+        );
     }
     let pattern = pattern.map(known::resolve).transpose()?;
     let (mut usage, mut own_settings) = (Usage::default(), None);
     let mut spec = match (format, pattern, companions.merges) {
         (Format::Ranks, Some(pattern), _) => Spec::from_ranks(ranks::read(file)?, pattern, Vec::new()),
         (Format::Ranks, None, _) => {
-            return Err(invalid!("a rank file does not say how to split text; pass the model's own pattern="));
+            return Err(argument!("a rank file does not say how to split text; pass the model's own "["pattern="]));
         }
         (Format::VocabJson, _, Some(merges)) => bare::read_bpe(file, merges, pattern, &settings)?,
         (Format::VocabJson, _, None) => return Err(invalid!("a vocab.json needs its merges.txt beside it")),

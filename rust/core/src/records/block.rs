@@ -4,21 +4,22 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Fault, Layout, RECORD_BYTES, json};
-use crate::Result;
-use crate::error::invalid;
-
-pub(super) const BOM: &[u8] = "\u{FEFF}".as_bytes();
+use super::fault::Fault;
+use super::json;
+use super::layout::Layout;
+use super::text::{BOM, RECORD_BYTES, not_utf8, too_long, utf8};
+use crate::{Error, Place, Result};
 
 /// A document, or a piece of a long plain one that was cut at seams.
 #[derive(Debug)]
 pub struct Record<'a> {
     /// The text, or what is wrong with the record.
     pub text: Result<&'a str, Fault>,
-    /// The line on which the document begins, counted from 1.
+    /// The line on which the document begins, or its number in a JSON array, counted from 1.
     pub line: u64,
-    /// Whether this piece begins its document, and whether it ends it.
+    /// Whether this piece begins its document.
     pub first: bool,
+    /// Whether this piece ends its document.
     pub last: bool,
 }
 
@@ -29,6 +30,7 @@ pub(super) struct Span {
     pub last: bool,
 }
 
+/// Some records of one file, read but not yet parsed.
 pub struct Block {
     pub(super) path: Arc<Path>,
     pub(super) layout: Layout,
@@ -53,38 +55,33 @@ impl Block {
         self.spans.iter().try_for_each(|&Span { ref bytes, line, first, last }| {
             let bytes = &self.bytes[bytes.clone()];
             let mut visit = |text: Result<&str, Fault>| each(Record { text, line, first, last });
+            // Files that were joined have byte-order marks on later lines too.
+            let unmarked = bytes.strip_prefix(BOM).unwrap_or(bytes);
             match &self.layout {
-                layout if bytes.len() > RECORD_BYTES => visit(Err(too_long(layout).into())),
-                Layout::JsonLines(field) => {
-                    // Files that were joined have byte-order marks on later lines too.
-                    let line = bytes.strip_prefix(BOM).unwrap_or(bytes);
-                    if line.trim_ascii_start().is_empty() { Ok(()) } else { json::with_field(line, field, visit) }
+                Layout::Whole | Layout::Separated(_) if bytes.len() > RECORD_BYTES => {
+                    visit(Err(too_long("the document runs past", None, " with no place to cut it exactly")))
                 }
-                _ => visit(utf8(bytes).ok_or_else(not_utf8)),
+                Layout::Whole | Layout::Separated(_) => visit(utf8(bytes).ok_or_else(not_utf8)),
+                _ if bytes.len() > RECORD_BYTES => visit(Err(too_long("the record is longer than", None, ""))),
+                _ if unmarked.trim_ascii_start().is_empty() => Ok(()),
+                Layout::Lines => visit(utf8(unmarked).ok_or_else(not_utf8)),
+                Layout::JsonLines(field) => {
+                    json::with_field(unmarked, field, "JSON Lines has one object on each line", visit)
+                }
+                Layout::Json(field) => json::with_field(unmarked, field, "a record is a JSON object", visit),
             }
         })
     }
 
-    /// Visits the text of each record. A bad record is an error that names its file and line.
-    pub fn texts(&self, mut each: impl FnMut(&str) -> Result<()>) -> Result<()> {
-        self.records(|Record { text, line, .. }| {
-            each(text.map_err(|fault| invalid!("{:?}, line {line}: {}", self.path, fault.message()))?)
-        })
+    /// The error for a fault in the record with this number. It names the file and the record.
+    pub fn error_in(&self, record: u64, cause: Error) -> Error {
+        cause.at(Place { path: self.path.to_path_buf(), record: self.layout.unit().map(|unit| (unit, record)) })
     }
-}
 
-pub fn utf8(bytes: &[u8]) -> Option<&str> {
-    simdutf8::basic::from_utf8(bytes).ok()
-}
-
-pub(super) fn not_utf8() -> Fault {
-    String::from("the document that begins here is not UTF-8; save the file as UTF-8").into()
-}
-
-fn too_long(layout: &Layout) -> String {
-    let limit = RECORD_BYTES >> 20;
-    match layout {
-        Layout::JsonLines(_) => format!("the line is longer than the limit of {limit} MiB; split the record"),
-        _ => format!("the document runs past the limit of {limit} MiB with no place to cut it exactly; split it"),
+    /// Visits each record, and whether it continues a document. A bad one, or an error about it, stops the visit.
+    pub fn texts(&self, mut each: impl FnMut(&str, bool) -> Result<()>) -> Result<()> {
+        self.records(|Record { text, line, first, .. }| {
+            text.map_err(Fault::error).and_then(|text| each(text, !first)).map_err(|cause| self.error_in(line, cause))
+        })
     }
 }

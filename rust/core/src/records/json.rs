@@ -3,18 +3,28 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use once_cell::race::OnceBox;
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 
-use super::Fault;
-use super::block::{not_utf8, utf8};
-use crate::error::excerpt;
+use super::fault::Fault;
+use super::text::{not_utf8, utf8};
+use crate::Error;
+use crate::error::{excerpt, invalid, message};
 
-/// Calls `visit` with the text of `field`, or with what is wrong with the line.
-pub(super) fn with_field<T>(line: &[u8], field: &str, visit: impl FnOnce(Result<&str, Fault>) -> T) -> T {
-    let mut parser = serde_json::Deserializer::from_slice(line);
-    let parsed = parser.deserialize_map(Object(field)).and_then(|value| parser.end().map(|()| value));
-    let value = parsed.unwrap_or_else(|error| Err(describe(&error, line, field).into()));
+/// Calls `visit` with the text of `field`, or with what is wrong with the line. `rule` says what a record must be.
+pub(super) fn with_field<T>(line: &[u8], field: &str, rule: &str, visit: impl FnOnce(Result<&str, Fault>) -> T) -> T {
+    let finite;
+    let parsed = match parse(line, field) {
+        Err(error) if error.is_syntax() => {
+            finite = with_finite_numbers(line);
+            parse(&finite, field)
+        }
+        parsed => parsed,
+    };
+    let value = parsed.unwrap_or_else(|error| Err(describe(&error, line, field, rule).into()));
     match value.as_deref().ok().and_then(utf8) {
         Some(text) => visit(Ok(text)),
         None if utf8(line).is_none() => visit(Err(not_utf8())),
@@ -25,6 +35,26 @@ pub(super) fn with_field<T>(line: &[u8], field: &str, visit: impl FnOnce(Result<
     }
 }
 
+fn parse<'a>(line: &'a [u8], field: &str) -> serde_json::Result<Result<Cow<'a, [u8]>, Fault>> {
+    let mut parser = serde_json::Deserializer::from_slice(line);
+    parser.deserialize_map(Object(field)).and_then(|value| parser.end().map(|()| value))
+}
+
+/// Writes a plain number over each `NaN` and `Infinity`, which Python's `json` writes and serde_json refuses.
+///
+/// jiter would read those, but it refuses the lone surrogates that Python's `json` writes too.
+fn with_finite_numbers(line: &[u8]) -> Vec<u8> {
+    static STRING_OR_WORD: OnceBox<Regex> = OnceBox::new();
+    let regex = STRING_OR_WORD.get_or_init(|| {
+        let over_bytes = syntax::Config::new().unicode(false).utf8(false).dot_matches_new_line(true);
+        let built = Regex::builder().syntax(over_bytes).build(r#""(?:[^"\\]|\\.)*"?|\b(?:NaN|Infinity)\b"#);
+        built.expect("the pattern is valid").into()
+    });
+    let mut finite = line.to_vec();
+    regex.find_iter(line).filter(|found| line[found.start()] != b'"').for_each(|word| finite[word.range()].fill(b'1'));
+    finite
+}
+
 /// Replaces each lone surrogate, which an escape can spell, with one U+FFFD, as `encode` does.
 fn without_surrogates(value: &[u8]) -> String {
     let pieces =
@@ -32,18 +62,18 @@ fn without_surrogates(value: &[u8]) -> String {
     pieces.flatten().collect()
 }
 
-fn describe(error: &serde_json::Error, line: &[u8], field: &str) -> String {
+fn describe(error: &serde_json::Error, line: &[u8], field: &str, rule: &str) -> Error {
     if !line.trim_ascii_start().starts_with(b"{") {
-        return "JSON Lines has one object on each line, but this line does not begin with {".into();
+        return invalid!("{rule}, but this one does not begin with {{");
     }
     if error.is_data() {
         // The parser's own message would quote the value.
-        return format!("expected a string in the field {field:?}");
+        return invalid!("expected a string in the field {field:?}");
     }
     // The parser sees one line, so its own line number would mislead.
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    format!("not a whole JSON object: {cause} at byte {}", error.column())
+    invalid!("not a whole JSON object: {cause} at byte {}", error.column())
 }
 
 struct Object<'a>(&'a str);
@@ -64,14 +94,14 @@ impl<'de> Visitor<'de> for Object<'_> {
                     others.push(key);
                 }
             } else if value.replace(Ok(map.next_value_seed(Bytes)?)).is_some() {
-                value = Some(Err(format!("the field {field:?} occurs twice").into()));
+                value = Some(Err(invalid!("the field {field:?} occurs twice").into()));
             }
         }
         Ok(value.unwrap_or_else(|| {
             let reason = format!("there is no field {field:?}");
             let others = others.iter().map(excerpt).collect::<Vec<_>>().join(", ");
-            let message = format!("{reason} among [{others}]; name the field with the text");
-            Err(Fault::quoting(reason, message))
+            let message = message!("{reason} among [{others}]; name the one that holds the text with "["field="]);
+            Err(Fault::quoting(reason, Error::Invalid(message)))
         }))
     }
 }

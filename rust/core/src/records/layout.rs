@@ -1,20 +1,19 @@
 //! How a file is divided into documents.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 
-use super::stream::{has_extension, is_compressed};
 use crate::Result;
-use crate::error::invalid;
+use crate::error::argument;
 
 const SEPARATOR_BYTES: usize = 1024;
 /// The most that a separator can match, when each of its newlines is a CRLF.
 pub(super) const LONGEST_BREAK: usize = 2 * SEPARATOR_BYTES;
 
+/// How a file is divided into documents.
 #[derive(Debug, Clone)]
 pub enum Layout {
     /// The file is one document.
@@ -23,6 +22,10 @@ pub enum Layout {
     Separated(Arc<Regex>),
     /// Each line that is not blank is an object, and this field of it is a document.
     JsonLines(Arc<str>),
+    /// The file is an array of objects, or objects one after another, and this field of each is a document.
+    Json(Arc<str>),
+    /// Each line that is not blank is a document. As in JSON Lines, LF, CRLF and CR all end a line.
+    Lines,
 }
 
 impl Layout {
@@ -30,34 +33,41 @@ impl Layout {
     pub fn text(separator: Option<&str>) -> Result<Self> {
         let Some(separator) = separator else { return Ok(Self::Whole) };
         if !(1..=SEPARATOR_BYTES).contains(&separator.len()) {
-            return Err(invalid!("a separator must have 1 to {SEPARATOR_BYTES} bytes, not {}", separator.len()));
+            let len = separator.len();
+            return Err(argument!(["separator"] " must have 1 to {SEPARATOR_BYTES} bytes, not {len}"));
         }
         let pattern = regex_syntax::escape(&separator.replace("\r\n", "\n")).replace('\n', r"\r?\n");
-        let regex = Regex::new(&pattern).map_err(|error| invalid!("the separator cannot be used: {error}"))?;
+        let regex = Regex::new(&pattern).map_err(|error| argument!(["separator"] " cannot be used: {error}"))?;
         Ok(Self::Separated(regex.into()))
     }
 
-    pub fn json_lines(field: &str) -> Self {
-        Self::JsonLines(field.into())
+    /// What a record's number counts, unless the file is one document.
+    pub fn unit(&self) -> Option<&'static str> {
+        match self {
+            Self::Whole => None,
+            Self::Json(_) => Some("record"),
+            Self::Separated(_) | Self::JsonLines(_) | Self::Lines => Some("line"),
+        }
     }
 
-    /// Whether the name ends in `.jsonl`, `.ndjson` or `.json`, before any extension for compression.
-    pub fn is_json_lines(path: &Path) -> bool {
-        let inner = path.file_stem().filter(|_| is_compressed(path)).map_or(path, Path::new);
-        has_extension(inner, &["jsonl", "ndjson", "json"])
+    /// Whether each record is one line, which cannot be taken in pieces.
+    pub(super) fn has_lines(&self) -> bool {
+        !matches!(self, Self::Whole | Self::Separated(_))
     }
 
-    /// JSON Lines where the name says so, and otherwise one whole text.
-    pub fn by_name(path: &Path, field: &str) -> Self {
-        if Self::is_json_lines(path) { Self::json_lines(field) } else { Self::Whole }
-    }
-
-    /// The first break between records at or after `from`.
-    pub(super) fn find_break(&self, bytes: &[u8], from: usize) -> Option<Range<usize>> {
+    /// The first break between records at or after `from`. More bytes may follow, unless `is_all`.
+    pub(super) fn find_break(&self, bytes: &[u8], from: usize, is_all: bool) -> Option<Range<usize>> {
         match self {
             Self::Whole => None,
             Self::Separated(regex) => regex.find(Input::new(bytes).range(from..)).map(|found| found.range()),
-            Self::JsonLines(_) => memchr::memchr(b'\n', &bytes[from..]).map(|at| from + at..from + at + 1),
+            _ => {
+                let at = from + memchr::memchr2(b'\n', b'\r', &bytes[from..])?;
+                match bytes[at..] {
+                    [b'\r', b'\n', ..] => Some(at..at + 2),
+                    [b'\r'] if !is_all => None,
+                    _ => Some(at..at + 1),
+                }
+            }
         }
     }
 }

@@ -19,8 +19,6 @@ mod tests;
 mod unigram;
 mod words;
 
-use std::path::PathBuf;
-
 use alphabet::{Alphabet, chars_in};
 use counts::Counts;
 use lexicon::Lexicon;
@@ -34,6 +32,7 @@ pub use steps::{Merge, PieceMerges, merge_steps, token_merges};
 use words::Words;
 
 use crate::error::invalid;
+use crate::records::Reader;
 use crate::spec::Spec;
 use crate::{Result, Text};
 
@@ -69,15 +68,14 @@ impl Trainer {
         Ok(())
     }
 
-    /// Reads files of text or JSON Lines, as their names say. `field` holds the text of a record.
+    /// Counts all that these readers have left.
     pub fn add_files(
         &mut self,
-        paths: &[PathBuf],
-        field: &str,
+        readers: Vec<&mut Reader>,
         mut report: impl FnMut(Progress) -> Result<()>,
     ) -> Result<()> {
         let watch = Watch::new(self.read, &mut report);
-        self.counter.add_files(paths, field, &watch)?;
+        self.counter.add_files(readers, &watch)?;
         self.read = watch.progress();
         Ok(())
     }

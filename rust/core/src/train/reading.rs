@@ -1,7 +1,6 @@
 //! Spreading texts and files over threads, in jobs of a size that keeps memory small and interrupts quick.
 
 use std::iter;
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::counts::{Counts, SharedCounts};
@@ -9,7 +8,7 @@ use super::cutter::{Cutter, Scratch};
 use super::options::Options;
 use super::progress::Watch;
 use crate::parallel::lock;
-use crate::records::{self, Block, Layout, Record};
+use crate::records::{Block, Reader};
 use crate::tables::classes;
 use crate::{Result, Text, parallel};
 
@@ -58,9 +57,9 @@ impl Counter {
         self.counts.check_size()
     }
 
-    pub fn add_files(&self, paths: &[PathBuf], field: &str, watch: &Watch) -> Result<()> {
-        let files = paths.iter().map(|path| (path.clone(), Layout::by_name(path, field)));
-        let blocks = records::blocks(files, &|text| Some(last_cut(text.into())));
+    pub fn add_files(&self, readers: Vec<&mut Reader>, watch: &Watch) -> Result<()> {
+        let seam = &|text: &str| Some(last_cut(text.into()));
+        let blocks = readers.into_iter().flat_map(|reader| reader.blocks(seam));
         let work = |(): &mut (), block: Result<Block>| {
             let block = block?;
             let stored = block.stored_size();
@@ -68,11 +67,9 @@ impl Counter {
                 return Ok((stored, Some(block)));
             }
             self.with_scratch(|scratch| {
-                block.records(|Record { text, first, .. }| {
-                    // The other visitor names the file and the line of a bad record.
-                    let Ok(text) = text else { return block.texts(|_| Ok(())) };
+                block.texts(|text, is_continued| {
                     stretches(text.into()).try_for_each(|(text, continued)| {
-                        self.cutter.count(text, continued || !first, scratch, &self.counts)
+                        self.cutter.count(text, continued || is_continued, scratch, &self.counts)
                     })
                 })
             })?;
@@ -81,7 +78,7 @@ impl Counter {
         parallel::in_order(blocks, self.threads, Default::default, work, |(stored, huge)| {
             // A huge line of JSON is shared out from this thread, which is the one that notices an interrupt.
             if let Some(block) = huge {
-                block.texts(|text| self.add_texts(&[text.into()], |_| watch.check()))?;
+                block.texts(|text, _| self.add_texts(&[text.into()], |_| watch.check()))?;
             }
             self.counts.check_size()?;
             watch.advance(stored)

@@ -6,12 +6,14 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
-from . import _model_files, _native
-from ._model_files import CHAT_TEMPLATE, TOKENIZER, TOKENIZER_CONFIG, UNFINISHED
-from ._storage import read_local, replace_together, write_output
+from .. import _native
+from .._errors import ArgumentError, UnsupportedError
+from . import folders
+from .folders import CHAT_TEMPLATE, TOKENIZER, TOKENIZER_CONFIG, UNFINISHED
+from .storage import read_local, replace_together, write_output
 
 if TYPE_CHECKING:
-    from ._config import Config
+    from .._config import Config
 
 _FORMAT_BY_ENDING = {".json": "json", ".tiktoken": "ranks"}
 UNWRITTEN_ENDINGS = (".model", ".txt", ".bpe", ".gguf", ".pkl", ".yaml")
@@ -25,7 +27,7 @@ def save(
     ending = "" if os.path.isdir(path) else os.path.splitext(path)[1].lower()
     names_a_file = ending in UNWRITTEN_ENDINGS or (os.path.exists(path) and not os.path.isdir(path))
     if format is None and names_a_file and ending not in _FORMAT_BY_ENDING:
-        raise ValueError(
+        raise ArgumentError(
             f"{path} does not say what to write: name it *.json for a tokenizer.json, *.tiktoken for a rank file, or a "
             "folder"
         )
@@ -35,7 +37,9 @@ def save(
         files = dict.fromkeys(replaced_in(folder)) | _folder_files(engine, config)
         replace_together(folder, files, TOKENIZER, UNFINISHED)
     elif not force and holds_something_else(path):
-        raise ValueError(f"{path} exists and is not a tokenizer.json or a rank file; remove it, or choose another name")
+        raise ArgumentError(
+            f"{path} exists and is not a tokenizer.json or a rank file; remove it, or choose another name"
+        )
     else:
         write_output(path, _native.to_rank_file(engine) if format == "ranks" else _lone_file(engine, config, path))
 
@@ -43,7 +47,7 @@ def save(
 def replaced_in(folder: str) -> list[str]:
     """The files that saving to this folder replaces or removes. An old template would pass for the new tokenizer's."""
     present = [name for name in (TOKENIZER, TOKENIZER_CONFIG) if os.path.lexists(os.path.join(folder, name))]
-    return [*present, *_model_files.template_files(folder)]
+    return [*present, *folders.template_files(folder)]
 
 
 def holds_something_else(path: str) -> bool:
@@ -66,11 +70,13 @@ def _lone_file(engine: _native.Engine, config: Config, path: str) -> bytes:
     if _differences(engine, config, data, {}, {}):
         data = _native.to_tokenizer_json(engine, _json(_settings(engine, config)))
         if differences := _differences(engine, config, data, {}, {}):
-            raise ValueError(f"{path} cannot hold this tokenizer exactly: it would load with another {differences}")
+            raise UnsupportedError(
+                f"{path} cannot hold this tokenizer exactly: it would load with another {differences}"
+            )
     if has_settings_beside(path):
-        beside = _model_files.read_settings(folder), _model_files.read_templates(folder)
+        beside = folders.read_settings(folder), folders.read_templates(folder)
         if differences := _differences(engine, config, data, *beside):
-            raise ValueError(
+            raise ArgumentError(
                 f"With the settings that lie beside it, {path} would load with another {differences}; save to its "
                 "folder, which replaces them too, or choose another name"
             )
@@ -80,7 +86,7 @@ def _lone_file(engine: _native.Engine, config: Config, path: str) -> bytes:
 def has_settings_beside(path: str) -> bool:
     """Whether a tokenizer.json at this path would be read with files that are there already."""
     folder, name = os.path.split(path)
-    return name == TOKENIZER and bool(_model_files.read_settings(folder) or _model_files.template_files(folder))
+    return name == TOKENIZER and bool(folders.read_settings(folder) or folders.template_files(folder))
 
 
 def _folder_files(engine: _native.Engine, config: Config) -> dict[str, bytes]:
@@ -93,7 +99,7 @@ def _folder_files(engine: _native.Engine, config: Config) -> dict[str, bytes]:
             role in ("bos_token", "eos_token", "pad_token") and _native.token_to_id(engine, roles[role]) is not None
         )
         if is_used or any(role in template for template in config.chat_templates.values()):
-            raise ValueError(
+            raise UnsupportedError(
                 f"A folder cannot hold this tokenizer exactly: its {role} {roles[role]!r} is not a special token, and "
                 "transformers would make it one. Save it as a .json file."
             )
@@ -113,7 +119,7 @@ def _folder_files(engine: _native.Engine, config: Config) -> dict[str, bytes]:
         del settings["chat_template"]
     files[TOKENIZER_CONFIG] = _json(settings)
     if differences := _differences(engine, config, data, {TOKENIZER_CONFIG: files[TOKENIZER_CONFIG]}, templates):
-        raise ValueError(f"A folder cannot hold this tokenizer exactly: it would load with another {differences}")
+        raise UnsupportedError(f"A folder cannot hold this tokenizer exactly: it would load with another {differences}")
     return files
 
 
@@ -123,7 +129,7 @@ def _differences(
     """Names all that would change if the tokenizer were loaded from these files."""
     ours, loaded = (
         {"fingerprint": _native.fingerprint(engine), **_settings(engine, config)}
-        for engine, config in [(engine, config), _model_files.parse(data, settings, templates, None, {})]
+        for engine, config in [(engine, config), folders.parse(data, settings, templates, None, {})]
     )
     return ", ".join(key for key in ours | loaded if ours.get(key) != loaded.get(key))
 

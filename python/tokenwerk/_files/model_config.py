@@ -7,7 +7,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ._storage import read_local
+from .._errors import InputError
+from .storage import read_local
 
 # Models that take more than text keep their language model's settings under one of these.
 _SECTIONS = ("text_config", "llm_config", "language_config", "encoder", "decoder")
@@ -21,11 +22,11 @@ def vocab_size(config: str | os.PathLike[str] | Mapping[str, Any]) -> int:
         try:
             fields = json.loads(read_local(name))
         except (ValueError, RecursionError) as error:
-            raise ValueError(f"{name} is not a valid config.json: {error}") from None
+            raise InputError(f"{name} is not a valid config.json: {error}", path=name) from None
     elif hasattr(config, "to_dict"):  # transformers' own classes
         fields = config.to_dict()
     sections = [*map(fields.get, _SECTIONS), fields] if isinstance(fields, Mapping) else []
     for section in sections:
         if isinstance(section, Mapping) and type(size := section.get("vocab_size")) is int:
             return size
-    raise ValueError(f"{name} has no vocab_size that is a whole number")
+    raise InputError(f"{name} has no vocab_size that is a whole number")

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._base import BaseTokenizer, checked_threads
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Work = Callable[[_native.Engine, object, int | None], _native.ArrowColumn]
 
 
-class Frames(BaseTokenizer):
-    def encode_arrow(self, column: object, *, num_threads: int | None = None) -> Any:
-        """`encode_ordinary` for each row of an Arrow string column, as a `large_list<uint32>` column. Nulls stay null.
-
-        A column of pyarrow, Polars or pandas gives one of the same library. Any other gives an object that has
-        `__arrow_c_array__`.
-        """
-        return _like(column, _native.encode_arrow(self._engine, _exportable(column), checked_threads(num_threads)))
-
-    def count_arrow(self, column: object, *, num_threads: int | None = None) -> Any:
-        """As `encode_arrow`, but gives the number of tokens in each row, as `int64`."""
-        return _like(column, _native.count_arrow(self._engine, _exportable(column), checked_threads(num_threads)))
+def mapped(work: Work, engine: _native.Engine, column: object, threads: int | None) -> Any:
+    """The result of `work` on a column, as a column of the same library."""
+    return _like(column, work(engine, _exportable(column), threads))
 
 
 def _exportable(column: object) -> object:

@@ -14,9 +14,10 @@ import huggingface_hub
 from huggingface_hub import constants, errors, hf_hub_download, hf_hub_url, model_info, snapshot_download
 from huggingface_hub.utils import filter_repo_objects, tqdm  # type: ignore[attr-defined]
 
-from ._deadline import Deadline
-from ._model_files import CHAT_TEMPLATE, MORE_CHAT_TEMPLATES, SETTINGS, TOKENIZER, TOKENIZER_CONFIG, VOCABULARIES
-from ._storage import FILE_BYTES, read_regular, write_atomically
+from .._errors import ArgumentError, InputError, Keyword, LimitError
+from .deadline import Deadline
+from .folders import CHAT_TEMPLATE, MORE_CHAT_TEMPLATES, SETTINGS, TOKENIZER, TOKENIZER_CONFIG, VOCABULARIES
+from .storage import FILE_BYTES, read_regular, write_atomically
 
 MAX_FILES = 64
 # The files that change what a repository means if it has them, so each must be cached or known to be absent.
@@ -40,7 +41,7 @@ def snapshot(repository: str, revision: str | None, offline: bool) -> Iterator[s
     The cache's revision moves to the folder only once that has loaded, so a bad update leaves the old one in use.
     """
     if revision == "":
-        raise ValueError("revision is empty; pass a branch, a tag, a commit or None")
+        raise ArgumentError(Keyword("revision"), " is empty; pass a branch, a tag, a commit or None")
     folder = _find(repository, revision, offline)
     yield folder
     commit = os.path.basename(folder)
@@ -58,10 +59,10 @@ def _find(repository: str, revision: str | None, offline: bool) -> str:
         message = f"{repository} is gated: accept its terms on the hub, then set HF_TOKEN or run `hf auth login`"
         raise PermissionError(message) from error
     except errors.RevisionNotFoundError as error:
-        raise ValueError(f"The hub repository {repository} has no revision {revision!r}") from error
+        raise ArgumentError(f"The hub repository {repository} has no revision {revision!r}") from error
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         message = f"{repository!r} is not a file, a folder or a public hub repository. If it is private, set HF_TOKEN."
-        raise ValueError(message) from error
+        raise ArgumentError(message) from error
     except errors.LocalEntryNotFoundError as error:
         cause = "tokenwerk is offline" if offline else "the hub did not serve it"
         raise FileNotFoundError(
@@ -129,11 +130,11 @@ def _from_hub(repository: str, revision: str | None) -> str:
             raise missing from failure
     wanted = _wanted(sizes)
     if not wanted:
-        raise ValueError(f"{repository} holds none of {', '.join(VOCABULARIES)}")
-    if len(wanted) > MAX_FILES or sum(sizes[name] for name in wanted) > FILE_BYTES:
-        raise ValueError(
-            f"The tokenizer files of {repository} are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
-        )
+        raise InputError(f"{repository} holds none of {', '.join(VOCABULARIES)}", path=repository)
+    for limit, amount in (MAX_FILES, len(wanted)), (FILE_BYTES, sum(sizes[name] for name in wanted)):
+        if amount > limit:
+            problem = f"{repository}'s tokenizer files are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
+            raise LimitError(problem, limit=limit, amount=amount, path=repository)
 
     def fetch() -> str:
         folder = snapshot_download(repository, revision=commit, allow_patterns=_patterns(sizes), tqdm_class=_NoBar)

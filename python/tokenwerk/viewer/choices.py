@@ -4,20 +4,21 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 
-from .. import _vocabularies
+from .._errors import ArgumentError
+from .._files import vocabularies
 from .._sources import get_tokenizer
 from .._tokenizer import Tokenizer
 
 _KEPT_LOADED = 6
 
 
-class Shelf:
+class Choices:
     """Those that the user named, then OpenAI's encodings that are on disk, then the models in the hub's cache."""
 
     def __init__(self, named: Mapping[str, Tokenizer]) -> None:
         self._named = named
-        encodings = _vocabularies.on_disk()
-        ordered = (*_vocabularies.USUAL, *encodings)
+        encodings = vocabularies.on_disk()
+        ordered = (*vocabularies.USUAL, *encodings)
         self._on_disk = {name: name for name in ordered if name in encodings} | dict(_cached_models())
         self._load: Callable[[str], Tokenizer] = lru_cache(_KEPT_LOADED)(partial(get_tokenizer, offline=True))
         self.names = list(dict.fromkeys([*named, *self._on_disk]))
@@ -26,7 +27,9 @@ class Shelf:
         if name in self._named:
             return self._named[name]
         if name not in self._on_disk:
-            raise ValueError("This viewer does not offer that tokenizer. Name it at the start: tokenwerk view -t NAME")
+            raise ArgumentError(
+                "This viewer does not offer that tokenizer. Name it at the start: tokenwerk view -t NAME"
+            )
         return self._load(self._on_disk[name])
 
 

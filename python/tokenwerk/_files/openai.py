@@ -1,5 +1,6 @@
 """OpenAI's seven encodings: the vocabulary, the split pattern and the special tokens of each."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 # These are tiktoken's spellings, since other libraries read them from `Encoding._pat_str`.
@@ -66,3 +67,18 @@ DEFINITIONS = {
     "o200k_base": Definition("o200k_base.tiktoken", _O200K_PATTERN, _O200K),
     "o200k_harmony": Definition("o200k_base.tiktoken", _O200K_PATTERN, _HARMONY, range(200013, 201088)),
 }
+
+# The encodings whose models have a chat format of their own.
+CHAT_FINGERPRINTS = {
+    "cl100k_base": "v1:e56bddd9b6c9164f87ed88c45d91c9f2b28eeb868b328ebc9be90eb5104a78e7",
+    "o200k_base": "v1:d187263a57af4bece33bf750b12aaeaa4e0bb8a18970d53c2ac99acadfaa57c0",
+    "o200k_harmony": "v1:899193f691957bfe59c58aafb4392fe48c4c7bc61096501fd6b50e2edc44bfaa",
+}
+
+
+def name_of_chat_encoding(special_tokens: Mapping[str, int], fingerprint: Callable[[], str]) -> str | None:
+    """Which of those a tokenizer is, whatever it is called. A fingerprint takes a while, so it is compared last."""
+    for name, expected in CHAT_FINGERPRINTS.items():
+        if special_tokens == DEFINITIONS[name].special_tokens() and fingerprint() == expected:
+            return name
+    return None

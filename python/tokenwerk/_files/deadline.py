@@ -7,6 +7,8 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
 
+from .._errors import ArgumentError
+
 VARIABLE = "TOKENWERK_DOWNLOAD_SECONDS"
 SECONDS = 300.0
 
@@ -52,4 +54,4 @@ def _seconds() -> float:
             return seconds
     except ValueError:
         pass
-    raise ValueError(f"{VARIABLE} must be a number of seconds above 0, not {given!r:.60}")
+    raise ArgumentError(f"{VARIABLE} must be a number of seconds above 0, not {given!r:.60}")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
-from . import _native
-from ._config import Config
-from ._storage import read_local, read_regular
-from ._tokenizer import Tokenizer
+from .. import _native
+from .._config import Config
+from .._errors import Error, InputError
+from .storage import read_local, read_regular
+
+Loaded = tuple[_native.Engine, Config]
 
 TOKENIZER, TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
 # The first of these in a folder is its vocabulary.
@@ -34,7 +36,7 @@ UNFINISHED = b"A tokenizer is being saved to this folder, or saving it was cut o
 _HALVES = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
 
 
-def load_folder(folder: str, name: str, pattern: str | None, special_tokens: dict[str, int]) -> Tokenizer:
+def load_folder(folder: str, name: str, pattern: str | None, special_tokens: dict[str, int]) -> Loaded:
     present = sorted(os.listdir(folder))
     usual = [file for file in VOCABULARIES if file in present]
     others = [file for file in present if file.endswith((".model", ".tiktoken", "-vocab.json", "encoder.json"))]
@@ -42,13 +44,11 @@ def load_folder(folder: str, name: str, pattern: str | None, special_tokens: dic
         found = (
             f"several vocabularies ({', '.join(others)}); pass one" if others else f"none of {', '.join(VOCABULARIES)}"
         )
-        raise ValueError(f"{name} holds {found}")
-    return load_file(os.path.join(folder, (usual or others)[0]), name, pattern, special_tokens, with_settings=True)
+        raise InputError(f"{name} holds {found}", path=folder)
+    return load_file(os.path.join(folder, (usual or others)[0]), pattern, special_tokens, with_settings=True)
 
 
-def load_file(
-    path: str, name: str, pattern: str | None, special_tokens: dict[str, int], *, with_settings: bool = False
-) -> Tokenizer:
+def load_file(path: str, pattern: str | None, special_tokens: dict[str, int], *, with_settings: bool = False) -> Loaded:
     """With `with_settings`, and for a bare vocabulary, the settings beside the file may add tokens to it.
 
     Otherwise the file keeps its own pipeline. Only under the name tokenizer.json does it take roles and templates from
@@ -57,10 +57,10 @@ def load_file(
     before, data, folder = os.stat(path), read_local(path), os.path.dirname(path)
     try:
         if data == UNFINISHED:
-            raise ValueError("saving to this folder is under way or was cut off; save the tokenizer again")
+            raise InputError("saving to this folder is under way or was cut off; save the tokenizer again")
         kind = _native.format_of(data)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    except Error as error:
+        raise error.at(path) from None
     companions, templates = {}, {}
     if kind == "Merges" and (vocab := _other_half(path, 1)):
         data, companions["merges.txt"] = read_local(vocab), data
@@ -74,12 +74,11 @@ def load_file(
         if not os.path.samestat(before, after := os.stat(path)) or (
             after.st_size and before.st_mtime != after.st_mtime
         ):
-            raise ValueError(f"{path} was replaced while it was being read; load it again")
+            raise InputError(f"{path} was replaced while it was being read; load it again", path=path)
     try:
-        engine, config = parse(data, companions, templates, pattern, special_tokens, only_usage=not with_settings)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    return Tokenizer(name, engine, config)
+        return parse(data, companions, templates, pattern, special_tokens, only_usage=not with_settings)
+    except Error as error:
+        raise error.at(path) from None
 
 
 def parse(
@@ -90,7 +89,7 @@ def parse(
     special_tokens: dict[str, int],
     *,
     only_usage: bool = False,
-) -> tuple[_native.Engine, Config]:
+) -> Loaded:
     """`templates` come from files of their own, and take the place of those in the settings."""
     engine, fields = _native.from_files(data, companions, pattern, special_tokens, only_usage=only_usage)
     # A template that writes a token which was left out would put its spelling in a prompt as text.
@@ -135,7 +134,7 @@ def _read_template(path: str) -> str:
     try:
         source = read_regular(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: the file is not UTF-8 text: byte {error.start} is invalid") from None
+        raise InputError(f"the file is not UTF-8 text: byte {error.start} is invalid").at(path) from None
     if source.startswith("version https://git-lfs"):
-        raise ValueError(f"{path}: this is a Git LFS pointer, not the file itself; run `git lfs pull`")
+        raise InputError("this is a Git LFS pointer, not the file itself; run `git lfs pull`").at(path)
     return source.replace("\r\n", "\n")

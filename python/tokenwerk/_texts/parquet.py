@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from .._errors import InputError, Keyword
+
 # Rows are decoded a few at a time, since a page of repeated values can stand for any amount of text.
 _BATCH_BYTES = 1 << 20
 _BATCH_ROWS = 256
@@ -30,7 +32,9 @@ def _opened(path: str) -> Iterator[Any]:
     except MemoryError:  # pyarrow's own is an ArrowException too.
         raise
     except (pyarrow.ArrowException, OSError) as error:
-        raise ValueError(f"cannot read {path!r} as Parquet: {error}") from error
+        if isinstance(error, FileNotFoundError | PermissionError):
+            raise
+        raise InputError(f"it is not a whole Parquet file ({error}); copy it again").at(path) from error
 
 
 def _group_sizes(file: Any, column: str) -> list[int]:
@@ -41,19 +45,26 @@ def _group_sizes(file: Any, column: str) -> list[int]:
 def group_sizes(path: str, column: str) -> list[int]:
     """The column's size in each row group. Refuses a column that is missing or holds no strings."""
     with _opened(path) as file:
-        schema = file.schema_arrow
-        if schema.names.count(column) != 1:
-            raise ValueError(f"{path!r} needs one column {column!r}, but has {schema.names[:20]}; name the field")
-        kind = schema.field(column).type
-        values = kind.value_type if str(kind).startswith("dictionary") else kind
-        if str(values) not in ("string", "large_string", "string_view", "null"):
-            raise ValueError(f"the column {column!r} of {path!r} holds {str(kind)!r}, not strings")
+        _check_column(path, file, column)
         return _group_sizes(file, column)
 
 
-def runs(path: str, column: str, start: int, end: int | None) -> Generator[tuple[int, Any], None, None]:
+def _check_column(path: str, file: Any, column: str) -> None:
+    schema = file.schema_arrow
+    if schema.names.count(column) != 1:
+        problem = f"it needs one column {column!r}, but has {schema.names[:20]}; name the one that holds the text with "
+        raise InputError(problem, Keyword("field=")).at(path)
+    kind = schema.field(column).type
+    values = kind.value_type if str(kind).startswith("dictionary") else kind
+    if str(values) not in ("string", "large_string", "string_view", "null"):
+        problem = f"the column {column!r} holds {str(kind)!r}, not strings; name another with "
+        raise InputError(problem, Keyword("field=")).at(path)
+
+
+def runs(path: str, column: str, start: int = 0, end: int | None = None) -> Generator[tuple[int, Any], None, None]:
     """The column in these row groups, in runs, each with the number of rows before it. It reads one run ahead."""
     with _opened(path) as file, ThreadPoolExecutor(1) as pool:
+        _check_column(path, file, column)
         rows_before = sum(file.metadata.row_group(group).num_rows for group in range(start))
         batches = _batches(file, column, start, end)
         coming = pool.submit(_next_run, batches)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
-from . import _storage
-from ._openai import DEFINITIONS, GPT2_MERGES, SHA256
+from .._errors import ArgumentError
+from . import downloads, storage
+from .openai import DEFINITIONS, GPT2_MERGES, SHA256
 
 PUBLISHER = "https://openaipublic.blob.core.windows.net/encodings/"
-PACKAGE_FOLDER = os.path.join(os.path.dirname(__file__), "vocab")
+PACKAGE_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "vocab")
 # The encodings that are offered first where the user names none.
 USUAL = ("o200k_base", "cl100k_base", "gpt2")
 
@@ -21,9 +22,9 @@ def _users_copy(file: str) -> str | None:
 def _find(file: str) -> bytes | None:
     """The first intact copy on disk."""
     return (
-        _storage.read_intact(_users_copy(file), SHA256[file])
-        or _storage.read_intact(os.path.join(PACKAGE_FOLDER, file), SHA256[file])
-        or _storage.read_cached(PUBLISHER + file, SHA256[file])
+        downloads.read_intact(_users_copy(file), SHA256[file])
+        or downloads.read_intact(os.path.join(PACKAGE_FOLDER, file), SHA256[file])
+        or downloads.read_cached(PUBLISHER + file, SHA256[file])
     )
 
 
@@ -34,11 +35,11 @@ def _download(encoding_name: str, file: str) -> bytes:
 
     url = PUBLISHER + file
     try:
-        data = _storage.download(url)
+        data = downloads.download(url)
     except requests.RequestException as error:
         fault = type(error).__name__ if error.response is None else f"status {error.response.status_code}"
         # The client raises only subclasses of Timeout. The class itself is the deadline, whose message names it.
-        is_own = _storage.offline() or type(error) is requests.Timeout
+        is_own = downloads.offline() or type(error) is requests.Timeout
         reason = str(error) if is_own else f"downloading {url} failed ({fault})"
         raise type(error)(
             f"The vocabulary of {encoding_name} is not on this machine, and {reason}. You can:\n"
@@ -48,8 +49,8 @@ def _download(encoding_name: str, file: str) -> bytes:
             "  - use the built-in gpt2, which needs no download (its IDs and counts differ)",
             response=error.response,
         ) from error
-    if not _storage.check_hash(data, SHA256[file]):
-        raise _storage.mismatch(url, data, SHA256[file])
+    if not downloads.check_hash(data, SHA256[file]):
+        raise downloads.mismatch(url, data, SHA256[file])
     return data
 
 
@@ -60,9 +61,9 @@ def read(encoding_name: str) -> bytes:
         return data
     if (path := _users_copy(file)) and os.path.exists(path):
         # Whoever put a file there does not expect a download.
-        raise _storage.mismatch(path, _storage.read_local(path), SHA256[file])
+        raise downloads.mismatch(path, storage.read_local(path), SHA256[file])
     data = _download(encoding_name, file)
-    _storage.add_to_cache(PUBLISHER + file, data, is_checked=True)
+    downloads.add_to_cache(PUBLISHER + file, data, is_checked=True)
     return data
 
 
@@ -82,15 +83,17 @@ def fetch(encoding_name: str, folder: str | os.PathLike[str] | None = None) -> s
     Gives the file's path, or `None` for an encoding that is built in.
     """
     if encoding_name not in DEFINITIONS:
-        raise ValueError(f"Unknown encoding {encoding_name!r}. The ones to fetch are {', '.join(DEFINITIONS)}.")
+        raise ArgumentError(f"Unknown encoding {encoding_name!r}. The ones to fetch are {', '.join(DEFINITIONS)}.")
     file = DEFINITIONS[encoding_name].file
     if file == GPT2_MERGES:
         return None
-    path = _storage.cache_path(PUBLISHER + file) if folder is None else os.path.join(folder, file)
+    path = downloads.cache_path(PUBLISHER + file) if folder is None else os.path.join(folder, file)
     if path is None:
-        raise ValueError("The cache is turned off by an empty TIKTOKEN_CACHE_DIR or DATA_GYM_CACHE_DIR; name a folder")
-    if not _storage.read_intact(path, SHA256[file]):
+        raise ArgumentError(
+            "The cache is turned off by an empty TIKTOKEN_CACHE_DIR or DATA_GYM_CACHE_DIR; name a folder"
+        )
+    if not downloads.read_intact(path, SHA256[file]):
         data = _find(file) or _download(encoding_name, file)
         os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
-        _storage.write_atomically(path, data)
+        storage.write_atomically(path, data)
     return path

@@ -1,0 +1,152 @@
+"""What a file holds, as told by its name, its first bytes and the user's options."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import re
+from typing import Literal, NamedTuple, get_args
+
+from .. import _arguments, _native
+from .._errors import ArgumentError, InputError, Keyword, UnsupportedError
+
+Format = Literal["text", "jsonl", "parquet", "json"]
+
+DEFAULT_FIELD = "text"
+# As much as Git looks at to tell text from other files.
+START_BYTES = 8000
+
+JSON_LINES = frozenset([".jsonl", ".ndjson"])
+_PARQUET = frozenset([".parquet", ".pq"])
+
+
+def _endings(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+# A file under such a name is meant to be text. If it cannot be read as text, that is an error, even in a folder.
+_TEXT = _endings(
+    "txt text md markdown rst adoc tex log csv tsv json jsonl ndjson html htm xml yaml yml toml ini srt vtt eml "
+    "sql ps1 py js ts c h cpp cs java go rs parquet pq"
+)
+# These hold text too, but in a format that is not read.
+_UNREAD = _endings("pdf doc docx odt xls xlsx ods ppt pptx odp epub msg arrow feather avro orc lz4 br")
+_NOT_TEXT = _endings(
+    "png jpg jpeg gif webp bmp ico tif tiff heic avif mp3 wav flac ogg m4a mp4 mov mkv avi webm ttf otf woff woff2 "
+    "zip tar tgz 7z rar jar whl"
+)
+# UTF-32's little-endian mark begins as UTF-16's does, so it comes first.
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+class Reading(NamedTuple):
+    """How the user wants files read. `read_texts` says what each option means."""
+
+    field: str | None = None
+    format: Format | None = None
+    encoding: str = "utf-8"
+    separator: str | None = None
+    # A job that takes only whole texts prefers "text". One that takes records prefers those from any .json file.
+    prefers: Literal["text", "records"] | None = None
+
+    def checked(self) -> Reading:
+        """The same, with the encoding under its usual name."""
+        if self.format not in (None, *get_args(Format)):
+            raise ArgumentError(Keyword("format"), f" is {self.format!r}; pass one of {', '.join(get_args(Format))}")
+        for name, value in ("field", self.field), ("separator", self.separator), ("encoding", self.encoding):
+            if value is not None or name == "encoding":
+                _arguments.text(value, name)
+        if self.format == "text" and self.field is not None:
+            raise ArgumentError(Keyword('format="text"'), " and ", Keyword("field"), " exclude each other")
+        _native.Layout.text(self.separator)
+        try:
+            # Unlike `codecs.lookup`, this also refuses codecs that are no character encodings, such as "zip".
+            io.TextIOWrapper(io.BytesIO(), self.encoding)
+            name = codecs.lookup(self.encoding).name
+        except (LookupError, ValueError):
+            unknown = f' "{self.encoding}" is unknown. Try utf-8, utf-16 or cp1252'
+            raise ArgumentError(Keyword("encoding"), unknown) from None
+        return self._replace(encoding="utf-8" if name == "utf-8-sig" else name)
+
+    @property
+    def text_field(self) -> str:
+        return DEFAULT_FIELD if self.field is None else self.field
+
+
+class NotText(InputError):
+    """The file is an image, an archive or the like. Within a folder, it is left out."""
+
+
+def ending(path: str) -> str:
+    """The ending of the name in lower case, before any that names a compression."""
+    return os.path.splitext(os.path.splitext(path)[0] if _native.is_compressed(path) else path)[1].lower()
+
+
+def by_name(path: str, reading: Reading) -> Format | None:
+    """The format, if the file does not have to be opened to tell. Refuses a name that stands for what is not read."""
+    kind = ending(path)
+    if reading.format == "parquet" or (reading.format is None and kind in _PARQUET):
+        return "parquet"
+    if kind in _UNREAD and reading.format is None:
+        raise UnsupportedError(f"{kind} files are not read. Save its text as .txt or .jsonl, or leave it out")
+    if kind in _NOT_TEXT:
+        raise NotText(f"a {kind} file is not text. Name the files that hold text")
+    return None
+
+
+def by_start(path: str, start: bytes, reading: Reading, *, is_named: bool) -> tuple[Format, str]:
+    """The format and the encoding of a file that begins with these bytes."""
+    # Hive and Athena write Parquet under names with no ending.
+    if reading.format is None and start.startswith(b"PAR1\x15"):
+        return "parquet", "utf-8"
+    encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), reading.encoding)
+    text, kind = start.decode(encoding, "replace").removeprefix("\ufeff"), ending(path)
+    is_meant_as_text = is_named or kind in _TEXT
+    format = _format(kind, text, reading)
+    # In a file of records, NULs on a later line only make that record bad.
+    looked_at = text if format == "text" else text.partition("\n")[0]
+    if _has_nuls(looked_at, encoding) and not (is_meant_as_text and _takes_nuls(reading)):
+        # Nothing but NULs is no text in any encoding. In a file of records, it is damage.
+        is_error = is_meant_as_text and (start.strip(b"\0") or format != "text")
+        raise (InputError if is_error else NotText)(
+            "it holds NUL bytes, so it is binary, or UTF-16 with no byte-order mark. Name its encoding with ",
+            Keyword("encoding="),
+            ", such as utf-16-le. If the NULs are part of the text, pass ",
+            Keyword('format="text"'),
+        )
+    return format, encoding
+
+
+def _has_nuls(text: str, encoding: str) -> bool:
+    """One stray NUL in what is otherwise UTF-8 is a character like any other."""
+    # The last character may have been cut in half.
+    return text.count("\0") > (encoding == "utf-8" and "\ufffd" not in text[:-1])
+
+
+def _takes_nuls(reading: Reading) -> bool:
+    return reading.format == "text" or "\0" in (reading.separator or "")
+
+
+def _format(kind: str, start: str, reading: Reading) -> Format:
+    if reading.format in ("text", "json"):
+        return reading.format
+    if reading.prefers == "text":
+        return "text"
+    start = start.lstrip()
+    is_array = re.match(r"\[\s*[{\]]", start) is not None
+    if kind in JSON_LINES or reading.format == "jsonl":
+        return "json" if is_array else "jsonl"
+    if kind == ".json":
+        if reading.field is None and reading.prefers is None:
+            return "text"
+    elif reading.field is None or not (is_array or start.startswith("{")):
+        return "text"
+    is_open_after_first_line = re.match(r"[^\r\n]*[{\[,][ \t]*[\r\n]", start)
+    return "json" if start.startswith("[") or is_open_after_first_line else "jsonl"
