@@ -31,9 +31,22 @@ def test_a_broken_example_is_reported_at_its_line(tmp_path):
     assert 'page.md", line 9' in done.stderr
 
 
-def test_links_between_pages_lead_to_files():
-    def links(page):
-        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
-        return re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+def test_links_between_pages_lead_to_files_and_headings():
+    def prose(page):
+        return re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
 
-    assert [(page.name, link) for page in PAGES for link in links(page) if not (page.parent / link).exists()] == []
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    def leads_somewhere(page, file, anchor):
+        target = page.parent / file if file else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    links = [
+        (page, *link)
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for link in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    ]
+    assert len(links) > 50
+    assert [link for link in links if not leads_somewhere(*link)] == []

@@ -41,7 +41,7 @@ class Error(Exception):
     unit: str | None = None
 
     def __init__(self, *parts: str, path: str | None = None) -> None:
-        """The message is `parts` joined, among which each argument is a `Keyword`. `path` is a file that they name."""
+        """The message is `parts` joined, in which each argument is a `Keyword`. `path` is a file that they name."""
         self.parts, self.path = parts, path
         super().__init__(str(self))
 

@@ -24,7 +24,18 @@ _LONGEST_MEAN_WORD = 40
 class Measurement(NamedTuple):
     """Totals over some texts, and the spread of their lengths in tokens.
 
-    `unknown` is the number of characters that the vocabulary cannot spell.
+    Attributes:
+        texts: How many there are.
+        tokens: As `count` gives them.
+        words: Runs of characters between whitespace.
+        bytes: In UTF-8.
+        shortest: The least tokens in a text.
+        median: The tokens of the middle text.
+        p95: The least length that 95% of the texts stay within.
+        longest: The most tokens in a text.
+        window: The window that was given, or `None`.
+        over_window: How many texts are longer than that, or `None`.
+        unknown: The characters that the vocabulary cannot spell.
     """
 
     texts: int
@@ -41,19 +52,26 @@ class Measurement(NamedTuple):
 
     @property
     def has_words(self) -> bool:
-        """Whether spaces set the words apart. In Chinese or Thai, `words` counts whole sentences or paragraphs."""
+        """Whether spaces set the words apart, unlike in Chinese or Thai. A mean word then has up to 40 bytes."""
         return self.words > 0 and self.bytes <= self.words * _LONGEST_MEAN_WORD
 
     @property
     def tokens_per_word(self) -> float | None:
+        """The ratio of the totals, or `None` without words."""
         return self.tokens / self.words if self.words else None
 
     @property
     def bytes_per_token(self) -> float | None:
+        """The ratio of the totals, or `None` without tokens."""
         return self.bytes / self.tokens if self.tokens else None
 
     def forecast(self, per_day: int, **options: Any) -> Forecast:
-        """`tokenwerk.forecast` for `per_day` texts like these: their tokens a word, mean length and window."""
+        """`tokenwerk.forecast` for texts like these, with their tokens a word, their mean length and the window.
+
+        Args:
+            per_day: The requests in a day.
+            **options: Further arguments of `tokenwerk.forecast`. Without `has_words`, those in words are refused.
+        """
         if not (self.words and self.tokens):
             raise ArgumentError("the measured texts hold no words, so nothing can be forecast from them")
         in_words = [name for name in ("input_words", "output_words", "window") if options.get(name)]
@@ -72,7 +90,11 @@ class Measurement(NamedTuple):
 
 @public
 class Tally:
-    """Builds a `Measurement` from counts that arrive one text at a time. It keeps one number for each length."""
+    """Builds a `Measurement` from counts that you have already. It keeps one number for each length.
+
+    Args:
+        window: Also counts the texts that have more tokens than this.
+    """
 
     def __init__(self, window: int | None = None) -> None:
         self._window = None if window is None else whole("window", window)
@@ -80,7 +102,14 @@ class Tally:
         self._words = self._bytes = self._unknown = 0
 
     def add(self, tokens: int, words: int, bytes: int, unknown: int = 0) -> None:
-        """Takes the counts of one text."""
+        """Takes the counts of one text.
+
+        Args:
+            tokens: Its tokens.
+            words: Its words.
+            bytes: Its size in UTF-8.
+            unknown: Its characters that the vocabulary cannot spell.
+        """
         if tokens < 0 or words < 0 or bytes < 0:
             raise ArgumentError(f"counts must be 0 or more, not {tokens} tokens, {words} words and {bytes} bytes")
         self._unknown += whole("unknown", unknown)
@@ -89,6 +118,7 @@ class Tally:
         self._bytes += bytes
 
     def result(self) -> Measurement:
+        """The `Measurement` of all the texts so far."""
         lengths = sorted(self._lengths) or [0]
         ranks = list(accumulate(self._lengths[length] for length in lengths))
         texts, window = ranks[-1], self._window
@@ -127,10 +157,14 @@ class _Row(NamedTuple):
 
 
 class Comparison(_Row):
-    """A count, and how many times the base's count it is. It unpacks as `name, tokens, ratio`.
+    """One row of a comparison. It unpacks as `name, tokens, ratio`.
 
-    `unknown` is the number of characters that the vocabulary cannot spell. One token can stand for any number of them,
-    so `ratio` is None where this row or the base has some. It is None too where the base has no tokens.
+    Attributes:
+        name: The tokenizer or the language.
+        tokens: Its count.
+        ratio: How many times the base's count that is. It is `None` if this row or the base has unknown text, of which
+            one token can stand for any amount, or if the base has no tokens.
+        unknown: The characters that the vocabulary cannot spell.
     """
 
     unknown: int = 0
@@ -154,9 +188,12 @@ class _Counts(Protocol):
 def compare_counts(
     counts: Mapping[str, int], base: str | None = None, *, unknown: Mapping[str, int] | None = None
 ) -> list[Comparison]:
-    """Sets each count against the one named `base`, by default the first that has no unknown text.
+    """Compares counts that you have already.
 
-    `unknown` has the result of `count_unknown` under the same names.
+    Args:
+        counts: The tokens under each name.
+        base: The name whose ratio is 1. By default, the first that has no unknown text.
+        unknown: The results of `count_unknown`, under the same names.
     """
     if not counts:
         raise ArgumentError("there is nothing to compare")
@@ -187,7 +224,13 @@ def compare_languages(engine: _native.Engine, translations: Mapping[str, str], b
 def compare_tokenizers(
     text: str, tokenizers: Iterable[_Counts] | Mapping[str, _Counts], base: str | None = None
 ) -> list[Comparison]:
-    """One text's count under several tokenizers, which go by their own names or by the keys of a mapping."""
+    """Compares one text's count under several tokenizers.
+
+    Args:
+        text: The text.
+        tokenizers: They go by their own names, or by their keys in a dict.
+        base: As for `compare_counts`.
+    """
     named = tokenizers.items() if isinstance(tokenizers, Mapping) else ((_name(each), each) for each in tokenizers)
     counts: dict[str, int] = {}
     unknown: dict[str, int] = {}

@@ -7,6 +7,7 @@ OpenAI Cookbook (MIT licence).
 import pytest
 import tiktoken
 
+import tokenwerk
 from chat_samples import PLAIN, WITH_CALL, say, tool
 
 JARGON = [
@@ -67,3 +68,24 @@ def test_there_are_no_ids_and_no_template_keywords(load):
         load("o200k_base").encode_chat(PLAIN)
     with pytest.raises(TypeError, match="enable_thinking"):
         load("o200k_base").count_chat(PLAIN, enable_thinking=False)
+
+
+@pytest.mark.parametrize("name", ["o200k_base", "o200k_harmony"])
+def test_a_name_gives_no_tokenizer_a_chat_format(load, tmp_path, name):
+    load("gpt2").save(tmp_path / name)
+    tokenizer = tokenwerk.get_tokenizer(tmp_path / name)
+    assert (tokenizer.name, tokenizer.chat_is_estimate) == (name, False)
+    with pytest.raises(ValueError, match="has no chat template"):
+        tokenizer.count_chat([{"role": "user", "content": "Hi"}])
+
+
+@pytest.mark.parametrize("name", ["cl100k_base", "o200k_base", "o200k_harmony"])
+def test_a_copy_of_an_encoding_has_its_chat_format_under_any_name(load, name):
+    chat, own = [{"role": "user", "content": "Hi"}], load(name)
+    parts = {"pat_str": own._pat_str, "special_tokens": own._special_tokens}
+    assert tokenwerk.Encoding("copy", mergeable_ranks=own._mergeable_ranks, **parts).count_chat(chat) == own.count_chat(
+        chat
+    )
+    other = tokenwerk.Encoding(name, mergeable_ranks=load("gpt2")._mergeable_ranks, **parts)
+    with pytest.raises(ValueError, match="has no chat template"):
+        other.count_chat(chat)

@@ -98,3 +98,16 @@ def test_a_pipe_in_the_place_of_the_settings_is_refused(tmp_path):
     os.mkfifo(tmp_path / "tokenizer_config.json")
     with pytest.raises(ValueError, match=r"tokenizer_config\.json is not a regular file"):
         get_tokenizer(written(tmp_path, []))
+
+
+@pytest.mark.parametrize("name", ["bert", "t5", "xlm-roberta", "smollm2", "hub-gpt2"])
+def test_the_unknown_id_the_length_and_the_template_are_those_of_transformers(load, name):
+    ours = load(name)
+    theirs = transformers.AutoTokenizer.from_pretrained(ours.name)
+    # transformers writes "no limit" as a huge number.
+    length = theirs.model_max_length if theirs.model_max_length < 10**20 else None
+    assert (ours.unk_id, ours.max_length, ours.chat_template) == (theirs.unk_token_id, length, theirs.chat_template)
+
+
+def test_a_bare_vocabulary_has_an_unknown_id_only_if_its_model_does(load):
+    assert (load("llama2/tokenizer.model").unk_id, load("gpt2").unk_id, load("gpt2").max_length) == (0, None, None)

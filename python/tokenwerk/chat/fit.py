@@ -90,7 +90,7 @@ class Fitting:
             content = self._place(list(self._sources), self._question.content)
             if not isinstance(content, str):
                 raise ArgumentTypeError(f"format_sources must return a string, not {type(content).__name__}")
-            edits[self._question.position] = self._question.saying(content)
+            edits[self._question.position] = self._question.with_content(content)
         return [edits.get(message.position, message) for message in messages]
 
     def _count(self, messages: list[Message]) -> int:
@@ -113,7 +113,7 @@ class Fitting:
         largest = max(results, key=lambda message: self._tokenizer.count(message.content))
 
         def keep(text: str) -> None:
-            self._cut_result = largest.saying(text)
+            self._cut_result = largest.with_content(text)
             self._cut = Shortened("tool_result", largest.position, (len(text), len(largest.content)))
 
         if self._shorten(largest.content, keep, messages):

@@ -40,7 +40,7 @@ class Message(NamedTuple):
     # For a tool's result: the position of the message that called the tool, and the call.
     answers: tuple[int, Call] | None = None
 
-    def saying(self, content: str) -> Message:
+    def with_content(self, content: str) -> Message:
         return self._replace(content=content, given=self.given | {"content": content}, size=self.size + len(content))
 
     def texts(self) -> list[str]:

@@ -7,10 +7,18 @@ from .._public import public
 
 @public
 class ChatParts(NamedTuple):
-    """The tokens that each part takes. They add up to the chat's tokens and the reserve.
+    """The tokens that each part of a fitted chat takes. They add up to the chat's tokens and the reserve.
 
-    `system`, `question` and `tool_results` are those texts alone. `tools`, `sources` and `history` are all that they
-    add, markers included. `framing` is what the format puts around the system text and the question.
+    Attributes:
+        system: The system and developer texts.
+        tools: All that the tools add to the chat, markers included.
+        history: All that the earlier turns add.
+        sources: All that the sources add.
+        tool_results: The texts of tools' results.
+        question: The text of the last user message.
+        framing: The markers around the system text and the question, any default system prompt, and the generation
+            prompt. Under a template that cannot render without a tool, also the tools.
+        reserve: The tokens that stay free for the answer.
     """
 
     system: int
@@ -25,7 +33,13 @@ class ChatParts(NamedTuple):
 
 @public
 class Shortened(NamedTuple):
-    """The characters `removed` were cut from `sources[position]`, or from the content of `messages[position]`."""
+    """The one text that `fit_chat` has cut short.
+
+    Attributes:
+        kind: `"source"` or `"tool_result"`.
+        position: Its index in the list of sources, or of messages.
+        removed: The start and end of the characters that were cut.
+    """
 
     kind: Literal["source", "tool_result"]
     position: int
@@ -34,10 +48,18 @@ class Shortened(NamedTuple):
 
 @public
 class FittedChat(NamedTuple):
-    """`messages` is ready to send and takes `tokens`, which leaves `free` beside the reserve.
+    """A chat that fits its window, and what was done to make it fit.
 
-    `dropped_messages` and `dropped_sources` are indices into the lists that were passed, and `condensed` holds the
-    messages that the caller's function put in place of the dropped ones.
+    Attributes:
+        messages: The chat to send. Unchanged messages are your own objects, and yours are never modified.
+        tokens: Its count.
+        free: The room that is left beside the reserve.
+        parts: How the tokens are divided, as `ChatParts`.
+        dropped_messages: Indices into the messages that you passed.
+        dropped_sources: Indices into the sources that you passed.
+        truncated: The `Shortened` text, or `None`.
+        condensed: The messages that your function put in place of the dropped ones.
+        is_estimate: Whether the counts are estimates.
     """
 
     messages: list[Any]

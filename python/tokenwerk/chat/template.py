@@ -89,7 +89,9 @@ class TemplateFormat:
         # A blank message leaves no trace, nor does an answer of nothing but reasoning. See if other text would.
         doubtful = {n for n in missing if chat.messages[n].role == "assistant" or not chat.messages[n].content.strip()}
         if doubtful:
-            filled = [message.saying("x") if n in doubtful else message for n, message in enumerate(chat.messages)]
+            filled = [
+                message.with_content("x") if n in doubtful else message for n, message in enumerate(chat.messages)
+            ]
             shown = _shown(self._run(chat._replace(messages=filled), spelling, meter))
             missing -= {number for number in doubtful if ("content", number, 0) in shown}
         dropped = [chat.messages[number] for number in sorted(missing)]

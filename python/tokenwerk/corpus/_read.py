@@ -30,14 +30,25 @@ Ids = NDArray[np.unsignedinteger[Any]]
 
 
 class Source(NamedTuple):
-    """Where a document came from: a file, and the line or Parquet row at which it begins, counted from 1."""
+    """Where a document came from.
+
+    Attributes:
+        path: The file's absolute path.
+        record: The line, the row or the element of a JSON array at which it begins, counted from 1.
+    """
 
     path: str
     record: int
 
 
 class Skipped(NamedTuple):
-    """A bad record that was left out."""
+    """A bad record that was left out.
+
+    Attributes:
+        path: As in `Source`.
+        record: As in `Source`.
+        reason: What is wrong with it. This quotes no part of the record.
+    """
 
     path: str
     record: int
@@ -45,7 +56,13 @@ class Skipped(NamedTuple):
 
 
 class Shard:
-    """Consecutive documents. Document `i` of the shard is `ids[offsets[i]:offsets[i + 1]]`."""
+    """Consecutive documents. Document `i` of the shard is `ids[offsets[i]:offsets[i + 1]]`.
+
+    Attributes:
+        name: The start of its files' names.
+        documents: How many it has.
+        tokens: How many IDs it has.
+    """
 
     def __init__(self, entry: Json, load: Callable[[str, str], NDArray[Any]]) -> None:
         self.name: str = entry["name"]
@@ -58,15 +75,28 @@ class Shard:
 
     @property
     def ids(self) -> Ids:
+        """The IDs of all its documents, end to end."""
         return self._load(self.name, "ids")
 
     @property
     def offsets(self) -> NDArray[np.int64]:
+        """Where each document begins, and last where they all end."""
         return self._load(self.name, "offsets")
 
 
 class Corpus(Sequence[Ids]):
-    """One read-only, memory-mapped array of IDs for each document. `read` and `pack` make one."""
+    """A sequence of documents, each a read-only, memory-mapped array of IDs. `read` and `pack` make one.
+
+    Its pickle holds only its path and a digest of its manifest, so a data loader's workers can share it.
+
+    Attributes:
+        folder: Where it lies.
+        manifest: Its manifest, parsed.
+        fingerprint: That of the tokenizer which made it.
+        dtype: The type of the IDs.
+        tokens: The number of IDs in all.
+        shards: Its `Shard`s, in order.
+    """
 
     def __init__(self, folder: Path, manifest: Json, verify: bool = True) -> None:
         self.folder = folder
@@ -119,7 +149,11 @@ class Corpus(Sequence[Ids]):
             yield from (document(ids, start, end) for start, end in pairwise(shard.offsets))
 
     def source(self, index: SupportsIndex) -> Source:
-        """The file and record that this document came from."""
+        """The file and the record that a document came from.
+
+        Args:
+            index: The document's.
+        """
         index = self._checked(index)
         number, within = self._locate(index)
         shard = self.manifest["shards"][number]
@@ -138,7 +172,7 @@ class Corpus(Sequence[Ids]):
         return [LeftOut(absolute_path(real_folder, file["path"]), file["reason"]) for file in listed]
 
     def verify(self) -> None:
-        """Reads every file, and raises `ValueError` at the first whose checksum is wrong."""
+        """Reads every file now, and raises `InputError` at the first whose checksum is wrong."""
         self._files.verify()
 
     def _checked(self, index: SupportsIndex) -> int:
@@ -157,9 +191,13 @@ def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
 
 
 def read(out: StrPath, tokenizer: Tokenizer | StrPath | None = None, *, verify: bool = True) -> Corpus:
-    """Opens what `pack` wrote. Given a tokenizer, it refuses a corpus that was packed with a different one.
+    """Opens what `pack` wrote.
 
-    Each file is read whole at its first use, to check its checksum. `verify=False` skips that, for slow storage.
+    Args:
+        out: The folder.
+        tokenizer: If it is given, a corpus that was packed with another is refused.
+        verify: Whether to read each file whole at its first use, to check its checksum. Without that, a damaged file is
+            served as it is.
     """
     folder = Path(out).absolute()
     stamp = Stamp.of(folder / MANIFEST)

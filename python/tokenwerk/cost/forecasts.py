@@ -14,7 +14,13 @@ _Figure = Amount | Fraction
 
 
 class Volume(NamedTuple):
-    """Tokens, and their cost where prices were given."""
+    """The tokens of a request, a day or a period, and their cost.
+
+    Attributes:
+        input_tokens: Those that are sent.
+        output_tokens: Those that are received.
+        cost: `None` if no prices were given.
+    """
 
     input_tokens: int
     output_tokens: int
@@ -22,11 +28,18 @@ class Volume(NamedTuple):
 
     @property
     def tokens(self) -> int:
+        """Input and output together."""
         return self.input_tokens + self.output_tokens
 
 
 class Capacity(NamedTuple):
-    """About how much text a number of tokens is."""
+    """About how much text a number of tokens is.
+
+    Attributes:
+        tokens: The number.
+        words: The whole words that they hold.
+        pages: The nearest number of pages.
+    """
 
     tokens: int
     words: int
@@ -34,7 +47,15 @@ class Capacity(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    """One request, one day, and `days` working days. The surcharge is in `day` and `period`."""
+    """What `forecast` expects.
+
+    Attributes:
+        request: The `Volume` of one request.
+        day: That of one day, with the surcharge.
+        period: That of `days` working days, with the surcharge.
+        days: The length of the period.
+        window: The `Capacity` of the window, if one was given.
+    """
 
     request: Volume
     day: Volume
@@ -45,7 +66,13 @@ class Forecast(NamedTuple):
 
 @public
 def capacity(tokens: int, tokens_per_word: _Figure, words_per_page: int = 300) -> Capacity:
-    """The whole words that `tokens` hold, and the nearest number of pages."""
+    """The words and pages that a number of tokens holds.
+
+    Args:
+        tokens: Such as the size of a context window.
+        tokens_per_word: As measured on your own texts.
+        words_per_page: The size of a page.
+    """
     words = whole("tokens", tokens) // _ratio(tokens_per_word)
     return Capacity(tokens, words, _nearest(Fraction(words, whole("words_per_page", words_per_page, least=1))))
 
@@ -65,10 +92,20 @@ def forecast(
     window: int | None = None,
     words_per_page: int = 300,
 ) -> Forecast:
-    """The tokens and cost of `per_day` requests, each an instruction and `input_words`, answered in `output_words`.
+    """The tokens and cost of a request, a day and a period, from figures in words.
 
-    `output_tokens` gives the answer's length in place of `output_words`.
-    `surcharge` is a share added for retries and growth: 0.2 and "20%" both add a fifth.
+    Args:
+        tokens_per_word: As measured on your own texts.
+        input_words: The length of a request's text.
+        per_day: The requests in a day.
+        output_words: The length of an answer.
+        output_tokens: The length of an answer, in place of `output_words`.
+        instruction_tokens: What is sent with every request, beside its text.
+        days: The working days in the period.
+        surcharge: A share to add for retries and growth. `0.2` and `"20%"` both add a fifth.
+        prices: Without them, there are no costs.
+        window: A context window, whose capacity is then given too.
+        words_per_page: As for `capacity`.
     """
     ratio = _ratio(tokens_per_word)
     sent = _exact("input_words", input_words) * ratio + whole("instruction_tokens", instruction_tokens)

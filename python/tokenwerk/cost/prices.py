@@ -17,10 +17,16 @@ _EXACT = Context(prec=200)
 @public
 @dataclass(frozen=True, init=False)
 class Prices:
-    """What `unit` tokens cost, in any one currency.
+    """What tokens cost, in any one currency.
 
-    `cached_input` is the price of input read from a provider's cache, and `cache_write` that of input written to
-    it. Without them, those tokens cost the input price.
+    A price is an `int`, a `Decimal`, a string, or a float, which stands for the digits that it prints as.
+
+    Args:
+        input: The price of `unit` tokens that are sent.
+        output: The price of those that are received, reasoning included.
+        cached_input: The price of those that are read from the provider's cache. By default, `input`.
+        unit: The number of tokens that each price is for.
+        cache_write: The price of those that are written to that cache. By default, `input`.
     """
 
     input: Decimal
@@ -46,7 +52,12 @@ class Prices:
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str], model: str | None = None) -> "Prices":
-        """Reads one model's prices from a sheet. `model` may be left out if the sheet has only one."""
+        """Reads one model's prices from a [price sheet](cost.md#price-sheets).
+
+        Args:
+            path: The sheet.
+            model: The model's name in it. It may be left out if the sheet has only one.
+        """
         from .sheet import read_prices
 
         return read_prices(cls, path, model)
@@ -54,11 +65,22 @@ class Prices:
     def cost(
         self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, *, cache_write_tokens: int = 0
     ) -> Decimal:
-        """The unrounded cost. `input_tokens` includes the cached ones, and no token is charged twice."""
+        """The cost of some tokens, as an unrounded `Decimal`. No token is charged twice.
+
+        Args:
+            input_tokens: All that are sent, with those that are read from the cache or written to it.
+            output_tokens: Those that are received.
+            cached_tokens: How much of the input is read from the cache.
+            cache_write_tokens: How much of the input is written to it.
+        """
         return self.cost_of(Usage(input_tokens, output_tokens, cached_tokens, cache_write_tokens))
 
     def cost_of(self, usage: object) -> Decimal:
-        """The cost of a `Usage`, of a record that `Usage.from_record` reads, or of any number of either."""
+        """The cost of requests that have been counted.
+
+        Args:
+            usage: A `Usage`, a record that `Usage.from_record` reads, or any iterable of these.
+        """
         total = sum(map(_usage, _records(usage)), Usage())
         charges = (
             (total.input_tokens - total.cached_tokens - total.cache_write_tokens, self.input),

@@ -14,7 +14,14 @@ from .._public import public
 @public
 @dataclass(frozen=True)
 class Usage:
-    """Tokens sent and received. `input_tokens` includes those read from a cache and those written to one."""
+    """The tokens of one request or of many. Two of them can be added with `+`.
+
+    Args:
+        input_tokens: All that are sent, with those that are read from a cache or written to one.
+        output_tokens: Those that are received.
+        cached_tokens: How much of the input is read from a cache.
+        cache_write_tokens: How much of the input is written to one.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -38,7 +45,11 @@ class Usage:
 
     @classmethod
     def from_record(cls, record: object) -> Usage:
-        """Reads a usage record of OpenAI or Anthropic, or a response that holds one, as a dict or an SDK's object."""
+        """Reads the counts in a [usage record](cost.md#usage-records) of OpenAI or Anthropic.
+
+        Args:
+            record: The record, or a response that holds one, as a dict or an SDK's object.
+        """
         record = _field(record, "usage") or record
         _refuse_audio(record)
         if _field(record, "prompt_tokens") is not None:

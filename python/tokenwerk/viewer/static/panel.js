@@ -65,6 +65,8 @@ export class Panel {
 
   #tokenize = oneAtATime(async () => {
     const [text, tokenizer] = [this.#text, this.select.value];
+    // Several input events can bring one text. Drawing it again would drop the token that was chosen meanwhile.
+    if (this.result?.text === text && this.result.tokenizer === tokenizer) return this.#events.onResult();
     let [result, problem] = [null, ""];
     try {
       if (text !== null) result = { text, tokenizer, ...(await ask("tokens", { tokenizer }, text)) };
