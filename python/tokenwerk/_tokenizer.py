@@ -139,8 +139,14 @@ class Tokenizer:
             disallowed_special: As for `encode`.
             num_threads: As for `encode`.
         """
-        policy = self._policies.get(allowed_special, disallowed_special)
-        return self._engine.encode_to_numpy(_arguments.text(text), policy, _arguments.threads(num_threads))
+        try:
+            if allowed_special is NONE and disallowed_special is ALL and num_threads is None:
+                return self._engine.encode_to_numpy(text, self._default_policy)
+            policy = self._policies.get(allowed_special, disallowed_special)
+            return self._engine.encode_to_numpy(text, policy, _arguments.threads(num_threads))
+        except TypeError:
+            _arguments.text(text)
+            raise
 
     def encode_batch(
         self,
@@ -177,7 +183,7 @@ class Tokenizer:
         return self._engine.encode_batch(text, None, threads)
 
     def _is_replaced(self, method: str) -> bool:
-        """Whether a subclass or a patch has its own `method`. As in tiktoken, a batch then calls that for each text."""
+        """Whether a subclass or a patch has its own `method`. As in tiktoken, a batch then calls that for each row."""
         return getattr(getattr(self, method), "__func__", None) is not _OWN_METHODS[method]
 
     def encode_flat(
@@ -500,8 +506,10 @@ class Tokenizer:
             skip_unassigned: As for `decode`.
         """
         _arguments.threads(num_threads)
-        skips = _chosen(skip_special=skip_special, skip_unassigned=skip_unassigned)
-        return [self.decode(tokens, errors=errors, **skips) for tokens in batch]
+        if self._is_replaced("decode"):
+            skips = _chosen(skip_special=skip_special, skip_unassigned=skip_unassigned)
+            return [self.decode(tokens, errors=errors, **skips) for tokens in batch]
+        return [_native.decode(self._engine, tokens, errors, skip_special, skip_unassigned) for tokens in batch]
 
     def decode_bytes_batch(
         self,
@@ -520,8 +528,10 @@ class Tokenizer:
             skip_unassigned: As for `decode`.
         """
         _arguments.threads(num_threads)
-        skips = _chosen(skip_special=skip_special, skip_unassigned=skip_unassigned)
-        return [self.decode_bytes(tokens, **skips) for tokens in batch]
+        if self._is_replaced("decode_bytes"):
+            skips = _chosen(skip_special=skip_special, skip_unassigned=skip_unassigned)
+            return [self.decode_bytes(tokens, **skips) for tokens in batch]
+        return [_native.decode_bytes(self._engine, tokens, skip_special, skip_unassigned) for tokens in batch]
 
     def decode_single_token_bytes(self, token: int) -> bytes:
         """The bytes that one token gives in mid-text. BERT's `##ing` is `b"ing"`, and its `ing` is `b" ing"`.
@@ -862,7 +872,7 @@ class Tokenizer:
         save(self._engine, self._config, _arguments.path("path", path), format)
 
 
-_OWN_METHODS = {"encode": Tokenizer.encode, "encode_ordinary": Tokenizer.encode_ordinary}
+_OWN_METHODS = {name: getattr(Tokenizer, name) for name in ("encode", "encode_ordinary", "decode", "decode_bytes")}
 
 
 def _chosen(**flags: bool) -> dict[str, bool]:

@@ -101,8 +101,9 @@ def train(
             f"texts is a {type(texts).__name__}, of which only the keys would be learned; pass the texts themselves, "
             "such as one column, or Counter(counts).elements() for texts with counts"
         )
-    specials = list(_arguments.several(special_tokens, "special_tokens")) if not isinstance(special_tokens, str) else []
-    if isinstance(special_tokens, (str, set, frozenset, dict)) or not all(isinstance(item, str) for item in specials):
+    is_ordered = isinstance(special_tokens, Iterable) and not isinstance(special_tokens, (str, set, frozenset, dict))
+    specials = list(special_tokens) if is_ordered else []
+    if not is_ordered or not all(isinstance(item, str) for item in specials):
         raise ArgumentTypeError(Keyword("special_tokens"), " must be a list of strings, in the order of their IDs")
     _check_counts(0, vocab_size=vocab_size, merges=merges, min_frequency=min_frequency)
     _check_counts(1, max_token_length=max_token_length, max_word_length=max_word_length, threads=threads)

@@ -6,15 +6,19 @@ import os
 from collections.abc import Iterable, Iterator
 
 from .. import _native
-from .._errors import ArgumentTypeError
+from .._errors import ArgumentError, ArgumentTypeError, Keyword
 from .._results import Text
 from .files import TextFile
+from .formats import Reading
 from .reading import Texts
 from .walker import Walker
 
 
 def for_training(items: Iterable[object], walker: Walker) -> tuple[Iterator[_native.TrainingItem], int | None]:
     """Also gives the corpus's size on disk and in characters, if that is known without using `items` up."""
+    if isinstance(items, Texts) and walker.reading != Reading(prefers="records"):
+        fix = " have no effect on what read_texts has found; pass them to read_texts"
+        raise ArgumentError(Keyword("field"), " and ", Keyword("encoding"), fix)
     found: Iterable[str | TextFile]
     if isinstance(items, Texts) and (files := items._take_files()) is not None:
         found = files
