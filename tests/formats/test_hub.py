@@ -8,8 +8,9 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+import huggingface_hub
 import pytest
-from huggingface_hub import constants, hf_api
+from huggingface_hub import constants, file_download, hf_api, hf_hub_url
 
 from formats.documents import bytes_document
 from tokenwerk import get_tokenizer
@@ -86,6 +87,9 @@ def hub(tmp_path, monkeypatch):
         }
         for name, value in settings.items():
             monkeypatch.setattr(constants, name, value)
+            # Before version 1.0, the hub's library copies some of its settings into this module.
+            monkeypatch.setattr(file_download, name, value, raising=False)
+        assert hf_hub_url(NAME, "tokenizer.json").startswith(url)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.closing.set()
@@ -261,10 +265,14 @@ def test_another_vocabulary_does_not_stand_in_for_an_uncached_one_that_ranks_hig
     assert get_tokenizer(NAME, offline=True).n_vocab == 1
 
 
-@pytest.mark.parametrize("forgotten", ["trees", ".no_exist"])
+# Older versions of the hub's library keep no listing, so with them the marks are all that there is.
+@pytest.mark.parametrize(
+    "forgotten", [["trees"], [".no_exist"]] if hasattr(huggingface_hub, "get_cached_repo_tree") else [[]], ids=str
+)
 def test_what_loaded_online_loads_offline_by_the_listing_or_by_the_marks(forgotten, tmp_path):
     fingerprint = get_tokenizer(NAME).fingerprint
-    shutil.rmtree(tmp_path / "models--someone--model" / forgotten)
+    for folder in forgotten:
+        shutil.rmtree(tmp_path / "models--someone--model" / folder)
     assert get_tokenizer(NAME, offline=True).fingerprint == fingerprint
 
 

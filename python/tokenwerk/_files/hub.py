@@ -25,8 +25,9 @@ _DECISIVE = (TOKENIZER, *SETTINGS, CHAT_TEMPLATE)
 # So do those of these that rank above the cached vocabulary.
 _OTHER_VOCABULARIES = tuple(name for name in VOCABULARIES if name != TOKENIZER and "*" not in name)
 
-# The base of the errors of whichever HTTP client this version of the hub's library uses. It is not an `OSError`.
-_ClientError: type[Exception] = errors.HTTPError  # type: ignore[attr-defined]
+# The hub's library uses requests before version 1.0, and httpx or httpx2 from then on. This is the base of that
+# client's errors. Only the one of requests is an `OSError`.
+_ClientError: type[Exception] = [kind for kind in errors.HfHubHTTPError.__mro__ if kind.__module__ != "builtins"][-1]
 
 
 class _NoBar(tqdm):
@@ -70,8 +71,8 @@ def _find(repository: str, revision: str | None, offline: bool) -> str:
             "Check the name, load it once with a network, or pass a folder with its files."
         ) from error
     except _ClientError as error:
-        if isinstance(error, OSError):
-            raise
+        if isinstance(error, errors.HfHubHTTPError):
+            raise  # It names the status that the hub answered with.
         raise ConnectionError(f"downloading {repository} failed ({type(error).__name__}); try it again") from error
 
 
@@ -171,7 +172,9 @@ def _listing(repository: str, revision: str | None) -> tuple[str, dict[str, int]
     url = hf_hub_url(repository, wanted[0], revision=revision)
     try:
         served = huggingface_hub.get_hf_file_metadata(url, timeout=timeout).commit_hash
-    except errors.RemoteEntryNotFoundError as gone:
+    except errors.HfHubHTTPError as gone:
+        if not isinstance(gone, errors.EntryNotFoundError):
+            raise
         served = gone.response.headers.get(constants.HUGGINGFACE_HEADER_X_REPO_COMMIT)
     if served not in (commit, None):
         commit, sizes = listed(served)
