@@ -5,6 +5,7 @@ import os
 import socket
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -31,6 +32,10 @@ class Publisher(BaseHTTPRequestHandler):
             return self.send_error(fault)
         if fault == "silent":
             return self.server.closing.wait()
+        if fault == "hung up":
+            return None
+        if fault == "endless error":
+            return self.trickle(b"HTTP/1.0 503 Busy\r\nRetry-After: 3600\r\n\r\n")
         if fault in ("slow head", "slow body"):
             return self.trickle(b"HTTP/1.0 200 OK\r\n" + (b"Server: " if fault == "slow head" else b"\r\n"))
         data = b"<html>Sign in to this network</html>" if fault == "other" else self.server.data
@@ -174,7 +179,7 @@ def test_a_damaged_copy_in_the_cache_is_replaced(server):
     assert server.cached.read_bytes() == server.data
 
 
-@pytest.mark.parametrize("fault", [503, 429, "cut", "stalled", "silent"])
+@pytest.mark.parametrize("fault", [503, 429, 408, "cut", "stalled", "silent", "hung up"])
 def test_a_passing_fault_is_retried(server, fault, monkeypatch):
     monkeypatch.setattr(downloads, "TIMEOUTS", (3, 1))
     server.faults = [fault]
@@ -188,6 +193,41 @@ def test_a_lasting_fault_is_given_up_on(server, status, attempts):
     with pytest.raises(requests.HTTPError, match=f"status {status}"):
         load_afresh()
     assert server.requests == attempts
+
+
+@pytest.mark.parametrize(
+    "faults, error",
+    [
+        (["cut", "cut", "cut"], requests.exceptions.ChunkedEncodingError),
+        ([503, "hung up", "cut"], requests.exceptions.ChunkedEncodingError),
+        (["cut", 503, 503], requests.HTTPError),
+        ([503, "cut", "hung up"], requests.ConnectionError),
+        (["cut", 503, "silent"], requests.ReadTimeout),
+    ],
+)
+def test_faults_of_all_kinds_share_three_tries_and_the_last_is_raised(server, faults, error, monkeypatch):
+    monkeypatch.setattr(downloads, "TIMEOUTS", (3, 1))
+    server.faults = list(faults)
+    with pytest.raises(error):
+        load.read_file(server.url + FILE)
+    assert server.requests == 3
+    server.faults = faults[:2]
+    assert load.read_file(server.url + FILE) == server.data
+
+
+@pytest.mark.parametrize("fault", [503, "hung up", "cut"])
+def test_each_further_try_follows_a_pause(server, fault, monkeypatch):
+    monkeypatch.setattr(downloads, "PAUSES", (0.1, 0.3))
+    times = []
+    server.faults, server.gate = [fault, fault], lambda: times.append(time.monotonic())
+    assert load_afresh() == HELLO
+    assert times[1] - times[0] >= 0.1 and times[2] - times[1] >= 0.3
+
+
+def test_an_error_page_is_neither_read_nor_waited_for(server, monkeypatch):
+    monkeypatch.setenv("TOKENWERK_DOWNLOAD_SECONDS", "20")
+    server.faults = ["endless error"]
+    assert load_afresh() == HELLO
 
 
 def test_a_host_that_stays_silent_is_not_waited_for_again(server, monkeypatch):

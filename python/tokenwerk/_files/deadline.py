@@ -22,8 +22,11 @@ class Deadline:
         self._source, self._error, self._seconds = source, error, _seconds()
         self._end = time.monotonic() + self._seconds
 
+    def has_passed(self) -> bool:
+        return time.monotonic() > self._end
+
     def check(self) -> None:
-        if time.monotonic() > self._end:
+        if self.has_passed():
             raise self._error(
                 f"downloading {self._source} took over the limit of {self._seconds:g} seconds; raise it with {VARIABLE}"
             )

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._errors import InputError
 from . import storage
 from .storage import read_regular, write_atomically
 
 if TYPE_CHECKING:
+    from requests import Response
+    from urllib3 import Retry
+
     from .deadline import Deadline
 
 # Seconds to wait for a connection, and then for each part of the answer.
@@ -22,7 +25,12 @@ PATIENCE = 5.0
 
 
 def check_hash(data: bytes, expected_hash: str) -> bool:
-    """Whether `data` has this SHA-256, given in hexadecimal."""
+    """Whether `data` has a SHA-256 that is given in hexadecimal.
+
+    Args:
+        data: A file's bytes.
+        expected_hash: The SHA-256, in small or capital letters.
+    """
     import hashlib
 
     return hashlib.sha256(data).hexdigest() == expected_hash.lower()
@@ -56,30 +64,61 @@ def download(url: str) -> bytes:
 
 def _get(url: str, deadline: Deadline) -> bytes:
     import requests
+    from requests.adapters import HTTPAdapter
 
-    pauses, start = iter(PAUSES), time.monotonic()
+    retry = _retry(deadline)
     while True:
-        deadline.check()
-        response = None
-        try:
-            with requests.get(url, timeout=TIMEOUTS, stream=True) as response:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=retry))
+            with session.get(url, timeout=TIMEOUTS, stream=True) as response:
                 response.raise_for_status()
-                data = bytearray()
-                for part in response.iter_content(1 << 14):
+                try:
+                    return _body(url, response, deadline)
+                except requests.RequestException:
+                    # urllib3 retries only until the headers have come. A body that breaks uses the tries that are left.
                     deadline.check()
-                    data += part
-                    if len(data) > storage.FILE_BYTES:
-                        raise storage.too_large(url)
-                return bytes(data)
-        except requests.RequestException:
-            if response is None:
-                hopeless = time.monotonic() - start > PATIENCE
-            else:
-                hopeless = 400 <= response.status_code < 500 and response.status_code not in (408, 429)
-            pause = next(pauses, None)
-            if hopeless or pause is None:
-                raise
-            time.sleep(pause)
+                    retry = response.raw.retries or retry
+                    if not retry.total:
+                        raise
+        retry = retry.increment("GET", url)
+        retry.sleep()
+
+
+def _retry(deadline: Deadline) -> Retry:
+    """When to try a download again. The class is made here, so that only a download imports urllib3."""
+    from urllib3 import Retry
+    from urllib3.exceptions import ReadTimeoutError
+
+    start = time.monotonic()
+
+    class Tries(Retry):
+        def get_backoff_time(self) -> float:
+            return PAUSES[len(self.history) - 1]
+
+        def increment(self, *request: Any, **outcome: Any) -> Tries:
+            error, response = outcome.get("error"), outcome.get("response")
+            if response is not None:
+                response.close()  # Otherwise urllib3 would read the error page to its end, however large it is.
+            is_hopeless = deadline.has_passed() or (error is not None and time.monotonic() - start > PATIENCE)
+            left = self.new(total=0) if is_hopeless else self
+            if not left.total and isinstance(error, ReadTimeoutError):
+                raise error  # Wrapped in urllib3's "too many retries", it would not become a `requests.Timeout`.
+            return Retry.increment(left, *request, **outcome)
+
+    passing_faults = {408, 429, *range(500, 600)}
+    return Tries(len(PAUSES), status_forcelist=passing_faults, raise_on_status=False, respect_retry_after_header=False)
+
+
+def _body(url: str, response: Response, deadline: Deadline) -> bytes:
+    response.raw.enforce_content_length = True  # By default, urllib3 1 takes a body that is cut short for a whole one.
+    data = bytearray()
+    for part in response.iter_content(1 << 14):
+        deadline.check()
+        data += part
+        if len(data) > storage.FILE_BYTES:
+            raise storage.too_large(url)
+    return bytes(data)
 
 
 def _chosen_cache_folder() -> str | None:
