@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex
 
 from . import _arguments, _native
 from ._config import Config
@@ -49,7 +49,7 @@ class Encoding(Tokenizer):
         self._set_up(name, engine, pat_str, special_tokens)
         self._mergeable_ranks = mergeable_ranks
         entries = len(mergeable_ranks) + len(special_tokens)
-        if explicit_n_vocab and not explicit_n_vocab == entries == self.n_vocab:
+        if explicit_n_vocab and not explicit_n_vocab == entries == self.max_token_value + 1:
             raise AssertionError(  # tiktoken's type
                 f"explicit_n_vocab is {explicit_n_vocab}, but {name!r} has {entries} tokens, "
                 f"and its highest ID is {self.max_token_value}"
@@ -67,6 +67,9 @@ class Encoding(Tokenizer):
         super().__init__(name, engine, Config(eos_id=special_tokens.get("<|endoftext|>")))
         self._pat_str = pat_str
         self._special_tokens = special_tokens  # in the caller's order, which converters to other formats keep
+
+    def __repr__(self) -> str:
+        return f"<Encoding {self.name!r}>"  # for a subclass too, as in tiktoken
 
     @lazy
     def _mergeable_ranks(self) -> dict[bytes, int]:
@@ -113,17 +116,83 @@ class Encoding(Tokenizer):
     def _encode_bytes(self, text: bytes) -> list[int]:
         return self._engine.encode_bytes(text)
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        if type(self) is Encoding and Encoding.__module__ == "tiktoken.core":
+            # After `install()` a pickle would name tiktoken's class, which is missing or another in other processes.
+            return _blank_encoding, (), self.__getstate__()
+        return super().__reduce_ex__(protocol)
+
     def __getstate__(self) -> Any:
         registered = Encoding._registered(self.name)
         if registered is not None and registered._engine is self._engine:
             return self.name
-        return {**super().__getstate__(), "pat_str": self._pat_str, "special_tokens": self._special_tokens}
+        splitting = {"pat_str": self._pat_str, "special_tokens": self._special_tokens}
+        if type(self) is Encoding:
+            return {**super().__getstate__(), **splitting}
+        if _takes_tiktokens_arguments(type(self)):
+            # As in tiktoken, the subclass's `__init__` runs again. So its attributes need not be ones that pickle.
+            return {"name": self.name, "mergeable_ranks": self._mergeable_ranks, **splitting}
+        own = {name: value for name, value in vars(self).items() if not _is_derived(name)}
+        return {**super().__getstate__(), **splitting, "attributes": own}
 
     def __setstate__(self, state: Any) -> None:
         if isinstance(state, str):
             vars(self).update(vars(Encoding._load_registered(state)))
-        elif "mergeable_ranks" in state:  # pickled by tiktoken
-            Encoding.__init__(self, **state)
+        elif "mergeable_ranks" in state:  # pickled by tiktoken, or in its way
+            (type(self) if _takes_tiktokens_arguments(type(self)) else Encoding).__init__(self, **state)
         else:
             super().__setstate__(state)
             self._pat_str, self._special_tokens = state["pat_str"], state["special_tokens"]
+            vars(self).update(state.get("attributes", ()))
+
+
+def _blank_encoding() -> Encoding:
+    """Users' stored pickles name this function, so it must stay here."""
+    return Encoding.__new__(Encoding)
+
+
+def _takes_tiktokens_arguments(kind: type[Encoding]) -> bool:
+    import inspect
+
+    try:
+        inspect.signature(kind.__init__).bind(None, name="", pat_str="", mergeable_ranks={}, special_tokens={})
+    except TypeError:
+        return False
+    return True
+
+
+def _is_derived(attribute: str) -> bool:
+    """Whether unpickling makes this attribute anew, at once or on its first use."""
+    made_at_once = ("_engine", "_config", "_policies", "_default_policy")
+    return attribute in made_at_once or isinstance(getattr(Encoding, attribute, None), lazy)
+
+
+class _Assignable:
+    """One of `Tokenizer`'s read-only properties, which a subclass of `Encoding` may still assign.
+
+    tiktoken has no `eos_id` or `pattern`, so a subclass that was written for it may use such a name for its own ends.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name, self._property = name, vars(Tokenizer)[name]
+
+    def __get__(self, encoding: Encoding | None, owner: type | None = None) -> Any:
+        if encoding is not None and self._name in vars(encoding):
+            return vars(encoding)[self._name]
+        return self._property.__get__(encoding, owner)
+
+    def __set__(self, encoding: Encoding, value: object) -> None:
+        # Everyone who asks for an encoding by name gets the same object, so `Encoding` itself stays immutable.
+        if type(encoding) is Encoding:
+            raise AttributeError(f"an Encoding's {self._name} cannot be changed")
+        vars(encoding)[self._name] = value
+
+    def __delete__(self, encoding: Encoding) -> None:
+        if self._name not in vars(encoding):
+            raise AttributeError(self._name)
+        del vars(encoding)[self._name]
+
+
+for _name, _member in vars(Tokenizer).items():
+    if isinstance(_member, property) and _name != "n_vocab":  # That one is read-only in tiktoken too.
+        setattr(Encoding, _name, _Assignable(_name))

@@ -35,7 +35,11 @@ def _blobfile(url: str) -> Any:
 
 
 def read_file(blobpath: str | os.PathLike[str]) -> bytes:
-    """The bytes of a local file, an HTTP URL, or a URL that the package blobfile reads."""
+    """The bytes of a local file, an HTTP URL, or a URL that the package blobfile reads.
+
+    Args:
+        blobpath: The path or URL.
+    """
     source = os.fspath(blobpath)
     if "://" not in source:
         return storage.read_local(source)
@@ -78,13 +82,27 @@ def _read_checked(source: str, expected_hash: str | None) -> bytes:
 def read_file_cached(blobpath: str | os.PathLike[str], expected_hash: str | None = None) -> bytes:
     """As `read_file`, but checks the SHA-256 and keeps what it downloads. A local file is read afresh each time.
 
-    With a hash the cache is tiktoken's, and without one it is a folder of this user's own.
+    Args:
+        blobpath: The path or URL.
+        expected_hash: The file's SHA-256, in hexadecimal. With it, a download is kept in tiktoken's cache. Without it,
+            a download is kept in a folder that only this user can enter.
+
+    Raises:
+        InputError: The file has another hash.
     """
     return _load(bytes, (blobpath, expected_hash))
 
 
 def load_tiktoken_bpe(tiktoken_bpe_file: str | os.PathLike[str], expected_hash: str | None = None) -> dict[bytes, int]:
-    """The ranks in a file whose lines each hold a token in Base64 and its rank."""
+    """The ranks in a file whose lines each hold a token in Base64 and its rank.
+
+    Args:
+        tiktoken_bpe_file: The path or URL.
+        expected_hash: As for `read_file_cached`.
+
+    Raises:
+        InputError: The file is damaged, or has another hash.
+    """
 
     def parse(data: bytes) -> dict[bytes, int]:
         try:
@@ -96,7 +114,12 @@ def load_tiktoken_bpe(tiktoken_bpe_file: str | os.PathLike[str], expected_hash: 
 
 
 def dump_tiktoken_bpe(bpe_ranks: dict[bytes, int], tiktoken_bpe_file: str | os.PathLike[str]) -> None:
-    """Writes the file that `load_tiktoken_bpe` reads."""
+    """Writes the file that `load_tiktoken_bpe` reads.
+
+    Args:
+        bpe_ranks: Each token's bytes, with its rank.
+        tiktoken_bpe_file: A path, or a URL that the package blobfile writes to.
+    """
     from base64 import b64encode
 
     target = os.fspath(tiktoken_bpe_file)
@@ -117,7 +140,15 @@ def data_gym_to_mergeable_bpe_ranks(
 ) -> dict[bytes, int]:
     """The ranks in GPT-2's pair of files: a merge list, and a JSON object of IDs that must follow its order.
 
-    With `clobber_one_byte_tokens`, the single bytes may have their IDs in any order.
+    Args:
+        vocab_bpe_file: The path or URL of the merge list.
+        encoder_json_file: The path or URL of the JSON object.
+        vocab_bpe_hash: The merge list's SHA-256, as for `read_file_cached`.
+        encoder_json_hash: The same for the JSON object.
+        clobber_one_byte_tokens: Whether the single bytes may have their IDs in any order.
+
+    Raises:
+        AssertionError: The IDs do not follow the merges. The type is tiktoken's.
     """
     import json
 

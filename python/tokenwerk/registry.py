@@ -28,8 +28,11 @@ if hasattr(os, "register_at_fork"):
 
 
 class _OpenAIConstructor:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    """Called, it gives the arguments of `Encoding`, as a plug-in's function does. `load` is the faster way."""
+
+    def __init__(self, name: str, **further_arguments: int) -> None:
+        self.name = self.__name__ = name
+        self._further_arguments = further_arguments
 
     def load(self) -> Encoding:
         definition = DEFINITIONS[self.name]
@@ -42,10 +45,14 @@ class _OpenAIConstructor:
         encoding = self.load()
         return {
             "name": self.name,
+            **self._further_arguments,
             "pat_str": encoding._pat_str,
             "mergeable_ranks": encoding._mergeable_ranks,
             "special_tokens": encoding._special_tokens,
         }
+
+
+_openai_constructors: dict[str, Constructor] = {name: _OpenAIConstructor(name) for name in DEFINITIONS}
 
 
 def _available_plugin_modules() -> list[str]:
@@ -65,7 +72,7 @@ def _plugin_constructors(module_name: str) -> dict[str, Constructor]:
     try:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
-        if error.name != "tiktoken":
+        if error.name not in ("tiktoken", "tiktoken_ext.openai_public"):
             raise
         message = f"The plug-in {module_name} imports tiktoken; call tokenwerk.install() first"
         raise ModuleNotFoundError(message, name=error.name) from error
@@ -77,7 +84,7 @@ def _plugin_constructors(module_name: str) -> dict[str, Constructor]:
 def _find_constructors() -> dict[str, Constructor]:
     global ENCODING_CONSTRUCTORS
     if ENCODING_CONSTRUCTORS is None:
-        constructors: dict[str, Constructor] = {name: _OpenAIConstructor(name) for name in DEFINITIONS}
+        constructors = dict(_openai_constructors)
         for module_name in _available_plugin_modules():
             offered = _plugin_constructors(module_name)
             if taken := offered.keys() & constructors.keys():
@@ -89,9 +96,8 @@ def _find_constructors() -> dict[str, Constructor]:
 
 def _load(name: str) -> Encoding:
     # Looking for plug-ins takes imports, and no plug-in may have one of OpenAI's names.
-    if ENCODING_CONSTRUCTORS is None and name in DEFINITIONS:
-        return _OpenAIConstructor(name).load()
-    constructor = _find_constructors()[name]
+    needs_no_search = ENCODING_CONSTRUCTORS is None and name in _openai_constructors
+    constructor = (_openai_constructors if needs_no_search else _find_constructors())[name]
     return constructor.load() if isinstance(constructor, _OpenAIConstructor) else Encoding(**constructor())
 
 
