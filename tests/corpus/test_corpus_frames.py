@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import struct
 import tracemalloc
 
 import datasets
@@ -143,6 +144,27 @@ def test_a_column_that_breaks_arrows_rules_is_refused(tok):
     offsets = pa.array([0, 9, 2], pa.int32()).buffers()[1]
     with pytest.raises(ValueError, match="malformed at index 0"):
         tok.count_arrow(pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"ab")]))
+
+
+@pytest.mark.parametrize("place", [(1, 0), (0, 8), (0, -1)], ids=["no such buffer", "past the end", "negative"])
+def test_a_view_that_points_outside_its_buffers_is_refused(tok, place):
+    views = pa.py_buffer(struct.pack("<i4sii", 13, b"aaaa", 0, 0) + struct.pack("<i4sii", 13, b"aaaa", *place))
+    with pytest.raises(tokenwerk.InputError, match="malformed at index 1"):
+        tok.count_arrow(pa.Array.from_buffers(pa.string_view(), 2, [None, views, pa.py_buffer(b"a" * 20)]))
+
+
+def test_a_negative_last_offset_is_refused(tok):
+    offsets = bytearray(struct.pack("<2i", 0, 2))
+    column = pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(offsets), pa.py_buffer(b"ab")])
+    struct.pack_into("<i", offsets, 4, -2)
+    with pytest.raises(tokenwerk.InputError, match="malformed"):
+        tok.count_arrow(column)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_buffers_need_not_be_aligned(tok, kind):
+    shifted = [pa.py_buffer(b"\0" + buffer.to_pybytes())[1:] for buffer in pa.array(ROWS, kind).buffers()]
+    assert tok.encode_arrow(pa.Array.from_buffers(kind, len(ROWS), shifted)).to_pylist() == ids_of(ROWS)
 
 
 def test_datasets_maps_with_a_tokenizer_in_two_processes(tok):

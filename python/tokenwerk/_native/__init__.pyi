@@ -1,3 +1,4 @@
+from .arrow import *
 from .budget import *
 from .corpus import *
 from .decode import *

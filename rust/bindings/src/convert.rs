@@ -1,20 +1,17 @@
 //! Conversions that all bindings share: texts in, and running without the GIL.
 #![allow(unsafe_code)]
 
-use std::time::{Duration, Instant};
-
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
-use tokenwerk::{Error, Result, Text, memory};
+use tokenwerk::{Result, Text, memory, message};
 
-pub use crate::errors::error;
+use crate::errors::{error, type_name, wrong_type};
 use crate::guarded::{self, Items};
 
 /// Below this size, giving up the GIL and getting it back would cost more than the work.
 const TINY: usize = 512;
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The string's own storage, so that no UTF-8 copy is made and left attached to it.
 #[inline]
@@ -36,8 +33,8 @@ impl<'py> Texts<'py> {
         let mut strings = Vec::new();
         for item in Items::of(iterable)? {
             let string = item?.cast_into::<PyString>().map_err(|error| {
-                let kind = error.into_inner().get_type().name().map(|name| name.to_string()).unwrap_or_default();
-                PyTypeError::new_err(format!("text {} is {kind}, not str", strings.len()))
+                let (index, kind) = (strings.len(), type_name(&error.into_inner()));
+                wrong_type(message!("text {index} is {kind}, not str; convert it, or leave it out"))
             })?;
             memory::push(&mut strings, string).map_err(error)?;
         }
@@ -58,6 +55,22 @@ pub fn texts<'a>(strings: &'a [Bound<'_, PyString>]) -> PyResult<Vec<Text<'a>>> 
     Ok(texts)
 }
 
+/// An int that fits 32 bits, or anything with an `__index__` that gives one. Other ints are an `OverflowError`.
+#[inline]
+pub fn id(object: &Bound<PyAny>) -> PyResult<u32> {
+    guarded::index(object).map_err(|raised| not_an_id(object, raised))?.extract()
+}
+
+/// Any error but a `TypeError` is one that the object's own `__index__` has `raised`, and stays as it is.
+#[cold]
+fn not_an_id(object: &Bound<PyAny>, raised: PyErr) -> PyErr {
+    if !raised.is_instance_of::<PyTypeError>(object.py()) {
+        return raised;
+    }
+    let kind = type_name(object);
+    wrong_type(message!("a token's ID must be an int, not {kind}; pass whole numbers, as encode gives them"))
+}
+
 #[inline]
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> PyResult<()> {
     memory::reserve(items, more).map_err(error)
@@ -73,23 +86,4 @@ pub fn int64(numbers: &[usize]) -> Result<Vec<i64>> {
 pub fn run<T: Send>(py: Python, size: usize, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     memory::check().map_err(error)?;
     if size < TINY { work() } else { py.detach(work) }.map_err(error)
-}
-
-/// Runs `work` without the GIL. It should call its argument often, and pass on the error that Ctrl-C causes.
-pub fn interruptible<T: Send>(
-    py: Python,
-    work: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<T> + Send,
-) -> PyResult<T> {
-    memory::check().map_err(error)?;
-    let (mut raised, mut checked) = (None, Instant::now());
-    let result = py.detach(|| {
-        work(&mut || {
-            if checked.elapsed() > SIGNAL_INTERVAL {
-                raised = Python::try_attach(|py| guarded::check_signals(py).err()).flatten();
-                checked = Instant::now();
-            }
-            if raised.is_some() { Err(Error::Interrupted) } else { memory::check() }
-        })
-    });
-    raised.map_or_else(|| result.map_err(error), Err)
 }

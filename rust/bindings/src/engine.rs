@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use numpy::{PyArray1, PyArrayMethods};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
+use tokenwerk::message;
 use tokenwerk::spec::{Content, Slot, Spec};
 use tokenwerk::{Input, Located, Path, Text, Tokenizer, cache, simd};
 
-use crate::convert::{self, Texts, interruptible, run};
+use crate::convert::{self, Texts, run};
+use crate::errors::{error, wrong_value};
+use crate::interrupts::interruptible;
 use crate::ints::Ints;
 use crate::lists;
 use crate::objects::{self, Made, Object};
@@ -27,7 +29,7 @@ pub struct Policy(pub tokenwerk::Policy);
 impl Policy {
     #[new]
     fn new(allowed: Vec<String>, disallowed: Vec<String>) -> PyResult<Self> {
-        tokenwerk::Policy::new(allowed, &disallowed).map(Self).map_err(convert::error)
+        tokenwerk::Policy::new(allowed, &disallowed).map(Self).map_err(error)
     }
 }
 
@@ -114,7 +116,8 @@ impl Engine {
         policy: Option<&Policy>,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyList>> {
-        lists::encode(texts.py(), self, &Texts::new(texts)?.texts()?, self.policy(policy), threads.unwrap_or(ALL_CORES))
+        let (strings, threads) = (Texts::new(texts)?, threads.unwrap_or(ALL_CORES));
+        lists::encode(texts.py(), &self.tokenizer, &self.ints, &strings.texts()?, self.policy(policy), threads)
     }
 
     #[pyo3(signature = (texts, threads, /))]
@@ -138,7 +141,7 @@ impl Engine {
         let rows = interruptible(py, |check| {
             self.tokenizer.encode_batch(&texts, policy, threads.unwrap_or(ALL_CORES), check)
         })?;
-        let offsets = convert::int64(rows.bounds()).map_err(convert::error)?;
+        let offsets = convert::int64(rows.bounds()).map_err(error)?;
         (objects::array(py, rows.items)?, objects::array(py, offsets)?).object(py)
     }
 
@@ -191,7 +194,7 @@ impl Engine {
 
     #[pyo3(signature = (token, /))]
     fn id_of_bytes<'py>(&self, py: Python<'py>, token: &[u8]) -> Made<'py> {
-        self.tokenizer.id_of_bytes(token).map_err(convert::error).object(py)
+        self.tokenizer.id_of_bytes(token).map_err(error).object(py)
     }
 
     fn ranks<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -233,7 +236,7 @@ impl Engine {
     fn forced(&self, py: Python, path: &str) -> PyResult<Self> {
         let fast = simd::levels().into_iter().map(|(name, level)| (name, Path::Fast(level)));
         let Some((_, path)) = fast.chain([("plain", Path::Plain)]).find(|&(name, _)| name == path) else {
-            return Err(PyValueError::new_err(format!("{path:?} is neither \"plain\" nor a vector level of this CPU")));
+            return Err(wrong_value(message!("{path:?} is neither \"plain\" nor a vector level of this CPU")));
         };
         Self::new(py, run(py, usize::MAX, || Tokenizer::with_path(self.tokenizer.spec().clone(), path))?)
     }

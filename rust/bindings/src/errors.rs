@@ -7,7 +7,6 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use tokenwerk::{Error, IoError, Message, Part, Place};
 
-use crate::guarded;
 use crate::objects::{self, Made, Object};
 
 static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
@@ -29,6 +28,23 @@ pub fn error(error: Error) -> PyErr {
     }
 }
 
+/// An `ArgumentError`.
+#[cold]
+pub fn wrong_value(message: Message) -> PyErr {
+    error(Error::Argument(message))
+}
+
+/// An `ArgumentTypeError`. The core has no such kind, since Rust's own callers cannot pass a wrong type.
+#[cold]
+pub fn wrong_type(message: Message) -> PyErr {
+    Python::attach(|py| new(py, "ArgumentTypeError", &message).map_or_else(|failure| failure, PyErr::from_value))
+}
+
+/// The name of the object's type, for a message.
+pub fn type_name(object: &Bound<PyAny>) -> String {
+    object.get_type().name().map(|name| name.to_string()).unwrap_or_default()
+}
+
 /// The error as a value, for a caller that may go on.
 pub fn exception(py: Python<'_>, error: Error) -> Made<'_> {
     match error {
@@ -36,14 +52,14 @@ pub fn exception(py: Python<'_>, error: Error) -> Made<'_> {
         Error::Invalid(message) => new(py, "InputError", &message),
         Error::Unsupported { setting, message } => {
             let exception = new(py, "UnsupportedError", &message)?;
-            exception.setattr("setting", &*setting).map(|()| exception)
+            exception.setattr("setting", setting.as_deref()).map(|()| exception)
         }
         Error::Limit { limit, amount, message } => {
             let exception = new(py, "LimitError", &message)?;
             exception.setattr("limit", limit).and(exception.setattr("amount", amount)).map(|()| exception)
         }
-        Error::Disallowed(token) => guarded::call(&class(py, "SpecialTokenError")?, (token.as_str(),)),
-        Error::UnassignedId(id) => guarded::call(&class(py, "UnknownIdError")?, (id,)),
+        Error::Disallowed(token) => objects::call(&class(py, "SpecialTokenError")?, (token.as_str(),)),
+        Error::UnassignedId(id) => objects::call(&class(py, "UnknownIdError")?, (id,)),
         Error::InFile(place, cause) => in_file(exception(py, *cause)?, &place),
         Error::Io(IoError(error)) => Ok(os_error(&error).into_value(py).into_bound(py).into_any()),
         Error::Interrupted | Error::OutOfMemory => Err(self::error(error)),
@@ -58,9 +74,9 @@ fn class<'py>(py: Python<'py>, name: &str) -> Made<'py> {
 fn new<'py>(py: Python<'py>, kind: &str, message: &Message) -> Made<'py> {
     let parts = message.parts().iter().map(|part| match part {
         Part::Text(text) => text.as_str().object(py),
-        Part::Keyword(name) => guarded::call(&class(py, "Keyword")?, (*name,)),
+        Part::Keyword(name) => objects::call(&class(py, "Keyword")?, (*name,)),
     });
-    guarded::call(&class(py, kind)?, objects::list(py, parts)?.to_tuple())
+    objects::call(&class(py, kind)?, objects::list(py, parts)?.to_tuple())
 }
 
 /// An exception that the caller's own stream raised, such as `KeyboardInterrupt`, stays as it is.
@@ -68,7 +84,7 @@ fn in_file<'py>(exception: Bound<'py, PyAny>, Place { path, record }: &Place) ->
     let (py, (unit, number)) = (exception.py(), record.unzip());
     let path = path.as_os_str().into_pyobject(py)?;
     if exception.is_instance(&class(py, "Error")?)? {
-        guarded::call(&exception.getattr("at")?, (path, number, unit.unwrap_or("line")))?;
+        objects::call(&exception.getattr("at")?, (path, number, unit.unwrap_or("line")))?;
     } else if exception.is_instance_of::<PyOSError>() {
         exception.setattr("filename", path)?;
     }

@@ -14,8 +14,6 @@ use pyo3::exceptions::PyAttributeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 
-use crate::objects::Object;
-
 struct SleepOnUnwind;
 
 impl Drop for SleepOnUnwind {
@@ -62,11 +60,11 @@ unsafe fn apply<'py>(
     unsafe { Bound::from_owned_ptr_or_err(object.py(), c1(function, object.as_ptr())) }
 }
 
-/// An int that fits 32 bits, or anything with an `__index__` that gives one.
+/// `operator.index(object)`.
 #[inline]
-pub fn id(object: &Bound<PyAny>) -> PyResult<u32> {
+pub fn index<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     // SAFETY: it is such a function.
-    unsafe { apply(ffi::PyNumber_Index, object) }?.extract()
+    unsafe { apply(ffi::PyNumber_Index, object) }
 }
 
 /// The attribute, if the object has it.
@@ -83,13 +81,6 @@ pub fn attribute<'py>(object: &Bound<'py, PyAny>, name: &CStr) -> PyResult<Optio
 pub fn call0<'py>(function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     // SAFETY: it is such a function.
     unsafe { apply(ffi::PyObject_CallNoArgs, function) }
-}
-
-/// `function(*arguments)`, for a tuple of arguments.
-pub fn call<'py>(function: &Bound<'py, PyAny>, arguments: impl Object<'py>) -> PyResult<Bound<'py, PyAny>> {
-    let (py, arguments) = (function.py(), arguments.object(function.py())?);
-    // SAFETY: the call checks that it got a tuple. It gives a new reference, or null with an error set.
-    unsafe { Bound::from_owned_ptr_or_err(py, c2(ffi::PyObject_CallObject, function.as_ptr(), arguments.as_ptr())) }
 }
 
 pub fn import<'py>(py: Python<'py>, module: &CStr) -> PyResult<Bound<'py, PyAny>> {

@@ -1,5 +1,6 @@
 //! The extension module `tokenwerk._native`. It converts arguments and results, and holds no logic.
 
+mod arrow;
 mod budget;
 mod convert;
 mod corpus;
@@ -8,6 +9,7 @@ mod engine;
 mod errors;
 mod formats;
 mod guarded;
+mod interrupts;
 mod ints;
 mod lists;
 mod objects;
@@ -22,8 +24,9 @@ static ALLOCATOR: tokenwerk::Allocator = tokenwerk::Allocator;
 #[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     errors::find_classes(module.py())?;
-    tokenwerk::Allocator::start().map_err(convert::error)?;
+    tokenwerk::Allocator::start().map_err(errors::error)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    arrow::register(module)?;
     budget::register(module)?;
     corpus::register(module)?;
     decode::register(module)?;

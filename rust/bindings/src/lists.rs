@@ -1,47 +1,37 @@
 //! Building a batch's lists on the calling thread, while the other threads go on encoding.
 
-use std::time::Instant;
-
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use tokenwerk::{Block, Error, Policy, Text};
+use tokenwerk::{Block, Policy, Text, Tokenizer};
 
-use crate::engine::Engine;
-use crate::ints::CollectorPause;
-use crate::{convert, guarded};
+use crate::convert;
+use crate::errors::error;
+use crate::interrupts::Visits;
+use crate::ints::{CollectorPause, Ints};
 
 pub fn encode<'py>(
     py: Python<'py>,
-    engine: &Engine,
+    tokenizer: &Tokenizer,
+    ints: &Ints,
     texts: &[Text],
     policy: &Policy,
     threads: usize,
 ) -> PyResult<Bound<'py, PyList>> {
     let mut builder =
-        Builder { engine, lists: engine.list(py, &[])?.unbind(), waiting: Vec::new(), unfinished: Vec::new() };
-    let (mut raised, mut next_turn) = (None, Instant::now());
-    let result = py.detach(|| {
-        engine.tokenizer.encode_blocks(texts, policy, threads, |block| {
+        Builder { ints, lists: ints.list(py, &[])?.unbind(), waiting: Vec::new(), unfinished: Vec::new() };
+    let encoded = Visits::eager().detach(py, |visits| {
+        tokenizer.encode_blocks(texts, policy, threads, |block| {
             builder.waiting.push(block);
-            let asked = Instant::now();
-            if asked >= next_turn {
-                raised = Python::try_attach(|py| {
-                    // Where another Python thread is busy, each turn is a long wait, so we ask for few.
-                    next_turn = asked + 8 * asked.elapsed();
-                    guarded::check_signals(py).and_then(|()| builder.build(py)).err()
-                })
-                .flatten();
-            }
-            if raised.is_some() { Err(Error::Interrupted) } else { Ok(()) }
+            visits.when_due(|py| builder.build(py))
         })
     });
-    raised.map_or_else(|| result.map_err(convert::error), Err)?;
+    encoded?.map_err(error)?;
     builder.build(py)?;
     Ok(builder.lists.into_bound(py))
 }
 
 struct Builder<'a> {
-    engine: &'a Engine,
+    ints: &'a Ints,
     lists: Py<PyList>,
     waiting: Vec<Block>,
     /// The IDs so far of a text that spans blocks.
@@ -59,7 +49,7 @@ impl Builder<'_> {
                     extend(&mut self.unfinished, ids)?;
                     ids = &self.unfinished;
                 }
-                self.lists.bind(py).append(self.engine.list(py, ids)?)?;
+                self.lists.bind(py).append(self.ints.list(py, ids)?)?;
                 self.unfinished.clear();
             }
             extend(&mut self.unfinished, &ids[start..])?;

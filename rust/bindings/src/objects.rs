@@ -89,6 +89,15 @@ pub fn list<'py>(py: Python<'py>, items: impl IntoIterator<Item: Object<'py>>) -
     Ok(list)
 }
 
+/// `function(*arguments)`, for a tuple of arguments.
+pub fn call<'py>(function: &Bound<'py, PyAny>, arguments: impl Object<'py>) -> Made<'py> {
+    let (py, arguments) = (function.py(), arguments.object(function.py())?);
+    // SAFETY: the call checks that it got a tuple. It gives a new reference, or null with an error set.
+    unsafe {
+        Bound::from_owned_ptr_or_err(py, guarded::c2(ffi::PyObject_CallObject, function.as_ptr(), arguments.as_ptr()))
+    }
+}
+
 pub fn empty_dict(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     // SAFETY: the call gives a new dict, or null with an error set.
     Ok(unsafe { Bound::from_owned_ptr_or_err(py, guarded::c0(ffi::PyDict_New))?.cast_into_unchecked() })

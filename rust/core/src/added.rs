@@ -6,7 +6,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 use foldhash::HashSet;
 
-use crate::error::{excerpt, invalid};
+use crate::error::{excerpt, invalid, over_limit};
 use crate::spec::AddedToken;
 use crate::tables::classes::is_word;
 use crate::tables::rewrite::Part;
@@ -14,9 +14,10 @@ use crate::text::char_pairs;
 use crate::{Error, Result, limits};
 
 pub(crate) fn check_size(size: usize) -> Result<()> {
-    match size <= limits::ADDED_BYTES {
+    let limit = limits::ADDED_BYTES;
+    match size <= limit {
         true => Ok(()),
-        false => Err(invalid!("the added tokens have {size} bytes or more, over the limit of {}", limits::ADDED_BYTES)),
+        false => Err(over_limit!(limit, None, "the added tokens have {size} bytes or more, over the limit of {limit}")),
     }
 }
 
@@ -113,10 +114,11 @@ impl Matcher {
         let mut indices = HashMap::new();
         for (index, (token, pattern)) in tokens.iter().enumerate() {
             if pattern.len() > limits::MATCHED_BYTES {
-                return Err(invalid!(
-                    "the token {} is over the limit of {} bytes",
-                    excerpt(pattern),
-                    limits::MATCHED_BYTES
+                let (token, limit) = (excerpt(pattern), limits::MATCHED_BYTES);
+                return Err(over_limit!(
+                    limit,
+                    Some(pattern.len()),
+                    "the token {token} is over the limit of {limit} bytes"
                 ));
             }
             if let Some(other) = indices.insert(pattern, index) {

@@ -14,11 +14,11 @@ pub enum Error {
     /// A file or a text is damaged, or is not what it should be.
     #[error("{0}")]
     Invalid(Message),
-    /// A valid setting that the engine cannot honour exactly.
+    /// A valid setting or request that the engine cannot honour exactly.
     #[error("{message}")]
     Unsupported {
-        /// The setting, in the words of its file.
-        setting: Box<str>,
+        /// The setting, in the words of its file, unless no single one is the cause.
+        setting: Option<Box<str>>,
         /// What to tell the user.
         message: Message,
     },
@@ -146,15 +146,23 @@ impl PartialEq for IoError {
 
 impl Eq for IoError {}
 
-/// A [`Message`] from format strings and, in brackets, arguments' names: `message!(["overlap"] " is {overlap}")`.
+/// Makes a [`Message`] from format strings and, in brackets, the names of arguments.
+///
+/// ```
+/// let overlap = 600;
+/// let message = tokenwerk::message!(["overlap"] " is {overlap}; lower it");
+/// assert_eq!(message.to_string(), "overlap is 600; lower it");
+/// assert_eq!(message.parts()[0], tokenwerk::Part::Keyword("overlap"));
+/// ```
+#[macro_export]
 macro_rules! message {
     (@part [$keyword:expr]) => { $crate::Part::Keyword($keyword) };
     (@part $text:literal) => { $crate::Part::Text(format!($text)) };
-    ($($part:tt)+) => { $crate::Message::from_iter([$($crate::error::message!(@part $part)),+]) };
+    ($($part:tt)+) => { $crate::Message::from_iter([$($crate::message!(@part $part)),+]) };
 }
 /// An [`Error::Argument`], from the parts that `message!` takes.
 macro_rules! argument {
-    ($($part:tt)+) => { $crate::Error::Argument($crate::error::message!($($part)+)) };
+    ($($part:tt)+) => { $crate::Error::Argument($crate::message!($($part)+)) };
 }
 /// An [`Error::Invalid`], from the arguments that `format!` takes.
 macro_rules! invalid {
@@ -164,8 +172,13 @@ macro_rules! invalid {
 macro_rules! unsupported {
     ($($setting:tt)*) => {{
         let setting = format!($($setting)*);
-        $crate::Error::Unsupported { message: format!("{setting} is not supported").into(), setting: setting.into() }
+        let message = format!("{setting} is not supported").into();
+        $crate::Error::Unsupported { setting: Some(setting.into()), message }
     }};
+}
+/// An [`Error::Unsupported`] for a request that no single setting rules out, from the arguments that `format!` takes.
+macro_rules! cannot {
+    ($($message:tt)*) => { $crate::Error::Unsupported { setting: None, message: format!($($message)*).into() } };
 }
 /// An [`Error::Limit`], from the limit, the amount if it is known, and the parts that `message!` takes.
 macro_rules! over_limit {
@@ -173,11 +186,11 @@ macro_rules! over_limit {
         $crate::Error::Limit {
             limit: $limit as u64,
             amount: Option::<usize>::map($amount, |amount| amount as u64),
-            message: $crate::error::message!($($part)+),
+            message: $crate::message!($($part)+),
         }
     };
 }
-pub(crate) use {argument, invalid, message, over_limit, unsupported};
+pub(crate) use {argument, cannot, invalid, message, over_limit, unsupported};
 
 /// The start of `bytes`, quoted so that it is safe to put in a message.
 pub(crate) fn excerpt(bytes: impl AsRef<[u8]>) -> String {

@@ -9,6 +9,7 @@ use tokenwerk::budget::{self, Totals};
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::errors::error;
 
 /// `len(text.split())`, without the list.
 #[pyfunction]
@@ -42,7 +43,7 @@ impl Counter {
     fn finish(&self, py: Python<'_>) -> PyResult<(usize, usize, usize)> {
         let counter = &mut *self.lock()?;
         let totals = py.detach(|| counter.finish(&self.engine.get().tokenizer));
-        totals.map(|Totals { tokens, words, bytes }| (tokens, words, bytes)).map_err(convert::error)
+        totals.map(|Totals { tokens, words, bytes }| (tokens, words, bytes)).map_err(error)
     }
 }
 

@@ -1,12 +1,14 @@
 //! Truncating and chunking. Results are positions, and Python slices the text.
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use tokenwerk::budget::{self, Budget, Chunk, Keep, Truncation};
+use tokenwerk::message;
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::errors::wrong_value;
+use crate::interrupts::interruptible;
 use crate::objects::{self, Made, Object};
 
 #[pyfunction]
@@ -23,7 +25,7 @@ pub fn truncate<'py>(
         "start" => Keep::Start,
         "end" => Keep::End,
         "both" => Keep::Both,
-        _ => return Err(PyValueError::new_err(format!("keep is {keep:?}; pass \"start\", \"end\" or \"both\""))),
+        _ => return Err(wrong_value(message!(["keep"] " is {keep:?}; pass \"start\", \"end\" or \"both\""))),
     };
     let (py, text, budget) = (text.py(), convert::text(text)?, Budget { max_tokens, add_special_tokens });
     let Truncation { removed, tokens } =
@@ -41,6 +43,6 @@ pub fn chunks<'py>(
     add_special_tokens: bool,
 ) -> PyResult<Bound<'py, PyList>> {
     let (py, text, budget) = (text.py(), convert::text(text)?, Budget { max_tokens, add_special_tokens });
-    let chunks = convert::interruptible(py, |check| budget::chunks(&engine.tokenizer, text, budget, overlap, check))?;
+    let chunks = interruptible(py, |check| budget::chunks(&engine.tokenizer, text, budget, overlap, check))?;
     objects::list(py, chunks.into_iter().map(|Chunk { span, tokens }| (span.start, span.end, tokens)))
 }

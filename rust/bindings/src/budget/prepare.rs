@@ -1,13 +1,15 @@
 //! Texts to the arrays that a model takes.
 
 use numpy::{PyArray2, PyArrayMethods};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tokenwerk::budget::{self, Layout, Shorten};
+use tokenwerk::message;
 use tokenwerk::parallel;
 
-use crate::convert::{self, Texts};
+use crate::convert::Texts;
 use crate::engine::{Engine, Policy};
+use crate::errors::wrong_value;
+use crate::interrupts::interruptible;
 use crate::objects;
 
 type Array<'py> = Bound<'py, PyArray2<i64>>;
@@ -39,7 +41,7 @@ pub fn prepare<'py>(
         "only_second" => Shorten::OnlySecond,
         _ => {
             let choices = r#""longest_first", "only_first" or "only_second""#;
-            return Err(PyValueError::new_err(format!("truncation is {truncation:?}; pass {choices}")));
+            return Err(wrong_value(message!(["truncation"] " is {truncation:?}; pass {choices}")));
         }
     };
     let pad_to = pad_to.unwrap_or(0);
@@ -49,7 +51,7 @@ pub fn prepare<'py>(
     let policy = engine.policy(policy);
     let (firsts, seconds) = (Texts::new(texts)?, pairs.map(Texts::new).transpose()?);
     let (firsts, seconds) = (firsts.texts()?, seconds.as_ref().map(Texts::texts).transpose()?);
-    let batch = convert::interruptible(py, |check| {
+    let batch = interruptible(py, |check| {
         let firsts = tokenizer.encode_batch(&firsts, policy, threads, &mut *check)?;
         let seconds = seconds.map(|seconds| tokenizer.encode_batch(&seconds, policy, threads, check)).transpose()?;
         budget::prepare(&tokenizer.spec().template, &firsts, seconds.as_ref(), layout)

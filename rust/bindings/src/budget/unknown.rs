@@ -3,15 +3,16 @@
 use pyo3::prelude::*;
 use tokenwerk::budget;
 
-use crate::convert::{self, Texts};
+use crate::convert::Texts;
 use crate::engine::Engine;
+use crate::interrupts::interruptible;
 
 #[pyfunction]
 #[pyo3(signature = (engine, texts, /))]
 pub fn count_unknown(engine: &Engine, texts: &Bound<PyAny>) -> PyResult<Vec<usize>> {
     let (py, strings) = (texts.py(), Texts::new(texts)?);
     let texts = strings.texts()?;
-    convert::interruptible(py, |check| budget::count_unknown(&engine.tokenizer, &texts, check))
+    interruptible(py, |check| budget::count_unknown(&engine.tokenizer, &texts, check))
 }
 
 #[pyfunction]

@@ -3,22 +3,19 @@
 use std::mem;
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use tokenwerk::corpus::{self, Failure, Settings};
-use tokenwerk::{Error, Result, parallel};
+use tokenwerk::{Result, parallel};
 
-use super::arrow_in::Strings;
-use crate::convert;
+use crate::arrow::Strings;
+
 use crate::engine::Engine;
-use crate::errors::{exception, os_error};
-use crate::guarded;
+use crate::errors::{error, exception, os_error};
+use crate::interrupts::Visits;
+use crate::objects;
 use crate::texts::{RecordReader, exclusive};
-
-/// How often the work takes the GIL, to report progress and notice Ctrl-C.
-const REPORT_EVERY: Duration = Duration::from_millis(50);
 
 /// Tokens, sources, skipped records and checksums.
 type Summary = (u64, Vec<(usize, u64)>, Vec<(usize, u64, String)>, [u32; 3]);
@@ -69,7 +66,7 @@ impl Packer {
     #[pyo3(signature = (input, rows_before, column, /))]
     fn add_column(&self, input: usize, rows_before: u64, column: &Bound<PyAny>) -> PyResult<Stopped> {
         let strings = Strings::import(column)?;
-        let (tokenizer, rows) = (&self.engine.get().tokenizer, strings.rows().map_err(convert::error)?);
+        let (tokenizer, rows) = (&self.engine.get().tokenizer, strings.rows().map_err(error)?);
         self.run(column.py(), |packer, advance| packer.add_rows(tokenizer, input, rows_before, &rows, advance))
     }
 
@@ -93,23 +90,17 @@ impl Packer {
     ) -> PyResult<Stopped> {
         let mut open = exclusive(&self.open)?;
         let packer = open.as_mut().ok_or_else(closed)?;
-        let report = |py: Python, bytes: u64| {
-            guarded::check_signals(py).and_then(|()| guarded::call(self.advance.bind(py), (bytes,)).map(drop))
-        };
-        let (mut unreported, mut reported_at, mut raised) = (0, Instant::now(), None);
-        let outcome = py.detach(|| {
+        let report = |py: Python, bytes: u64| objects::call(self.advance.bind(py), (bytes,)).map(drop);
+        let mut unreported = 0;
+        let outcome = Visits::steady().detach(py, |visits| {
             work(packer, &mut |bytes| {
                 unreported += bytes;
-                if reported_at.elapsed() >= REPORT_EVERY {
-                    raised = Python::try_attach(|py| report(py, mem::take(&mut unreported)).err()).flatten();
-                    reported_at = Instant::now();
-                }
-                if raised.is_some() { Err(Error::Interrupted) } else { Ok(()) }
+                visits.when_due(|py| report(py, mem::take(&mut unreported)))
             })
-        });
+        })?;
         match outcome {
             Ok(()) => report(py, unreported).map(|()| None),
-            Err(Failure::Engine(error)) => Err(raised.unwrap_or_else(|| convert::error(error))),
+            Err(Failure::Engine(cause)) => Err(error(cause)),
             Err(Failure::Write(error)) => Err(os_error(&error)),
             Err(Failure::Record(bad)) => Ok(Some((bad.input, bad.record, exception(py, bad.fault.error())?.unbind()))),
         }

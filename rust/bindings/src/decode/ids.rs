@@ -2,14 +2,16 @@
 #![allow(unsafe_code)]
 
 use pyo3::buffer::{Element, PyUntypedBuffer};
-use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::exceptions::PyOverflowError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyInt, PyList, PyTuple};
+use tokenwerk::message;
 
-use crate::convert::reserve;
+use crate::convert::{self, reserve};
+use crate::errors::{type_name, wrong_type};
 use crate::guarded::{self, Items};
 
 /// An ID that is negative or needs more than 32 bits is an `OverflowError`.
@@ -18,11 +20,21 @@ pub fn read(source: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
     if read_ints(source, &mut ids)? || read_array(source, &mut ids)? {
         return Ok(ids);
     }
-    for item in Items::of(source)? {
+    for item in Items::of(source).map_err(|raised| not_ids(source, raised))? {
         reserve(&mut ids, 1)?;
-        ids.push(guarded::id(&item?)?);
+        ids.push(convert::id(&item?)?);
     }
     Ok(ids)
+}
+
+/// What an object's own `__iter__` has `raised` stays as it is.
+#[cold]
+fn not_ids(source: &Bound<'_, PyAny>, raised: PyErr) -> PyErr {
+    if !matches!(guarded::attribute(source, c"__iter__"), Ok(None)) {
+        return raised;
+    }
+    let kind = type_name(source);
+    wrong_type(message!("the IDs must be an iterable of ints, not {kind}; pass [id] for one token"))
 }
 
 static LAYOUT: PyOnceLock<Option<OneDigit>> = PyOnceLock::new();
@@ -126,7 +138,7 @@ fn read_array(source: &Bound<'_, PyAny>, ids: &mut Vec<u32>) -> PyResult<bool> {
     let (py, Ok(buffer)) = (source.py(), PyUntypedBuffer::get(source)) else { return Ok(false) };
     if buffer.dimensions() != 1 {
         let dimensions = buffer.dimensions();
-        return Err(PyTypeError::new_err(format!("the IDs have {dimensions} dimensions; decode one row at a time")));
+        return Err(wrong_type(message!("the IDs have {dimensions} dimensions; decode one row at a time")));
     }
     // A longer format names a byte order, which may not be this machine's.
     Ok(buffer.format().count_bytes() == 1

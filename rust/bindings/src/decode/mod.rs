@@ -8,9 +8,10 @@ use std::sync::{Mutex, PoisonError};
 use pyo3::prelude::*;
 use tokenwerk::decode::{Decoder, Skip, Stream};
 
+use crate::convert;
 use crate::engine::Engine;
+use crate::errors::error;
 use crate::objects::{Made, Object};
-use crate::{convert, guarded};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     ids::learn_layout(module.py());
@@ -42,8 +43,8 @@ fn decode_bytes<'py>(engine: &Engine, ids: &Bound<'py, PyAny>, skip_special: boo
 
 #[pyfunction]
 #[pyo3(signature = (engine, id, /))]
-fn token_bytes<'py>(py: Python<'py>, engine: &Engine, #[pyo3(from_py_with = guarded::id)] id: u32) -> Made<'py> {
-    decoder(engine)?.token_bytes(id).ok_or_else(|| convert::error(tokenwerk::Error::UnassignedId(id))).object(py)
+fn token_bytes<'py>(py: Python<'py>, engine: &Engine, #[pyo3(from_py_with = convert::id)] id: u32) -> Made<'py> {
+    decoder(engine)?.token_bytes(id).ok_or_else(|| error(tokenwerk::Error::UnassignedId(id))).object(py)
 }
 
 fn joined(engine: &Engine, ids: &Bound<'_, PyAny>, skip: Skip) -> PyResult<Vec<u8>> {
@@ -52,7 +53,7 @@ fn joined(engine: &Engine, ids: &Bound<'_, PyAny>, skip: Skip) -> PyResult<Vec<u
 }
 
 fn decoder(engine: &Engine) -> PyResult<&Decoder> {
-    engine.tokenizer.decoder().map_err(convert::error)
+    engine.tokenizer.decoder().map_err(error)
 }
 
 /// Decodes one ID at a time. The pieces join to what `decode` gives.
@@ -79,7 +80,7 @@ impl StreamDecoder {
 
     /// The text that this ID settles, which never ends in half a character.
     #[pyo3(signature = (id, /))]
-    fn push<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = guarded::id)] id: u32) -> Made<'py> {
+    fn push<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = convert::id)] id: u32) -> Made<'py> {
         self.advance(|stream, decoder| stream.push(decoder, id))?.object(py)
     }
 
@@ -94,6 +95,6 @@ impl StreamDecoder {
         let decoder = decoder(self.engine.get())?;
         // No Python code runs while the lock is held, so waiting for it cannot deadlock.
         let text = step(&mut self.stream.lock().unwrap_or_else(PoisonError::into_inner), decoder);
-        text.map_err(convert::error)
+        text.map_err(error)
     }
 }

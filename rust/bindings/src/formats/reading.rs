@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
 use tokenwerk::formats::{self, Companions, Format, Side, Usage, ranks};
+use tokenwerk::message;
 use tokenwerk::spec::{Spec, Vocab, VocabBuilder};
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::errors::{error, type_name, wrong_type};
 use crate::objects;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -24,7 +26,15 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// The items of a dict. Iterating a copy keeps another thread's changes to it from causing a panic.
 fn specials(tokens: &Bound<'_, PyDict>) -> PyResult<Vec<(String, u32)>> {
-    tokens.items().extract()
+    let items: Vec<(Bound<PyAny>, Bound<PyAny>)> = tokens.items().extract()?;
+    if let Some(kind) =
+        items.iter().find(|(token, _)| !token.is_instance_of::<PyString>()).map(|(key, _)| type_name(key))
+    {
+        return Err(wrong_type(
+            message!("the keys of " ["special_tokens"] " must be str, not {kind}; give each token's text"),
+        ));
+    }
+    items.iter().map(|(token, id)| Ok((token.extract()?, convert::id(id)?))).collect()
 }
 
 /// The engine of one of tiktoken's `Encoding`s.
@@ -51,26 +61,30 @@ fn from_gpt2_merges(
 #[pyfunction]
 fn from_ranks(ranks: &Bound<'_, PyDict>, pattern: &str, special_tokens: &Bound<'_, PyDict>) -> PyResult<Engine> {
     // The copy of the dict, and the vocabulary while it is being sorted.
-    tokenwerk::memory::expect(128 * ranks.len()).map_err(convert::error)?;
+    tokenwerk::memory::expect(128 * ranks.len()).map_err(error)?;
     let mut vocab = VocabBuilder::default();
     for (token, rank) in ranks.copy()? {
-        vocab.push(rank.extract()?, token.cast::<PyBytes>()?.as_bytes()).map_err(convert::error)?;
+        let bytes = token.cast::<PyBytes>().map_err(|_| {
+            let kind = type_name(&token);
+            wrong_type(message!("the keys of " ["mergeable_ranks"] " must be bytes, not {kind}; encode each as UTF-8"))
+        })?;
+        vocab.push(convert::id(&rank)?, bytes.as_bytes()).map_err(error)?;
     }
-    compile_ranks(vocab.build().map_err(convert::error)?, pattern, special_tokens)
+    compile_ranks(vocab.build().map_err(error)?, pattern, special_tokens)
 }
 
 #[pyfunction]
 fn read_ranks<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyDict>> {
     let dict = objects::empty_dict(py)?;
     let insert = |token: &[u8], rank| objects::insert(&dict, token, rank).map_err(|_| tokenwerk::Error::OutOfMemory);
-    ranks::for_each(data, insert).map_err(convert::error)?;
+    ranks::for_each(data, insert).map_err(error)?;
     Ok(dict)
 }
 
 #[pyfunction]
 #[pyo3(signature = (data, /))]
 fn format_of(data: &[u8]) -> PyResult<String> {
-    Format::of(data).map(|format| format!("{format:?}")).map_err(convert::error)
+    Format::of(data).map(|format| format!("{format:?}")).map_err(error)
 }
 
 #[pyfunction]

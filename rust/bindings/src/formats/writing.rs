@@ -3,8 +3,8 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::convert;
 use crate::engine::Engine;
+use crate::errors::error;
 use crate::objects::{self, Made, Object};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -20,13 +20,13 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 #[pyo3(signature = (engine, settings, /))]
 fn to_tokenizer_json<'py>(py: Python<'py>, engine: &Engine, settings: Option<&[u8]>) -> Made<'py> {
-    py.detach(|| engine.tokenizer.to_tokenizer_json(settings)).map_err(convert::error)?.object(py)
+    py.detach(|| engine.tokenizer.to_tokenizer_json(settings)).map_err(error)?.object(py)
 }
 
 #[pyfunction]
 #[pyo3(signature = (engine, /))]
 fn to_rank_file<'py>(py: Python<'py>, engine: &Engine) -> Made<'py> {
-    py.detach(|| engine.tokenizer.to_rank_file()).map_err(convert::error)?.object(py)
+    py.detach(|| engine.tokenizer.to_rank_file()).map_err(error)?.object(py)
 }
 
 #[pyfunction]
@@ -38,7 +38,7 @@ fn rank_pattern(engine: &Engine) -> Option<String> {
 #[pyfunction]
 #[pyo3(signature = (engine, /))]
 fn fingerprint(py: Python<'_>, engine: &Engine) -> PyResult<String> {
-    py.detach(|| engine.tokenizer.fingerprint()).map_err(convert::error)
+    py.detach(|| engine.tokenizer.fingerprint()).map_err(error)
 }
 
 #[pyfunction]

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use ignore::gitignore::{self, GitignoreBuilder};
 use ignore::{IncrementalIgnore, WalkBuilder};
 use pyo3::prelude::*;
-use tokenwerk::{Error, Part};
+use tokenwerk::message;
 
 use super::reader::exclusive;
-use crate::errors::error;
+use crate::errors::wrong_value;
 
 #[pyclass(frozen, module = "tokenwerk._native")]
 pub struct Gitignore(Mutex<IncrementalIgnore>);
@@ -41,10 +41,10 @@ impl Globs {
     fn new(patterns: Vec<String>) -> PyResult<Self> {
         let mut globs = GitignoreBuilder::new(".");
         let added = patterns.iter().try_for_each(|pattern| globs.add_line(None, pattern).map(drop));
-        added.and_then(|()| globs.build()).map(Self).map_err(|cause| {
-            let parts = [Part::Keyword("exclude"), Part::Text(format!(" cannot be used: {cause}"))];
-            error(Error::Argument(parts.into_iter().collect()))
-        })
+        added
+            .and_then(|()| globs.build())
+            .map(Self)
+            .map_err(|cause| wrong_value(message!(["exclude"] " cannot be used: {cause}")))
     }
 
     #[pyo3(signature = (path, is_folder, /))]

@@ -1,6 +1,5 @@
 //! Training, sampling and merge steps.
 
-mod reporter;
 mod trainer;
 
 use pyo3::prelude::*;
@@ -9,6 +8,7 @@ use tokenwerk::train::{self, Merge, PieceMerges, Sampling};
 
 use crate::convert;
 use crate::engine::Engine;
+use crate::interrupts::interruptible;
 use crate::objects;
 
 #[pyfunction]
@@ -22,14 +22,14 @@ fn encode_sampled<'py>(
 ) -> PyResult<Bound<'py, PyList>> {
     let (py, text, tokenizer) = (text.py(), convert::text(text)?, &engine.tokenizer);
     let sampling = Sampling { seed, dropout, alpha };
-    engine.list(py, &convert::interruptible(py, |check| train::encode_sampled(tokenizer, text, sampling, check))?)
+    engine.list(py, &interruptible(py, |check| train::encode_sampled(tokenizer, text, sampling, check))?)
 }
 
 #[pyfunction]
 #[pyo3(signature = (engine, text, /))]
 fn merge_steps<'py>(engine: &Engine, text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
     let (py, text, tokenizer) = (text.py(), convert::text(text)?, &engine.tokenizer);
-    let pieces = convert::interruptible(py, |check| train::merge_steps(tokenizer, text, check))?;
+    let pieces = interruptible(py, |check| train::merge_steps(tokenizer, text, check))?;
     let as_tuple = |PieceMerges { start, end, parts, merges, ids }| {
         let merges = merges.iter().map(|Merge { position, left, right, id }| (*position, &left[..], &right[..], *id));
         let parts = objects::list(py, parts.iter().map(Vec::as_slice))?;

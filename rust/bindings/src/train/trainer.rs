@@ -1,16 +1,18 @@
 //! Feeds a Python iterable of texts and readers to a trainer.
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
+use tokenwerk::message;
 use tokenwerk::parallel;
 use tokenwerk::spec::Form;
-use tokenwerk::train::{Options, Trainer};
+use tokenwerk::train::{Options, Progress, Stage, Trainer};
 
-use super::reporter::Reporter;
 use crate::convert;
 use crate::engine::Engine;
+use crate::errors::{error, wrong_value};
 use crate::guarded::{self, Items};
+use crate::interrupts::Visits;
+use crate::objects;
 use crate::texts::{RecordReader, exclusive};
 
 /// For each thread, how much is taken from the iterable before it is counted.
@@ -40,7 +42,7 @@ pub struct TrainingOptions {
 impl TrainingOptions {
     fn parse(self) -> PyResult<Options> {
         Ok(Options {
-            kind: self.model.parse().map_err(convert::error)?,
+            kind: self.model.parse().map_err(error)?,
             vocab_size: self.vocab_size,
             merges: self.merges,
             pattern: self.pattern,
@@ -65,7 +67,7 @@ fn form(name: &str) -> PyResult<Form> {
         "nfd" => Ok(Form::Nfd),
         "nfkc" => Ok(Form::Nfkc),
         "nfkd" => Ok(Form::Nfkd),
-        _ => Err(PyValueError::new_err(format!(r#"normalization is "nfc", "nfd", "nfkc" or "nfkd", not {name:?}"#))),
+        _ => Err(wrong_value(message!(["normalization"] r#" is "nfc", "nfd", "nfkc" or "nfkd", not {name:?}"#))),
     }
 }
 
@@ -77,9 +79,10 @@ pub fn train(
     options: TrainingOptions,
     report: Option<Py<PyAny>>,
 ) -> PyResult<(Engine, usize)> {
-    let (py, options, mut reporter) = (items.py(), options.parse()?, Reporter::new(report));
+    let (py, options) = (items.py(), options.parse()?);
+    let mut reporter = Reporter { callback: report, latest: None, visits: Visits::steady() };
     let batch_units = BATCH_UNITS * options.threads;
-    let mut trainer = Trainer::new(options).map_err(convert::error)?;
+    let mut trainer = Trainer::new(options).map_err(error)?;
     let mut items = Items::of(items)?.fuse();
     loop {
         let (mut strings, mut readers, mut units) = (Vec::new(), Vec::new(), 0);
@@ -114,6 +117,42 @@ pub fn train(
         })?;
     }
     let trained = reporter.run(py, |report| trainer.finish(report))?;
-    reporter.flush(py)?;
+    tell(py, reporter.callback.as_ref(), reporter.latest)?;
     Ok((Engine::compile(py, trained.spec)?, trained.missing))
+}
+
+/// Passes a trainer's progress on to Python.
+struct Reporter {
+    callback: Option<Py<PyAny>>,
+    latest: Option<Progress>,
+    visits: Visits,
+}
+
+impl Reporter {
+    /// Runs `work` without the GIL. An exception from the callback or from a signal's handler ends it.
+    fn run<T: Send>(
+        &mut self,
+        py: Python,
+        work: impl FnOnce(&mut dyn FnMut(Progress) -> tokenwerk::Result<()>) -> tokenwerk::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (callback, latest) = (self.callback.as_ref(), &mut self.latest);
+        let result = self.visits.detach(py, |visits| {
+            work(&mut |progress| match latest.replace(progress) {
+                Some(earlier) if earlier.stage == progress.stage => visits.when_due(|py| tell(py, callback, *latest)),
+                // The start of training and the end of each stage are always told, however soon they come.
+                earlier => visits.now(|py| tell(py, callback, earlier.or(*latest))),
+            })
+        });
+        result?.map_err(error)
+    }
+}
+
+fn tell(py: Python, callback: Option<&Py<PyAny>>, progress: Option<Progress>) -> PyResult<()> {
+    let (Some(callback), Some(Progress { stage, done, total })) = (callback, progress) else { return Ok(()) };
+    let stage = match stage {
+        Stage::Counting => "Counting",
+        Stage::Merging => "Merging",
+        Stage::Pruning => "Pruning",
+    };
+    objects::call(callback.bind(py), (stage, done, total)).map(drop)
 }

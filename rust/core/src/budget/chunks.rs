@@ -7,7 +7,7 @@ use super::breaks::{Breaks, Level};
 use super::edge::Edge;
 use super::ruler::Ruler;
 use super::search::{Bracket, Cut};
-use crate::error::invalid;
+use crate::error::{argument, over_limit};
 use crate::tables::memory;
 use crate::{Result, Text, Tokenizer, limits};
 
@@ -34,8 +34,8 @@ pub fn chunks(
 ) -> Result<Vec<Chunk>> {
     let (room, frame) = budget.split(tokenizer)?;
     if overlap > 0 && overlap >= room {
-        return Err(invalid!(
-            "overlap is {overlap}, but it must be less than the {room} tokens that a chunk has for text"
+        return Err(argument!(
+            ["overlap"] " is {overlap}, but it must be less than the {room} tokens that a chunk has for text"
         ));
     }
     if text.is_empty() {
@@ -57,7 +57,11 @@ pub fn chunks(
         }
         units += chunk.span.len();
         if units > most_units {
-            return Err(invalid!("the chunks would hold over {most_units} characters, the limit; lower the overlap"));
+            return Err(over_limit!(
+                most_units,
+                None,
+                "the chunks would hold over {most_units} characters, the limit; lower the "["overlap"]
+            ));
         }
         memory::reserve(&mut chunks, 1)?;
         chunks.push(Chunk { span: chunk.span.clone(), tokens: chunk.tokens + frame });

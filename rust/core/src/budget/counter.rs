@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::words::{count_words, is_space};
 use crate::cache::Cache;
-use crate::error::invalid;
+use crate::error::over_limit;
 use crate::simd::Level;
 use crate::{Error, Input, Policy, Result, Seam, Text, Tokenizer, limits};
 
@@ -67,9 +67,11 @@ impl Counter {
 
     fn append(&mut self, tokenizer: &Tokenizer, block: Text) -> Result<()> {
         if self.uncounted.len() > limits::UNBROKEN_BYTES {
-            return Err(invalid!(
-                "over {} bytes of this text cannot be cut without changing its tokens, the limit; count it in parts",
-                limits::UNBROKEN_BYTES
+            let limit = limits::UNBROKEN_BYTES;
+            return Err(over_limit!(
+                limit,
+                None,
+                "over {limit} bytes of this text cannot be cut without changing its tokens, the limit; count it in parts"
             ));
         }
         let added = block.to_utf8(Level::new(), &mut self.buffer)?;

@@ -23,7 +23,7 @@ pub use truncate::{Keep, Truncation, truncate};
 pub use unknown::count_unknown;
 pub use words::count_words;
 
-use crate::error::invalid;
+use crate::error::argument;
 use crate::spec::Slot;
 use crate::{Error, Result, Text, Tokenizer};
 
@@ -40,9 +40,10 @@ impl Budget {
     fn split(self, tokenizer: &Tokenizer) -> Result<(usize, usize)> {
         let template = &tokenizer.spec().template.single;
         let frame = if self.add_special_tokens { template.iter().filter_map(Slot::token).count() } else { 0 };
-        let room = self.max_tokens.checked_sub(frame).ok_or_else(|| {
-            invalid!("max_tokens is {}, but the model's start and end tokens alone take {frame}", self.max_tokens)
-        })?;
+        let most = self.max_tokens;
+        let room = most.checked_sub(frame).ok_or_else(
+            || argument!(["max_tokens"] " is {most}, but the model's start and end tokens alone take {frame}"),
+        )?;
         // More than any text has, and little enough that sums and small multiples cannot overflow.
         Ok((room.min(usize::MAX >> 8), frame))
     }
@@ -51,11 +52,12 @@ impl Budget {
     fn too_small(self, tokenizer: &Tokenizer, text: Text, at: usize, beside: usize) -> Error {
         let (c, len) = text.char_at(at);
         match tokenizer.encoder().count(text.slice(at..at + len), &crate::Policy::default()) {
-            Ok(tokens) => invalid!(
-                "max_tokens is {}, too small for the character {c:?} at {at}; raise it to {} or more",
-                self.max_tokens,
-                (tokens + beside).max(self.max_tokens + 1)
-            ),
+            Ok(tokens) => {
+                let (most, needed) = (self.max_tokens, (tokens + beside).max(self.max_tokens + 1));
+                argument!(
+                    ["max_tokens"] " is {most}, too small for the character {c:?} at {at}; raise it to {needed} or more"
+                )
+            }
             Err(error) => error,
         }
     }

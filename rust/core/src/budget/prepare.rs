@@ -2,7 +2,7 @@
 
 use std::iter::repeat_n;
 
-use crate::error::invalid;
+use crate::error::{argument, over_limit};
 use crate::spec::{Content, Slot, Template};
 use crate::tables::memory;
 use crate::{Result, Rows};
@@ -47,13 +47,14 @@ pub struct Batch {
 pub fn prepare(template: &Template, firsts: &Rows<u32>, seconds: Option<&Rows<u32>>, layout: Layout) -> Result<Batch> {
     let rows = firsts.len();
     if let Some(seconds) = seconds.filter(|seconds| seconds.len() != rows) {
-        return Err(invalid!("there are {rows} texts and {} pairs; give one pair for each text", seconds.len()));
+        let pairs = seconds.len();
+        return Err(argument!("there are {rows} texts and {pairs} " ["pairs"] "; give one pair for each text"));
     }
     let slots = if seconds.is_some() { &template.pair } else { &template.single };
     let slots: Vec<_> = slots.iter().filter(|slot| layout.add_special_tokens || slot.token().is_none()).collect();
     let frame = slots.iter().filter(|slot| slot.token().is_some()).count();
     let room = layout.max_length.unwrap_or(usize::MAX).checked_sub(frame).ok_or_else(|| {
-        invalid!("max_length is too small for the model's start and end tokens; raise it to more than {frame}")
+        argument!(["max_length"] " is too small for the model's start and end tokens; raise it to more than {frame}")
     })?;
     let kept = |row| layout.kept(row, firsts.get(row), seconds.map(|seconds| seconds.get(row)), room);
     let mut texts = Vec::new();
@@ -69,7 +70,10 @@ pub fn prepare(template: &Template, firsts: &Rows<u32>, seconds: Option<&Rows<u3
     for (row, texts) in texts.iter().enumerate() {
         let missing = width - len_of(texts);
         let pad_id = layout.pad_id.or((missing == 0).then_some(0)).ok_or_else(|| {
-            invalid!("text {row} needs padding to {width} tokens; turn padding on, with pad_id= if the model has none")
+            argument!(
+                "text {row} needs padding to {width} tokens; turn " ["padding"] " on, with " ["pad_id="]
+                " if the model has none"
+            )
         })?;
         let before = if layout.pad_left { missing } else { 0 };
         batch.extend(repeat_n(pad_id, before), 0, 0);
@@ -99,10 +103,13 @@ impl Layout {
     fn width(&self, rows: usize, longest: usize) -> Result<usize> {
         let multiple = self.pad_to_multiple_of.unwrap_or(1).max(1);
         let width = longest.max(self.pad_to).checked_next_multiple_of(multiple).unwrap_or(usize::MAX);
-        if width.saturating_mul(rows.max(1)) > BATCH_ENTRIES {
-            return Err(invalid!(
-                "{rows} rows of {width} tokens are over the limit of {BATCH_ENTRIES}; \
-                 prepare fewer texts at once, or lower max_length"
+        let entries = width.saturating_mul(rows.max(1));
+        if entries > BATCH_ENTRIES {
+            return Err(over_limit!(
+                BATCH_ENTRIES,
+                Some(entries),
+                "{rows} rows of {width} tokens are over the limit of {BATCH_ENTRIES}; "
+                "prepare fewer texts at once, or lower " ["max_length"]
             ));
         }
         Ok(width)
@@ -113,14 +120,19 @@ impl Layout {
         let (is_pair, second) = (second.is_some(), second.unwrap_or_default());
         let left_by = |other: &[u32], which: &str| {
             room.checked_sub(other.len()).filter(|&left| left > 0).ok_or_else(|| {
-                invalid!("row {row} cannot fit by shortening only its {which} text; raise max_length, or shorten both")
+                argument!(
+                    "row {row} cannot fit by shortening only its {which} text; raise " ["max_length"]
+                    ", or shorten both"
+                )
             })
         };
         let lens = match self.shorten {
             _ if first.len() + second.len() <= room => return Ok([first, second]),
             _ if room == 0 => [0, 0],
             Shorten::OnlyFirst => [left_by(second, "first")?, second.len()],
-            Shorten::OnlySecond if !is_pair => return Err(invalid!("only_second truncates pairs, but there are none")),
+            Shorten::OnlySecond if !is_pair => {
+                return Err(argument!("only_second truncates " ["pairs"] ", but there are none"));
+            }
             Shorten::OnlySecond => [first.len(), left_by(first, "second")?],
             // The shorter text keeps up to half. An odd token goes to the longer, or on a tie to the second.
             Shorten::LongestFirst => match first.len().min(second.len()).min(room / 2) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Budget;
 use super::breaks::{Breaks, Level};
 use super::edge::Edge;
-use crate::error::invalid;
+use crate::error::argument;
 use crate::tables::memory;
 use crate::{Policy, Result, Text, Tokenizer};
 
@@ -42,8 +42,8 @@ pub fn truncate(tokenizer: &Tokenizer, text: Text, budget: Budget, keep: Keep, m
         }
     }
     if marker_tokens > room {
-        let needed = marker_tokens + frame;
-        return Err(invalid!("max_tokens is {}, but the marker alone needs {needed}", budget.max_tokens));
+        let (most, needed) = (budget.max_tokens, marker_tokens + frame);
+        return Err(argument!(["max_tokens"] " is {most}, but the " ["marker"] " alone needs {needed}"));
     }
     let at = if keep == Keep::End { text.char_start(text.len() - 1) } else { 0 };
     Err(budget.too_small(tokenizer, text, at, frame + marker_tokens))

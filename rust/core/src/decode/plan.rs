@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::filter::Filter;
 use super::step::{Place, Step};
-use crate::error::{invalid, unsupported};
+use crate::error::{over_limit, unsupported};
 use crate::pattern::Searcher;
 use crate::spec::{Decoder, Dialect, Pattern, Spec};
 use crate::tables::byte_spelling::{fallback_byte, unspell};
@@ -49,8 +49,13 @@ pub enum Source<'a> {
 impl Plan {
     pub fn new(spec: &Spec) -> Result<Self> {
         let Some(decoders) = &spec.decoders else { return Ok(Self { steps: vec![Step::Space], ..Self::default() }) };
-        if decoders.iter().map(growth).fold(1, usize::saturating_mul) > limits::GROWTH {
-            return Err(invalid!("the decoders can make a text over {} times longer, the limit", limits::GROWTH));
+        let (factor, limit) = (decoders.iter().map(growth).fold(1, usize::saturating_mul), limits::GROWTH);
+        if factor > limit {
+            return Err(over_limit!(
+                limit,
+                Some(factor),
+                "the decoders can make a text over {limit} times longer, the limit"
+            ));
         }
         let (mut plan, mut sees) = (Self::default(), Sees::Tokens);
         for decoder in decoders {
@@ -70,7 +75,7 @@ impl Plan {
         // A stream holds back and searches again all that may begin a match.
         let limit = limits::MATCHED_BYTES;
         if plan.filters.iter().any(|filter| matches!(filter, Filter::Replace { old, .. } if old.len() > limit)) {
-            return Err(invalid!("a text that a decoder replaces is over the limit of {limit} bytes"));
+            return Err(over_limit!(limit, None, "a text that a decoder replaces is over the limit of {limit} bytes"));
         }
         Ok(plan)
     }
@@ -83,7 +88,12 @@ impl Plan {
             Decoder::WordPiece { prefix, cleanup } => Step::WordPiece { prefix, cleanup },
             Decoder::WordSuffix(suffix) => Step::WordSuffix(suffix),
             Decoder::SentencePiece { unknown_surface, .. } if unknown_surface.len() > limits::TOKEN_BYTES => {
-                return Err(invalid!("the unknown piece's text is over the limit of {} bytes", limits::TOKEN_BYTES));
+                let (size, limit) = (unknown_surface.len(), limits::TOKEN_BYTES);
+                return Err(over_limit!(
+                    limit,
+                    Some(size),
+                    "the unknown piece's text is over the limit of {limit} bytes"
+                ));
             }
             Decoder::SentencePiece { unknown_surface, add_dummy_space, remove_extra_spaces } => {
                 (self.unknown_surface, self.skips_blanks) = (Some(unknown_surface), remove_extra_spaces);

@@ -6,7 +6,7 @@ use super::json::{self, List, Str};
 use super::settings::Settings;
 use super::tokenizer_json::model::{Entries, Merge, Section};
 use super::{file, in_file};
-use crate::error::{excerpt, invalid, unsupported};
+use crate::error::{cannot, excerpt, invalid, over_limit, unsupported};
 use crate::spec::{
     Behavior, Bpe, Decoder, Dialect, Form, Model, Normalizer, Pattern, PreTokenizer, Priority, Spec, Template,
     TrimOffsets,
@@ -42,7 +42,7 @@ pub fn read_bpe(vocab: &[u8], merges: &[u8], pattern: Option<&str>, settings: &S
 
     let ends_word = |token: &[u8]| token.len() == 5 && token.ends_with(b"</w>");
     if spec.vocab.id(b" ").is_none() || spec.vocab.iter().any(|(_, token)| ends_word(token)) {
-        return Err(invalid!("this vocabulary is not of GPT-2's byte-level kind; load the model's tokenizer.json"));
+        return Err(cannot!("this vocabulary is not of GPT-2's byte-level kind; load the model's tokenizer.json"));
     }
     check_merges_are_whole(&spec)?;
     spec.normalizers.extend(["Qwen2", "GPTNeoX"].contains(&class).then_some(Normalizer::Unicode(Form::Nfc)));
@@ -60,8 +60,9 @@ fn merge_list(file: &[u8]) -> Result<List<Merge<'_>>> {
     let merges = file::merge_lines(file::text(file)?).take(limits::VOCAB_ENTRIES + 1);
     let merges = merges.map(|merge| merge.map(|(left, right)| Merge(Some((left.into(), right.into())))));
     let merges: Vec<_> = merges.collect::<Result<_>>()?;
-    match merges.len() > limits::VOCAB_ENTRIES {
-        true => Err(invalid!("the list is over the limit of {} merges", limits::VOCAB_ENTRIES)),
+    let limit = limits::VOCAB_ENTRIES;
+    match merges.len() > limit {
+        true => Err(over_limit!(limit, None, "the list is over the limit of {limit} merges")),
         false => Ok(List(merges)),
     }
 }
@@ -117,5 +118,5 @@ pub fn read_word_pieces(file: &[u8], settings: &Settings) -> Result<Spec> {
 
 fn needs_more(class: &str) -> Error {
     let class = excerpt(format!("{class}Tokenizer"));
-    invalid!("the files do not say how the class {class} prepares text; load the model's tokenizer.json")
+    cannot!("the files do not say how the class {class} prepares text; load the model's tokenizer.json")
 }

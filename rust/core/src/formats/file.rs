@@ -1,12 +1,14 @@
 //! What all vocabulary files have in common: a size limit, and ways of being something else.
 
-use crate::error::{excerpt, invalid};
+use crate::error::{excerpt, invalid, over_limit};
 use crate::{Error, Result, limits};
 
 /// The file's bytes less a byte-order mark, unless it is plainly no vocabulary.
 pub fn content(file: &[u8]) -> Result<&[u8]> {
     if file.len() > limits::FILE_BYTES {
-        return Err(invalid!("the file is over the limit of {} MiB for a vocabulary", limits::FILE_BYTES >> 20));
+        let (limit, mib) = (limits::FILE_BYTES, limits::FILE_BYTES >> 20);
+        // A caller may have stopped reading just past the limit, so the file's size is not known.
+        return Err(over_limit!(limit, None, "the file is over the limit of {mib} MiB for a vocabulary"));
     }
     let content = file.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(file);
     let start = content.trim_ascii_start();

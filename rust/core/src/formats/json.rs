@@ -10,11 +10,13 @@ use serde_json::Value;
 use serde_json::error::Category;
 
 use super::file;
-use crate::error::invalid;
+use crate::error::{invalid, over_limit};
 use crate::{Error, Result, limits};
 
 /// The size of JSON that is held as a tree, which takes many times the memory. The largest published are about 1 MB.
 const TREE_BYTES: usize = 16 << 20;
+/// serde's errors hold nothing but a message, so this is how [`explain`] knows that a [`List`] was too long.
+const LIST_TOO_LONG: &str = "a list is over the limit";
 
 pub fn parse<'a, T: Deserialize<'a>>(file: &'a [u8]) -> Result<T> {
     serde_json::from_str(file::text(file)?).map_err(explain)
@@ -23,7 +25,8 @@ pub fn parse<'a, T: Deserialize<'a>>(file: &'a [u8]) -> Result<T> {
 /// Parses settings. serde_json bounds their nesting.
 pub fn tree(json: &[u8]) -> Result<Value> {
     if json.len() > TREE_BYTES {
-        return Err(invalid!("the settings are over the limit of {} MiB", TREE_BYTES >> 20));
+        let mib = TREE_BYTES >> 20;
+        return Err(over_limit!(TREE_BYTES, Some(json.len()), "the settings are over the limit of {mib} MiB"));
     }
     parse(json)
 }
@@ -36,8 +39,13 @@ pub fn typed<T: DeserializeOwned>(value: &Value, what: impl fmt::Display) -> Res
 pub fn explain(error: serde_json::Error) -> Error {
     match error.classify() {
         Category::Eof => invalid!("the file is cut short: its JSON stops at line {}; download it again", error.line()),
+        Category::Data if error.to_string().starts_with(LIST_TOO_LONG) => {
+            over_limit!(limits::VOCAB_ENTRIES, None, "{error}")
+        }
         Category::Data => invalid!("the JSON is not as expected: {}", brief(&error)),
-        _ if error.to_string().starts_with("recursion limit") => invalid!("the JSON is nested over the limit of 128"),
+        _ if error.to_string().starts_with("recursion limit") => {
+            over_limit!(128, None, "the JSON is nested over the limit of 128")
+        }
         _ => invalid!("the file is not valid JSON: {error}"),
     }
 }
@@ -61,7 +69,7 @@ impl<T> List<T> {
         let mut items = Vec::new();
         while let Some(item) = next()? {
             if items.len() == limits::VOCAB_ENTRIES {
-                return Err(E::custom(format!("a list is over the limit of {} entries", limits::VOCAB_ENTRIES)));
+                return Err(E::custom(format!("{LIST_TOO_LONG} of {} entries", limits::VOCAB_ENTRIES)));
             }
             items.push(item);
         }

@@ -6,8 +6,7 @@ use super::settings::Settings;
 use super::tokenizer_json::Added;
 use super::{Format, Usage, bare, in_file, ranks, sentencepiece, tekken, tokenizer_json};
 use crate::Result;
-use crate::error::argument;
-use crate::error::{excerpt, invalid};
+use crate::error::{argument, excerpt, invalid};
 use crate::spec::{AddedToken, Matching, Spec, Spellings, Template, known};
 
 /// The content of the files that lie beside a vocabulary.
@@ -107,7 +106,9 @@ fn add_special_tokens(spec: &mut Spec, tokens: Vec<(String, u32)>, format: Forma
         return Ok(());
     }
     for token in tokens {
-        check_fit(spec, &token.content, token.id)?;
+        if let Some(conflict) = conflict(spec, &token.content, token.id) {
+            return Err(argument!("{conflict}; give it another ID in "["special_tokens"]));
+        }
         spec.added.retain(|other| other.id != token.id);
         spec.added.push(token);
     }
@@ -133,7 +134,7 @@ fn add_tokens(spec: &mut Spec, tokens: Vec<Added>, format: Format) -> Result<()>
         match format {
             // That file is complete by itself, and has the last word.
             Format::TokenizerJson if !fits => continue,
-            _ if !fits => check_fit(spec, &token.content, id)?,
+            _ if !fits => conflict(spec, &token.content, id).map_or(Ok(()), |conflict| Err(invalid!("{conflict}")))?,
             // Text must meet the model's own pieces as it does in sentencepiece.
             Format::SentencePiece if in_model.is_some() && !token.special => continue,
             Format::SentencePiece => token.matching = Matching::Raw,
@@ -146,13 +147,13 @@ fn add_tokens(spec: &mut Spec, tokens: Vec<Added>, format: Format) -> Result<()>
     Ok(())
 }
 
-/// Refuses a token whose text or ID the tokenizer has already, other than as this very pair.
-fn check_fit(spec: &Spec, content: &str, id: u32) -> Result<()> {
+/// Why a token cannot be added: the tokenizer has its text or its ID already, other than as this very pair.
+fn conflict(spec: &Spec, content: &str, id: u32) -> Option<String> {
     let name = excerpt(content);
     match (spec.token_to_id(content), spec.id_to_token(id)) {
-        (Some(own), _) if own != id => Err(invalid!("{name} cannot have the ID {id}: the vocabulary has it as {own}")),
-        (None, Some(owner)) => Err(invalid!("{name} cannot have the ID {id}, which belongs to {}", excerpt(owner))),
-        _ => Ok(()),
+        (Some(own), _) if own != id => Some(format!("{name} cannot have the ID {id}: the vocabulary has it as {own}")),
+        (None, Some(owner)) => Some(format!("{name} cannot have the ID {id}, which belongs to {}", excerpt(owner))),
+        _ => None,
     }
 }
 

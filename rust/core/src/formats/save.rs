@@ -1,11 +1,11 @@
 //! Writing a tokenizer as a file. Each file is read back, and refused unless it gives the same IDs.
 
 use super::{Companions, json, ranks, read, tokenizer_json};
-use crate::error::{excerpt, invalid};
+use crate::error::{cannot, excerpt};
 use crate::spec::{AddedToken, Behavior, Dialect, Pattern, PreTokenizer, Spec};
 use crate::split::Family;
 use crate::tables::memory;
-use crate::{Result, Tokenizer, fingerprint};
+use crate::{Error, Result, Tokenizer, fingerprint};
 
 impl Tokenizer {
     /// A tokenizer.json with the same fingerprint. It carries `settings`, the text of a tokenizer_config.json.
@@ -17,10 +17,10 @@ impl Tokenizer {
             let (spec, _) = read(&file, &Companions::default(), None, Vec::new())?;
             match Tokenizer::new(spec)?.fingerprint()? == self.fingerprint()? {
                 true => Ok(file),
-                false => Err(invalid!("some of its tokens would match other text there, or get other IDs")),
+                false => Err(cannot!("some of its tokens would match other text there, or get other IDs")),
             }
         };
-        checked().map_err(|cause| cause.within("a tokenizer.json cannot hold this tokenizer exactly"))
+        checked().map_err(cannot_hold("a tokenizer.json"))
     }
 
     /// A rank file that gives the same IDs when it is read with [`Tokenizer::rank_pattern`] and the special tokens.
@@ -29,27 +29,27 @@ impl Tokenizer {
             let (spec, pattern) = (self.spec(), self.rank_pattern()?);
             let is_plain = |token: &AddedToken| token.special && !(token.lstrip || token.rstrip || token.single_word);
             if let Some(token) = spec.added.iter().find(|token| !is_plain(token)) {
-                return Err(invalid!("the added token {} is not a plain special token", excerpt(&token.content)));
+                return Err(cannot!("the added token {} is not a plain special token", excerpt(&token.content)));
             }
             memory::expect(4 * spec.size())?;
             let file = ranks::write(fingerprint::model_tokens(spec));
             let read_back = Tokenizer::new(Spec::from_ranks(ranks::read(&file)?, &pattern, Vec::new()))?;
             match read_back.model_digest()? == self.model_digest()? {
                 true => Ok(file),
-                false => Err(invalid!("merging in the order of its IDs would give other tokens than its merges do")),
+                false => Err(cannot!("merging in the order of its IDs would give other tokens than its merges do")),
             }
         };
-        checked().map_err(|cause| cause.within("a rank file cannot hold this tokenizer exactly"))
+        checked().map_err(cannot_hold("a rank file"))
     }
 
     /// The one pattern, in tiktoken's dialect, that does all that this tokenizer does to text before merging.
     pub fn rank_pattern(&self) -> Result<String> {
         let spec = self.spec();
         if !spec.is_byte_level() {
-            return Err(invalid!("it is not byte-level BPE"));
+            return Err(cannot!("it is not byte-level BPE"));
         }
         if !spec.normalizers.is_empty() {
-            return Err(invalid!("it normalizes text"));
+            return Err(cannot!("it normalizes text"));
         }
         let steps = fingerprint::pre_tokenizers(spec);
         match &steps[..] {
@@ -61,7 +61,16 @@ impl Tokenizer {
             {
                 Ok(source.clone())
             }
-            _ => Err(invalid!("its way of splitting text is not one pattern of tiktoken's kind")),
+            _ => Err(cannot!("its way of splitting text is not one pattern of tiktoken's kind")),
         }
+    }
+}
+
+/// A file that does not read back is no fault of the tokenizer's: the format is too narrow for it.
+fn cannot_hold(format: &str) -> impl FnOnce(Error) -> Error {
+    move |cause| {
+        let cause =
+            if let Error::Invalid(message) = cause { Error::Unsupported { setting: None, message } } else { cause };
+        cause.within(format_args!("{format} cannot hold this tokenizer exactly"))
     }
 }

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use super::json::{self, List, Str};
-use crate::error::{excerpt, invalid};
+use crate::error::{excerpt, invalid, over_limit};
 use crate::spec::{Spec, Template, VocabBuilder};
 use crate::{Result, limits};
 
@@ -76,8 +76,9 @@ fn specials(listed: Option<List<Special>>, config: &Config) -> Result<Vec<(Strin
     if named > count || specials.iter().any(|&(_, rank)| rank >= named) {
         return Err(invalid!("the special tokens must have the ranks from 0 up, and be no more than {count}"));
     }
-    if count as usize > limits::ADDED_BYTES / "<SPECIAL_0>".len() {
-        return Err(invalid!("{count} special tokens are over the limit of {} bytes", limits::ADDED_BYTES));
+    let limit = limits::ADDED_BYTES;
+    if count as usize > limit / "<SPECIAL_0>".len() {
+        return Err(over_limit!(limit, None, "{count} special tokens are over the limit of {limit} bytes"));
     }
     specials.extend((named..count).map(|id| (format!("<SPECIAL_{id}>"), id)));
     Ok(specials)

@@ -24,7 +24,7 @@ use wordpiece::WordPiece;
 pub use words::Words;
 
 use crate::Result;
-use crate::error::{excerpt, invalid};
+use crate::error::{excerpt, invalid, over_limit};
 use crate::spec::{self, AddedToken, Priority, Spec};
 use crate::tables::index::Index;
 use crate::tables::memory;
@@ -86,7 +86,11 @@ pub fn check_len(piece: &[u8]) -> Result<()> {
     let (len, limit) = (piece.len(), crate::limits::UNBROKEN_BYTES);
     match len <= limit {
         true => Ok(()),
-        false => Err(invalid!("the text has a run of {len} bytes with no break, over the limit of {limit}; cut it")),
+        false => Err(over_limit!(
+            limit,
+            Some(len),
+            "the text has a run of {len} bytes with no break, over the limit of {limit}; cut it"
+        )),
     }
 }
 

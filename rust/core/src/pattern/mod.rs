@@ -13,9 +13,9 @@ use once_cell::race::OnceBox;
 pub use oniguruma::check_braces;
 use regex_automata::{Anchored, Input, meta};
 
-use crate::error::{excerpt, invalid};
+use crate::error::{excerpt, invalid, over_limit};
 use crate::spec::{Dialect, Pattern};
-use crate::{Result, limits};
+use crate::{Error, Result, limits};
 
 /// How most split patterns end: whitespace, less its last character where a word follows.
 const WHITESPACE_TAIL: &str = r"|\s+(?!\S)|\s+";
@@ -80,8 +80,9 @@ impl Engine {
             Pattern::Literal(text) => return Ok(Self::Literal(Box::new(memmem::Finder::new(text).into_owned()))),
             Pattern::Regex(source, dialect) => (source.as_str(), *dialect),
         };
-        if source.len() > limits::PATTERN_BYTES {
-            return Err(invalid!("a pattern has {} bytes, over the limit of {}", source.len(), limits::PATTERN_BYTES));
+        let (size, limit) = (source.len(), limits::PATTERN_BYTES);
+        if size > limit {
+            return Err(over_limit!(limit, Some(size), "a pattern has {size} bytes, over the limit of {limit}"));
         }
         if !plain
             && dialect == Dialect::Portable
@@ -114,10 +115,7 @@ impl Engine {
             },
             Self::Backtracking(regex) => regex.find_iter(text).try_for_each(|result| match result {
                 Ok(matched) => found(matched.range()),
-                Err(error) => Err(invalid!(
-                    "the pattern {} backtracks too much on this text ({error}); simplify it, or cut the text",
-                    excerpt(regex.as_str())
-                )),
+                Err(error) => Err(backtracks_too_much(regex, &error)),
             }),
             Self::Automaton(regex) => {
                 let mut input = Input::new(text);
@@ -138,6 +136,16 @@ impl Engine {
             }
         }
     }
+}
+
+#[cold]
+fn backtracks_too_much(regex: &fancy_regex::Regex, error: &fancy_regex::Error) -> Error {
+    let pattern = excerpt(regex.as_str());
+    over_limit!(
+        limits::BACKTRACK_STEPS,
+        None,
+        "the pattern {pattern} backtracks too much on this text ({error}); simplify it, or cut the text"
+    )
 }
 
 /// The pattern in the automaton's syntax, if that can run it and all its matches hold a character.

@@ -1,7 +1,7 @@
 //! What the engine takes for granted in a [`Spec`], checked once.
 
 use super::{Content, Model, Priority, Slot, Spec};
-use crate::error::{excerpt, invalid, unsupported};
+use crate::error::{excerpt, invalid, over_limit, unsupported};
 use crate::{Result, limits};
 
 impl Spec {
@@ -9,7 +9,12 @@ impl Spec {
         let stages =
             self.normalizers.len().max(self.pre_tokenizers.len()).max(self.decoders.as_ref().map_or(0, Vec::len));
         if stages > limits::STAGES {
-            return Err(invalid!("the pipeline has {stages} stages of one kind, over the limit of {}", limits::STAGES));
+            let limit = limits::STAGES;
+            return Err(over_limit!(
+                limit,
+                Some(stages),
+                "the pipeline has {stages} stages of one kind, over the limit of {limit}"
+            ));
         }
         if let Some(id) = self.model.unknown().filter(|&id| self.vocab.token(id).is_none()) {
             return Err(invalid!("the unknown token has the ID {id}, which is not in the vocabulary"));
@@ -29,11 +34,13 @@ impl Spec {
         if matches!(self.model, Model::Unigram(_) | Model::WordPiece(_))
             && let Some((_, token)) = self.vocab.iter().find(|(_, token)| token.len() > limits::MATCHED_BYTES)
         {
-            return Err(invalid!("the token {} is over the limit of {} bytes", excerpt(token), limits::MATCHED_BYTES));
+            let (name, limit) = (excerpt(token), limits::MATCHED_BYTES);
+            return Err(over_limit!(limit, Some(token.len()), "the token {name} is over the limit of {limit} bytes"));
         }
         match &self.model {
             Model::Bpe(bpe) if bpe.prefix.len().max(bpe.suffix.len()) > limits::AFFIX_BYTES => {
-                Err(invalid!("the subword prefix or suffix is over the limit of {} bytes", limits::AFFIX_BYTES))
+                let (size, limit) = (bpe.prefix.len().max(bpe.suffix.len()), limits::AFFIX_BYTES);
+                Err(over_limit!(limit, Some(size), "the subword prefix or suffix is over the limit of {limit} bytes"))
             }
             Model::Bpe(bpe)
                 if bpe.prefix.len() + bpe.suffix.len() > 0 && !matches!(bpe.priority, Priority::List(_)) =>
@@ -42,7 +49,8 @@ impl Spec {
             }
             Model::Bpe(bpe) => match &bpe.priority {
                 Priority::List(merges) if merges.len() > limits::VOCAB_ENTRIES => {
-                    Err(invalid!("the merge list is over the limit of {} entries", limits::VOCAB_ENTRIES))
+                    let limit = limits::VOCAB_ENTRIES;
+                    Err(over_limit!(limit, Some(merges.len()), "the merge list is over the limit of {limit} entries"))
                 }
                 Priority::List(merges) => {
                     match merges.as_flattened().iter().find(|&&id| self.vocab.index_of(id).is_none()) {

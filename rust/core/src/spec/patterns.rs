@@ -71,7 +71,7 @@ fn is_portable(source: &str) -> bool {
 /// Split patterns of published models.
 pub mod known {
     use crate::Result;
-    use crate::error::{excerpt, invalid};
+    use crate::error::{argument, excerpt};
 
     pub const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
     pub const GPT2_POSSESSIVE: &str =
@@ -126,10 +126,10 @@ pub mod known {
         let typed = Vec::from_iter(pattern.trim().bytes().take(64).map(|byte| byte.to_ascii_lowercase()));
         let names = NAMES.iter().map(|&(name, _)| name);
         let nearest = names.min_by_key(|name| edit_distance(name.as_bytes(), &typed)).unwrap_or_default();
-        Err(invalid!(
-            "there is no pattern {}, and the nearest name is {nearest:?}; choose \"gpt2\", \"cl100k\" or \"o200k\", \
-             or give a regular expression",
-            excerpt(pattern)
+        let pattern = excerpt(pattern);
+        Err(argument!(
+            "there is no " ["pattern"] " {pattern}, and the nearest name is {nearest:?}; "
+            "choose \"gpt2\", \"cl100k\" or \"o200k\", or give a regular expression"
         ))
     }
 

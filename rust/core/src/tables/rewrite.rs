@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::error::invalid;
+use crate::error::over_limit;
 use crate::{Error, Result, limits};
 
 /// The bytes `from` of a text became the bytes `to` of its rewritten form.
@@ -142,13 +142,19 @@ impl<'a> Part<'a> {
             return Err(Error::OutOfMemory);
         }
         if buffer.text.len() > most {
-            return Err(invalid!("this tokenizer makes the text over {} times longer", limits::GROWTH));
+            return Err(grows_too_much());
         }
         let text = if is_changed { &buffer.text } else { input };
         allowance.set(most - text.len().max(input.len()));
         let continued = self.layer.continued;
         Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, continued, allowance: Cell::new(0) })
     }
+}
+
+#[cold]
+fn grows_too_much() -> Error {
+    let limit = limits::GROWTH;
+    over_limit!(limit, None, "this tokenizer makes the text over {limit} times longer")
 }
 
 /// A text being rewritten from left to right.

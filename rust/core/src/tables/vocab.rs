@@ -8,7 +8,7 @@ use once_cell::race::OnceBox;
 
 use super::memory;
 use super::rows::Rows;
-use crate::error::{excerpt, invalid};
+use crate::error::{excerpt, invalid, over_limit};
 use crate::{Result, limits};
 
 /// Tokens in the order of their IDs, which may have gaps.
@@ -32,10 +32,12 @@ impl VocabBuilder {
     #[inline]
     pub fn push(&mut self, id: u32, token: &[u8]) -> Result<()> {
         if token.len() > limits::TOKEN_BYTES {
-            return Err(invalid!("token {id} has {} bytes, over the limit of {}", token.len(), limits::TOKEN_BYTES));
+            let (size, limit) = (token.len(), limits::TOKEN_BYTES);
+            return Err(over_limit!(limit, Some(size), "token {id} has {size} bytes, over the limit of {limit}"));
         }
         if self.0.len() == limits::VOCAB_ENTRIES {
-            return Err(invalid!("the vocabulary is over the limit of {} entries", limits::VOCAB_ENTRIES));
+            let limit = limits::VOCAB_ENTRIES;
+            return Err(over_limit!(limit, None, "the vocabulary is over the limit of {limit} entries"));
         }
         self.0.ids.push(id);
         self.0.tokens.push(token);

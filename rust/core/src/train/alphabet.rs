@@ -9,7 +9,7 @@ use super::options::{Kind, Options};
 use super::pipeline::{CONTINUATION, MARKER};
 use super::progress::Watch;
 use crate::Result;
-use crate::error::invalid;
+use crate::error::argument;
 
 /// Stands between words, and for a character that the alphabet lacks. It is part of no pair.
 pub const GAP: u32 = u32::MAX;
@@ -48,10 +48,10 @@ impl Alphabet {
             chars.insert(c, [first, inside]);
         }
         if spellings.len() > options.room() {
-            return Err(invalid!(
-                "the vocab_size is too small: the special tokens and the corpus's characters need {} entries; \
-                 raise it, or lower character_coverage",
-                options.fixed_entries() + spellings.len()
+            let needed = options.fixed_entries() + spellings.len();
+            return Err(argument!(
+                "the " ["vocab_size"] " is too small: the special tokens and the corpus's characters need "
+                "{needed} entries; raise it, or lower " ["character_coverage"]
             ));
         }
         Ok(Self { spellings, chars: Some(chars) })

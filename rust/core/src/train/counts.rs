@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::error::invalid;
+use crate::error::over_limit;
 use crate::parallel::lock;
 use crate::tables::memory;
 use crate::tables::pieces::Pieces;
@@ -92,7 +92,11 @@ impl SharedCounts {
 }
 
 fn too_varied() -> Error {
-    invalid!("the corpus's distinct pieces are over the limit of {DISTINCT_BYTES} bytes; train on a sample of it")
+    over_limit!(
+        DISTINCT_BYTES,
+        None,
+        "the corpus's distinct pieces are over the limit of {DISTINCT_BYTES} bytes; train on a sample of it"
+    )
 }
 
 /// The finished counts, in no fixed order.

@@ -8,7 +8,7 @@ use super::options::{Kind, Options};
 use super::pipeline::{CONTINUATION, MARKER};
 use super::progress::Watch;
 use crate::Result;
-use crate::error::{excerpt, invalid};
+use crate::error::{argument, excerpt};
 use crate::tables::byte_spelling;
 use crate::tables::rows::Rows;
 
@@ -35,7 +35,7 @@ impl Lexicon {
             {
                 if is_fallback || basic.contains(&spelling[..]) {
                     let special = excerpt(special);
-                    return Err(invalid!(
+                    return Err(argument!(
                         "the special token {special} is spelled as a token of the alphabet; rename it"
                     ));
                 }

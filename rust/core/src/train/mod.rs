@@ -31,7 +31,7 @@ pub use sampling::{Sampling, encode_sampled};
 pub use steps::{Merge, PieceMerges, merge_steps, token_merges};
 use words::Words;
 
-use crate::error::invalid;
+use crate::error::{argument, invalid, over_limit};
 use crate::records::Reader;
 use crate::spec::Spec;
 use crate::{Result, Text};
@@ -115,15 +115,20 @@ fn limit_words(counts: &mut Counts, chosen: Option<usize>) -> Result<usize> {
     let Some(limit) = chosen else {
         return match counts.iter().map(|(word, _)| chars_in(word)).fold(pipeline::WORD_CHARS, usize::max) {
             longest @ ..=MOST => Ok(longest),
-            longest => Err(invalid!(
-                "the corpus has a word of {longest} characters, over WordPiece's limit of {MOST}; set \
-                 max_word_length, past which words are unknown and nothing is learned from them, or use another model"
+            longest => Err(over_limit!(
+                MOST,
+                Some(longest),
+                "the corpus has a word of {longest} characters, over WordPiece's limit of {MOST}; "
+                "set " ["max_word_length"] ", past which words are unknown and nothing is learned from them, "
+                "or use another model"
             )),
         };
     };
     counts.retain(|word| chars_in(word) <= limit);
     match counts.is_empty() {
-        true => Err(invalid!("every word of the corpus is over the max_word_length of {limit} characters; raise it")),
+        true => Err(argument!(
+            "every word of the corpus is over the " ["max_word_length"] " of {limit} characters; raise it"
+        )),
         false => Ok(limit),
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use foldhash::HashSet;
 
 use super::unigram;
-use crate::error::{excerpt, invalid};
+use crate::error::{argument, excerpt, over_limit};
 use crate::spec::Form;
 use crate::{Error, Result, limits, parallel};
 
@@ -27,10 +27,10 @@ impl FromStr for Kind {
             "sentencepiece-bpe" => Ok(Self::SentencePieceBpe),
             "unigram" => Ok(Self::Unigram),
             "wordpiece" => Ok(Self::WordPiece),
-            _ => Err(invalid!(
-                r#"there is no model {}; choose "bpe", "sentencepiece-bpe", "unigram" or "wordpiece""#,
-                excerpt(name)
-            )),
+            _ => {
+                let (name, choices) = (excerpt(name), r#""bpe", "sentencepiece-bpe", "unigram" or "wordpiece""#);
+                Err(argument!("there is no " ["model"] " {name}; choose {choices}"))
+            }
         }
     }
 }
@@ -121,19 +121,23 @@ impl Options {
         self.check_special_tokens()?;
         let (is_bytes, longest) = (self.kind == Kind::Bpe, self.longest_possible());
         if self.pattern.is_some() && !is_bytes {
-            return Err(invalid!("only the model \"bpe\" takes a pattern; leave it out"));
+            return Err(argument!("only the model \"bpe\" takes a " ["pattern"] "; leave it out"));
         }
         if self.max_word_length.is_some() && self.kind != Kind::WordPiece {
-            return Err(invalid!("only the model \"wordpiece\" has a limit on a word; leave max_word_length out"));
+            return Err(argument!(
+                "only the model \"wordpiece\" has a limit on a word; leave " ["max_word_length"] " out"
+            ));
         }
         if self.character_coverage.is_some() && is_bytes {
-            return Err(invalid!("the model \"bpe\" has a token for every byte; leave character_coverage out"));
+            return Err(argument!(
+                "the model \"bpe\" has a token for every byte; leave " ["character_coverage"] " out"
+            ));
         }
         if let Some(coverage) = self.character_coverage.filter(|&share| !(share > 0.0 && share <= 1.0)) {
-            return Err(invalid!("character_coverage must be above 0 and at most 1, not {coverage}"));
+            return Err(argument!(["character_coverage"] " must be above 0 and at most 1, not {coverage}"));
         }
         if let Some(length) = self.max_token_length.filter(|length| !(1..=longest).contains(length)) {
-            return Err(invalid!("max_token_length must be from 1 to {longest} for this model, not {length}"));
+            return Err(argument!(["max_token_length"] " must be from 1 to {longest} for this model, not {length}"));
         }
         Ok(())
     }
@@ -142,18 +146,24 @@ impl Options {
         let counts_merges = matches!(self.kind, Kind::Bpe | Kind::SentencePieceBpe);
         let (least, most) =
             (self.fixed_entries() + if self.kind == Kind::Bpe { 256 } else { 1 }, limits::VOCAB_ENTRIES);
+        let specials = self.special_tokens.len();
         match (self.vocab_size, self.merges) {
-            (_, Some(_)) if !counts_merges => Err(invalid!("this model keeps no merges; give vocab_size instead")),
-            (None, None) => Err(invalid!("give a vocab_size, or for BPE a number of merges")),
-            (Some(size), _) if size < least => Err(invalid!(
-                "a vocab_size of {size} is too small: this model needs at least {least} entries, for its alphabet \
-                 and {} special tokens",
-                self.special_tokens.len()
-            )),
-            (Some(size), _) if size > most => Err(invalid!("a vocab_size of {size} is over the limit of {most}")),
-            (None, Some(merges)) if merges.saturating_add(least) > most => {
-                Err(invalid!("{merges} merges would put the vocabulary over the limit of {most} entries"))
+            (_, Some(_)) if !counts_merges => {
+                Err(argument!("this model keeps no " ["merges"] "; give " ["vocab_size"] " instead"))
             }
+            (None, None) => Err(argument!("give a " ["vocab_size"] ", or for BPE a number of " ["merges"])),
+            (Some(size), _) if size < least => Err(argument!(
+                "a " ["vocab_size"] " of {size} is too small: this model needs at least {least} entries, "
+                "for its alphabet and {specials} special tokens"
+            )),
+            (Some(size), _) if size > most => {
+                Err(over_limit!(most, Some(size), "a " ["vocab_size"] " of {size} is over the limit of {most}"))
+            }
+            (None, Some(merges)) if merges.saturating_add(least) > most => Err(over_limit!(
+                most,
+                merges.checked_add(least),
+                "{merges} " ["merges"] " would put the vocabulary over the limit of {most} entries"
+            )),
             _ => Ok(()),
         }
     }
@@ -161,19 +171,24 @@ impl Options {
     fn check_special_tokens(&self) -> Result<()> {
         let mut seen = HashSet::default();
         for token in &self.special_tokens {
-            if !(1..=limits::MATCHED_BYTES).contains(&token.len()) {
-                return Err(invalid!("a special token must have 1 to {} bytes", limits::MATCHED_BYTES));
+            let (size, limit) = (token.len(), limits::MATCHED_BYTES);
+            if size == 0 {
+                return Err(argument!("a special token must have 1 to {limit} bytes"));
+            }
+            if size > limit {
+                return Err(over_limit!(limit, Some(size), "a special token must have 1 to {limit} bytes"));
             }
             if !seen.insert(token) {
-                return Err(invalid!("the special token {} is listed twice; remove one", excerpt(token)));
+                let token = excerpt(token);
+                return Err(argument!("the special token {token} is listed twice; remove one from "["special_tokens"]));
             }
         }
         if self.unknown_token.is_none() && self.kind != Kind::Bpe {
-            return Err(invalid!("this model needs an unknown token"));
+            return Err(argument!("this model needs an unknown token; name one with "["unk_token="]));
         }
         let mut named = [&self.unknown_token, &self.frame.0, &self.frame.1].into_iter().flatten();
-        match named.find(|token| !seen.contains(token)) {
-            Some(token) => Err(invalid!("{} must be one of the special tokens", excerpt(token))),
+        match named.find(|token| !seen.contains(token)).map(excerpt) {
+            Some(token) => Err(argument!("{token} must be one of the special tokens; add it to "["special_tokens"])),
             None => Ok(()),
         }
     }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use crate::added::Found;
 use crate::decode::Skip;
-use crate::error::invalid;
+use crate::error::{argument, cannot};
 use crate::model::{Model, Span, Work, check_len};
 use crate::spec::{self, Unigram};
 use crate::tables::byte_spelling::fallback_byte;
@@ -32,16 +32,18 @@ impl Sampling {
         let (name, value, most) = match (model, self.dropout, self.alpha) {
             (spec::Model::Bpe(_), dropout, None) => ("dropout", dropout.unwrap_or(DEFAULT), 1.0),
             (spec::Model::Unigram(_), None, alpha) => ("alpha", alpha.unwrap_or(DEFAULT), 1000.0),
-            (spec::Model::Bpe(_), ..) => return Err(invalid!("this is a BPE tokenizer: give dropout, not alpha")),
-            (spec::Model::Unigram(_), ..) => {
-                return Err(invalid!("this is a Unigram tokenizer: give alpha, not dropout"));
+            (spec::Model::Bpe(_), ..) => {
+                return Err(argument!("this is a BPE tokenizer: give " ["dropout"] ", not " ["alpha"]));
             }
-            _ => return Err(invalid!("only BPE and Unigram tokenizers can sample; use encode")),
+            (spec::Model::Unigram(_), ..) => {
+                return Err(argument!("this is a Unigram tokenizer: give " ["alpha"] ", not " ["dropout"]));
+            }
+            _ => return Err(cannot!("only BPE and Unigram tokenizers can sample; use encode")),
         };
         if (0.0..=most).contains(&value) {
             Ok(value)
         } else {
-            Err(invalid!("{name} must be from 0 to {most}, not {value}"))
+            Err(argument!([name] " must be from 0 to {most}, not {value}"))
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::sampling::CHECK_BYTES;
 use crate::added::Found;
-use crate::error::invalid;
+use crate::error::{cannot, over_limit};
 use crate::model::bpe::Plain;
 use crate::model::{Span, Work};
 use crate::spec::Priority;
@@ -50,7 +50,9 @@ pub fn merge_steps(
 ) -> Result<Vec<PieceMerges>> {
     let bpe = bpe_of(tokenizer)?;
     if text.len() > TEXT_UNITS {
-        return Err(invalid!(
+        return Err(over_limit!(
+            TEXT_UNITS,
+            Some(text.len()),
             "the text is over the limit of {TEXT_UNITS} characters for merge steps; pass a part of it"
         ));
     }
@@ -107,7 +109,7 @@ pub fn token_merges(tokenizer: &Tokenizer, text: Text, id: u32) -> Result<Option
 }
 
 fn bpe_of(tokenizer: &Tokenizer) -> Result<Plain<'_>> {
-    tokenizer.model().plain_bpe().ok_or_else(|| invalid!("only BPE tokenizers have merges; use tokens"))
+    tokenizer.model().plain_bpe().ok_or_else(|| cannot!("only BPE tokenizers have merges; use tokens"))
 }
 
 /// `room` is the size that the record may still gain, or `None` once it is too large.
@@ -117,8 +119,13 @@ fn record(bpe: &Plain, piece: &[u8], work: &mut Work, room: &mut Option<usize>) 
         *room = room.and_then(|room| room.checked_sub(bytes));
         room.is_some()
     };
-    let too_large =
-        || invalid!("the merge steps are over the limit of {RECORD_GROWTH} times the text; pass less of it");
+    let too_large = || {
+        over_limit!(
+            RECORD_GROWTH,
+            None,
+            "the merge steps are over the limit of {RECORD_GROWTH} times the text; pass less of it"
+        )
+    };
     if !spend(piece.len().saturating_mul(STEP_BYTES)) {
         return Err(too_large());
     }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 use prost::Message;
 use proto::{Kind, ModelProto, ModelType, NormalizerSpec, Outline, Piece, TrainerSpec};
 
-use crate::error::{excerpt, invalid, unsupported};
+use crate::error::{excerpt, invalid, over_limit, unsupported};
 use crate::spec::{
     AddedToken, Alphabet, Blob, Bpe, Decoder, Matching, Model, Normalizer, Pattern, Priority, Scoring,
     SentencePieceNormalizer, Spec, Template, Unigram, VocabBuilder,
@@ -17,8 +17,9 @@ use crate::{Result, limits};
 /// The tokenizer, and the IDs of its start, end, padding and unknown pieces.
 pub fn read(file: &[u8]) -> Result<(Spec, [Option<u32>; 4])> {
     let damaged = |_| invalid!("this SentencePiece model is cut short or damaged; download it again");
-    if Outline::decode(file).map_err(damaged)?.pieces.len() > limits::VOCAB_ENTRIES {
-        return Err(invalid!("the vocabulary is over the limit of {} entries", limits::VOCAB_ENTRIES));
+    let (count, limit) = (Outline::decode(file).map_err(damaged)?.pieces.len(), limits::VOCAB_ENTRIES);
+    if count > limit {
+        return Err(over_limit!(limit, Some(count), "the vocabulary is over the limit of {limit} entries"));
     }
     let ModelProto { pieces, trainer, normalizer, denormalizer } = ModelProto::decode(file).map_err(damaged)?;
     let (Some(trainer), Some(normalizer)) = (trainer, normalizer) else {

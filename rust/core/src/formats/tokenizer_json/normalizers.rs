@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stage::{Stage, WrittenPattern};
 use crate::Result;
-use crate::error::invalid;
+use crate::error::{cannot, invalid};
 use crate::spec::{Blob, Form, Normalizer};
 
 #[derive(Serialize, Deserialize)]
@@ -109,7 +109,7 @@ impl Written {
                 Self::Precompiled { precompiled_charsmap: Some(BASE64_STANDARD.encode(map.0)) }
             }
             Normalizer::SentencePiece(_) => {
-                return Err(invalid!("SentencePiece's own normalizer has no exact equal there"));
+                return Err(cannot!("SentencePiece's own normalizer has no exact equal there"));
             }
         })
     }

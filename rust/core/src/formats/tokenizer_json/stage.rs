@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::error::{excerpt, invalid, unsupported};
+use crate::error::{cannot, excerpt, invalid, over_limit, unsupported};
 use crate::formats::json;
 use crate::pattern::check_braces;
 use crate::spec::{Dialect, Pattern, Prepend};
@@ -40,7 +40,8 @@ pub fn read<S: Stage>(section: Option<&RawValue>) -> Result<Vec<S::Meaning>> {
             };
             pending.extend(members.into_iter().rev());
         } else if stages.len() == limits::STAGES {
-            return Err(invalid!("the pipeline is over the limit of {} {}s", limits::STAGES, S::KIND));
+            let (limit, kind) = (limits::STAGES, S::KIND);
+            return Err(over_limit!(limit, None, "the pipeline is over the limit of {limit} {kind}s"));
         } else {
             stage["type"] = name.into();
             stages.push(json::typed::<S>(&stage, &what)?.meaning()?.ok_or_else(|| unsupported!("{what}"))?);
@@ -73,7 +74,7 @@ impl WrittenPattern {
     pub fn of(pattern: &Pattern) -> Result<Self> {
         match pattern {
             Pattern::Literal(text) => Ok(Self::String(text.clone())),
-            Pattern::Regex(source, Dialect::Rust) => Err(invalid!(
+            Pattern::Regex(source, Dialect::Rust) => Err(cannot!(
                 "the pattern {} could match differently there, in another dialect of regular expressions",
                 excerpt(source)
             )),

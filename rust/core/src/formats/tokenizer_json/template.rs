@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::stage::{self, ByteLevel, Stage};
 use crate::Result;
-use crate::error::{excerpt, invalid, unsupported};
+use crate::error::{excerpt, invalid, over_limit, unsupported};
 use crate::spec::{Content, Slot, Spec, Template, TrimOffsets};
 
 /// Published templates have up to seven.
@@ -102,7 +102,11 @@ fn slots(pieces: Vec<Piece>, names: &BTreeMap<String, Named>) -> Result<Vec<Slot
             }
         }
         if slots.len() > MOST_SLOTS {
-            return Err(invalid!("the post-processor's template is over the limit of {MOST_SLOTS} tokens"));
+            return Err(over_limit!(
+                MOST_SLOTS,
+                None,
+                "the post-processor's template is over the limit of {MOST_SLOTS} tokens"
+            ));
         }
     }
     Ok(slots)

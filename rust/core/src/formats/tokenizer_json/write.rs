@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Added, decoders, normalizers, pre_tokenizers, stage, template};
 use crate::Result;
-use crate::error::{excerpt, invalid};
+use crate::error::{cannot, excerpt};
 use crate::spec::{AddedToken, Matching, Model, Priority, Scoring, Spec, Spellings};
 
 #[derive(Serialize)]
@@ -79,7 +79,7 @@ fn each<T, U>(items: &[T], convert: impl Fn(&T) -> Result<U>) -> Result<Vec<U>> 
 fn written(token: &AddedToken) -> Result<Added> {
     let AddedToken { content, id, special, matching, single_word, lstrip, rstrip } = token.clone();
     if matching == Matching::Verbatim {
-        return Err(invalid!("the user-defined piece {} would match other text there", excerpt(content)));
+        return Err(cannot!("the user-defined piece {} would match other text there", excerpt(content)));
     }
     let normalized = Some(matching == Matching::Normalized);
     Ok(Added { id: Some(id), content, single_word, lstrip, rstrip, normalized, special })
@@ -98,7 +98,7 @@ fn section(
             let merges = match &bpe.priority {
                 Priority::List(merges) => merges.clone(),
                 _ => live_merges()?.ok_or_else(|| {
-                    invalid!("no merge list puts its merges in the same order, as where several have one score")
+                    cannot!("no merge list puts its merges in the same order, as where several have one score")
                 })?,
             };
             let affix = |affix: &String| Some(affix.clone()).filter(|affix| !affix.is_empty());
@@ -136,7 +136,7 @@ fn section(
                 merges: None,
             })
         }
-        Model::Unigram(_) => Err(invalid!(
+        Model::Unigram(_) => Err(cannot!(
             "sentencepiece adds Unigram scores in 32 bits and `tokenizers` in 64, so they break near-ties differently"
         )),
     }
@@ -146,7 +146,7 @@ fn section(
 fn tokens(spec: &Spec, added: &[&AddedToken]) -> Result<Vec<(u32, String)>> {
     if let Some([first, second]) = added.array_windows().find(|[first, second]| first.id == second.id) {
         let (id, first, second) = (first.id, excerpt(&first.content), excerpt(&second.content));
-        return Err(invalid!("{first} and {second} share the ID {id}, and there an ID has one token"));
+        return Err(cannot!("{first} and {second} share the ID {id}, and there an ID has one token"));
     }
     let mut tokens = Vec::from_iter(spec.vocab.ids().iter().filter_map(|&id| Some((id, spec.spelling(id)?))));
     let spellings = Spellings::new(&spec.vocab, spec.is_byte_level());
@@ -169,9 +169,7 @@ fn number(score: f64) -> Result<Box<RawValue>> {
     });
     let mut forms = [json!(score).to_string()].into_iter().chain(nearby);
     let exact = forms.find(|form| serde_json::from_str::<f64>(form).is_ok_and(|parsed| parsed == score));
-    exact
-        .and_then(|form| RawValue::from_string(form).ok())
-        .ok_or_else(|| invalid!("the score {score} would be rounded"))
+    exact.and_then(|form| RawValue::from_string(form).ok()).ok_or_else(|| cannot!("the score {score} would be rounded"))
 }
 
 #[cfg(test)]
