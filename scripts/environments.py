@@ -22,9 +22,13 @@ def run(*command, cwd=ROOT, **variables):
         sys.exit(status)
 
 
+def interpreter(folder):
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
 def create(folder):
     """Makes an environment unless it exists, and gives its interpreter."""
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = interpreter(folder)
     if not python.exists():
         venv.create(folder, with_pip=True, symlinks=os.name != "nt")
     return python

@@ -1,0 +1,54 @@
+"""Runs the tests of code that calls other libraries, with the lowest version of each that pyproject.toml allows.
+
+It takes the build from .venv-test, so run scripts/test.py first. Arguments go to pytest.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from environments import ROOT, interpreter, run
+
+# Ray is left out: it is large, and its tests are slow.
+EXTRAS = ["arrow", "view"]
+TESTS = [
+    "tests/chat/test_chat_limits.py",  # jinja2 and markupsafe
+    "tests/chat/test_chat_shielding.py",
+    "tests/cli",  # click, rich, starlette and uvicorn
+    "--ignore=tests/cli/test_viewer_page.py",
+    "tests/corpus",  # filelock, numpy and pyarrow
+    "--ignore=tests/corpus/test_corpus_ray.py",
+    # The first needs a datasets that needs a newer requests. For the second, pyarrow 16 cannot write the sample file.
+    "--deselect=tests/corpus/test_corpus_frames.py::test_datasets_maps_with_a_tokenizer_in_two_processes",
+    "--deselect=tests/corpus/test_corpus_inputs.py::test_parquet_gives_the_ids_of_each_row_in_order[kind2]",
+    "tests/drop_in/test_downloads.py",  # requests and urllib3
+    "tests/drop_in/test_same_api.py",
+    "tests/drop_in/test_transformers.py",  # transformers 4.57, and real models from the hub
+    "tests/formats/test_hub.py",
+    "tests/texts",
+    "tests/train/test_training_input.py",
+]
+
+
+def printed(python, code):
+    return subprocess.run([python, "-I", "-c", code], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+
+
+built, folder = interpreter(ROOT / ".venv-test"), ROOT / ".venv-lowest"
+if not built.exists():
+    sys.exit("There is no build in .venv-test. Run scripts/test.py first.")
+uv, python, pins = [built, "-m", "uv", "--quiet"], interpreter(folder), folder / "lowest.txt"
+run(*uv, "venv", "--clear", "--python", built, folder)
+
+# The versions are fixed before the tests' own needs are looked at, so that none of those can raise one unnoticed.
+lowest = ["--resolution=lowest-direct", "--no-deps", "--only-binary=numpy,pyarrow", "--no-header", "--no-annotate"]
+extras = [f"--extra={extra}" for extra in EXTRAS]
+run(*uv, "pip", "compile", "--python", python, "pyproject.toml", *extras, *lowest, "--output-file", pins)
+print(pins.read_text(), end="")
+run(*uv, "pip", "install", "--python", python, "--requirement", pins, "--group=lowest")
+
+package = printed(built, "import tokenwerk; print(*tokenwerk.__path__)")
+site_packages = printed(python, "import sysconfig; print(sysconfig.get_path('platlib'))")
+shutil.copytree(package, Path(site_packages, "tokenwerk"))
+run(python, "-m", "pytest", "--numprocesses", "2", "--dist", "worksteal", *TESTS, *sys.argv[1:])
