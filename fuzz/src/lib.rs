@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use tokenwerk::decode::{Skip, Stream};
 use tokenwerk::formats::{self, Companions, Format};
 use tokenwerk::spec::Spec;
-use tokenwerk::{Path, Policy, Tokenizer};
+use tokenwerk::{Strategy, Policy, Tokenizer, export};
 
 const TEXT: &str = " The abc's <s>ab  12345\r\n[X]▁é e\u{301}\u{323} ﬁ中文一中中😀\0<0x41>## </s>\n";
 
@@ -26,7 +26,7 @@ static SAMPLES: LazyLock<Vec<Twins>> = LazyLock::new(|| {
 
 impl Twins {
     pub fn new(spec: Spec) -> Option<Self> {
-        Some(Self { fast: Tokenizer::new(spec.clone()).ok()?, plain: Tokenizer::with_path(spec, Path::Plain).ok()? })
+        Some(Self { fast: Tokenizer::new(spec.clone()).ok()?, plain: Tokenizer::with_strategy(spec, Strategy::Plain).ok()? })
     }
 
     pub fn sample(number: u8) -> &'static Self {
@@ -66,7 +66,7 @@ pub fn exercise(spec: Spec) {
     for (text, policy) in [(TEXT, Policy::default()), (TEXT, Policy::allow_all()), (&own_text, Policy::allow_all())] {
         twins.decode(&twins.encode(text, &policy).unwrap_or_default(), Skip::default());
     }
-    let _ = (twins.fast.to_tokenizer_json(None), twins.fast.to_rank_file());
+    let _ = (export::to_tokenizer_json(twins.fast.spec(), None), export::to_rank_file(twins.fast.spec()));
 }
 
 /// Exercises the file if it is of this format, which keeps each target on its own parser.

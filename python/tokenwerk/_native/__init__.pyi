@@ -5,5 +5,7 @@ from .decode import *
 from .engine import *
 from .engine import __version__ as __version__
 from .formats import *
+from .model_input import *
+from .segmentations import *
 from .texts import *
 from .train import *

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use tokenwerk::message;
 use tokenwerk::spec::{Content, Slot, Spec};
-use tokenwerk::{Input, Located, Path, Text, Tokenizer, cache, simd};
+use tokenwerk::{Input, Located, Strategy, Text, Tokenizer, cache, encode, simd};
 
 use crate::convert::{self, Texts, run};
 use crate::errors::{error, wrong_value};
@@ -177,18 +177,18 @@ impl Engine {
 
     #[pyo3(signature = (piece, /))]
     fn encode_piece<'py>(&self, py: Python<'py>, piece: &[u8]) -> PyResult<Bound<'py, PyList>> {
-        self.list(py, &run(py, piece.len(), || self.tokenizer.encode_piece(piece))?)
+        self.list(py, &run(py, piece.len(), || encode::encode_piece(&self.tokenizer, piece))?)
     }
 
     #[pyo3(signature = (data, /))]
     fn encode_bytes<'py>(&self, py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyList>> {
-        self.list(py, &run(py, data.len(), || self.tokenizer.encode_bytes(data))?)
+        self.list(py, &run(py, data.len(), || encode::encode_bytes(&self.tokenizer, data))?)
     }
 
     #[pyo3(signature = (text, policy, /))]
     fn encode_with_unstable<'py>(&self, text: &Bound<'py, PyString>, policy: Option<&Policy>) -> Made<'py> {
         let (py, text, policy): (_, Text, _) = (text.py(), convert::text(text)?, self.policy(policy));
-        let (ids, completions) = run(py, usize::MAX, || self.tokenizer.encode_with_unstable(text, policy))?;
+        let (ids, completions) = run(py, usize::MAX, || encode::encode_with_unstable(&self.tokenizer, text, policy))?;
         (self.list(py, &ids)?, objects::list(py, completions.iter().map(|ids| self.list(py, ids)))?).object(py)
     }
 
@@ -234,11 +234,11 @@ impl Engine {
 
     #[pyo3(signature = (path, /))]
     fn forced(&self, py: Python, path: &str) -> PyResult<Self> {
-        let fast = simd::levels().into_iter().map(|(name, level)| (name, Path::Fast(level)));
-        let Some((_, path)) = fast.chain([("plain", Path::Plain)]).find(|&(name, _)| name == path) else {
+        let fast = simd::levels().into_iter().map(|(name, level)| (name, Strategy::Fast(level)));
+        let Some((_, path)) = fast.chain([("plain", Strategy::Plain)]).find(|&(name, _)| name == path) else {
             return Err(wrong_value(message!("{path:?} is neither \"plain\" nor a vector level of this CPU")));
         };
-        Self::new(py, run(py, usize::MAX, || Tokenizer::with_path(self.tokenizer.spec().clone(), path))?)
+        Self::new(py, run(py, usize::MAX, || Tokenizer::with_strategy(self.tokenizer.spec().clone(), path))?)
     }
 }
 

@@ -12,7 +12,9 @@ mod guarded;
 mod interrupts;
 mod ints;
 mod lists;
+mod model_input;
 mod objects;
+mod segmentations;
 mod texts;
 mod train;
 
@@ -32,6 +34,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     decode::register(module)?;
     engine::register(module)?;
     formats::register(module)?;
+    model_input::register(module)?;
+    segmentations::register(module)?;
     texts::register(module)?;
     train::register(module)
 }

@@ -2,7 +2,8 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use tokenwerk::{Block, Policy, Text, Tokenizer};
+use tokenwerk::encode::IdBlock;
+use tokenwerk::{Policy, Text, Tokenizer};
 
 use crate::convert;
 use crate::errors::error;
@@ -33,7 +34,7 @@ pub fn encode<'py>(
 struct Builder<'a> {
     ints: &'a Ints,
     lists: Py<PyList>,
-    waiting: Vec<Block>,
+    waiting: Vec<IdBlock>,
     /// The IDs so far of a text that spans blocks.
     unfinished: Vec<u32>,
 }
@@ -41,7 +42,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn build(&mut self, py: Python) -> PyResult<()> {
         let _pause = CollectorPause::new(py);
-        for Block { ids, ends } in self.waiting.drain(..) {
+        for IdBlock { ids, ends } in self.waiting.drain(..) {
             let mut start = 0;
             for end in ends {
                 let mut ids = &ids[std::mem::replace(&mut start, end)..end];

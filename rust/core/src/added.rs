@@ -7,18 +7,39 @@ use aho_corasick::{AhoCorasick, Input, MatchKind};
 use foldhash::HashSet;
 
 use crate::error::{excerpt, invalid, over_limit};
-use crate::spec::AddedToken;
+use crate::spec::{AddedToken, Matching};
 use crate::tables::classes::is_word;
 use crate::tables::rewrite::Part;
 use crate::text::char_pairs;
 use crate::{Error, Result, limits};
 
-pub(crate) fn check_size(size: usize) -> Result<()> {
+fn check_size(size: usize) -> Result<()> {
     let limit = limits::ADDED_BYTES;
     match size <= limit {
         true => Ok(()),
         false => Err(over_limit!(limit, None, "the added tokens have {size} bytes or more, over the limit of {limit}")),
     }
+}
+
+/// The tokens that are looked for before the normalizer, and those after it, each with the text that matches it.
+pub(crate) fn by_stage(
+    tokens: &[AddedToken],
+    normalize: impl Fn(&str) -> Result<String>,
+) -> Result<[Vec<(AddedToken, String)>; 2]> {
+    let (mut raw, mut normalized, mut size) = (Vec::new(), Vec::new(), 0);
+    for token in tokens {
+        match token.matching {
+            Matching::Raw => raw.push((token.clone(), token.content.clone())),
+            Matching::Verbatim => normalized.push((token.clone(), token.content.clone())),
+            Matching::Normalized => {
+                let pattern = normalize(&token.content)?;
+                size += pattern.len();
+                check_size(size)?;
+                normalized.push((token.clone(), pattern));
+            }
+        }
+    }
+    Ok([raw, normalized])
 }
 
 pub(crate) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<AhoCorasick> {
@@ -31,7 +52,7 @@ pub(crate) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) ->
     built.map_err(|error| invalid!("the added tokens cannot be searched for: {error}"))
 }
 
-/// What the spellings of special tokens mean in a text. The default is that they are text.
+/// What to do where a text holds a special token, such as `<|endoftext|>`. The default is to encode it as plain text.
 #[derive(Default, Clone)]
 pub struct Policy {
     allowed: HashSet<String>,

@@ -1,17 +1,18 @@
 //! An exact, fast tokenizer engine for language models. docs/architecture.md explains how the modules fit together.
 
 mod added;
-mod batch;
+
 pub mod budget;
 pub mod cache;
 pub mod corpus;
 pub mod decode;
-mod encode;
+pub mod encode;
 mod error;
-mod fingerprint;
+pub mod export;
 pub mod formats;
 pub mod limits;
 mod model;
+pub mod model_input;
 mod normalize;
 pub mod parallel;
 mod pattern;
@@ -23,15 +24,15 @@ mod tables;
 mod text;
 mod tokenizer;
 pub mod train;
-mod unstable;
 
 pub use added::Policy;
-pub use batch::Block;
-pub use encode::{Encoder, Input, Located, Seam};
+pub use encode::{Encoder, Input, Located, Seam, Strategy};
 pub use error::{Error, IoError, Message, Part, Place, Result};
+#[doc(hidden)]
+pub use model::bpe::tuned_live_merges;
 pub use tables::allocator::Allocator;
 #[doc(hidden)]
 pub use tables::memory;
 pub use tables::rows::Rows;
 pub use text::Text;
-pub use tokenizer::{Path, Tokenizer};
+pub use tokenizer::Tokenizer;

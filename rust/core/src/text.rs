@@ -135,6 +135,11 @@ fn positions_by_byte<U: Copy + Into<u32>>(units: &[U]) -> Result<Option<Vec<u32>
     Ok(Some(positions))
 }
 
+/// The character that these bytes are, if they are exactly one.
+pub(crate) fn only_char(token: &[u8]) -> Option<char> {
+    str::from_utf8(token).ok()?.parse().ok()
+}
+
 /// Each two neighbouring characters of `text`.
 pub(crate) fn char_pairs(text: &str) -> impl Iterator<Item = [char; 2]> {
     text.chars().zip(text.chars().skip(1)).map(Into::into)

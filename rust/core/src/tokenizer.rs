@@ -3,24 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::Level;
 use once_cell::race::OnceBox;
 
 use crate::decode::{self, Decoder};
-use crate::encode::{Compiled, Encoder, Seam};
-use crate::model::{self, Lexicon, Model};
+use crate::encode::{Compiled, Encoder, IdBlock, Seam, Strategy, batch};
+use crate::model::Model;
 use crate::spec::{self, Spec};
 use crate::tables::memory;
-use crate::{Policy, Result, Text};
-
-/// Which code does the work. All give the same IDs.
-#[derive(Debug, Clone, Copy)]
-pub enum Path {
-    /// Every shortcut that can be proved for the vocabulary, with these vector instructions.
-    Fast(Level),
-    /// A regex engine and the textbook merge, with no cache: the oracle for the other.
-    Plain,
-}
+use crate::{Policy, Result, Rows, Text};
 
 /// Immutable, and made to be shared between threads.
 pub struct Tokenizer {
@@ -31,15 +21,15 @@ pub struct Tokenizer {
 
 impl Tokenizer {
     pub fn new(spec: Spec) -> Result<Self> {
-        Self::with_path(spec, Path::Fast(Level::new()))
+        Self::with_strategy(spec, Strategy::default())
     }
 
-    pub fn with_path(spec: Spec, path: Path) -> Result<Self> {
-        spec.check()?;
+    pub fn with_strategy(spec: Spec, strategy: Strategy) -> Result<Self> {
+        spec::check(&spec)?;
         memory::expect(10 * spec.size())?;
         decode::check(&spec)?;
-        let (spec, level) = (Arc::new(spec), if let Path::Fast(level) = path { Some(level) } else { None });
-        Ok(Self { compiled: Compiled::new(&spec, level)?, spec, decoder: OnceBox::new() })
+        let spec = Arc::new(spec);
+        Ok(Self { compiled: Compiled::new(&spec, strategy)?, spec, decoder: OnceBox::new() })
     }
 
     pub fn spec(&self) -> &Spec {
@@ -73,6 +63,35 @@ impl Tokenizer {
         self.encoder().encode(text, policy, &mut ids).map(|()| ids)
     }
 
+    /// A row of IDs for each text, on up to `threads` threads. A long text is shared between them too.
+    ///
+    /// `check` is called often on the calling thread, and stops the work by returning an error.
+    pub fn encode_batch(
+        &self,
+        texts: &[Text],
+        policy: &Policy,
+        threads: usize,
+        check: impl FnMut() -> Result<()>,
+    ) -> Result<Rows<u32>> {
+        batch::encode_batch(&self.compiled, texts, policy, threads, check)
+    }
+
+    /// As [`Tokenizer::encode_batch`], but hands the IDs to `consume` as they come, in order and on the calling thread.
+    pub fn encode_blocks(
+        &self,
+        texts: &[Text],
+        policy: &Policy,
+        threads: usize,
+        consume: impl FnMut(IdBlock) -> Result<()>,
+    ) -> Result<()> {
+        batch::encode_blocks(&self.compiled, texts, policy, threads, consume)
+    }
+
+    /// As [`Tokenizer::encode_batch`] under the default policy, but gives only each text's number of tokens.
+    pub fn count_batch(&self, texts: &[Text], threads: usize, check: impl FnMut() -> Result<()>) -> Result<Vec<usize>> {
+        batch::count_batch(&self.compiled, texts, threads, check)
+    }
+
     /// The seams in `within`, from left to right: positions where the IDs of the text are those of its left side,
     /// followed by those of its right side as [`Input::continued`](crate::Input::continued).
     pub fn seams<'a>(
@@ -88,12 +107,5 @@ impl Tokenizer {
     /// A late place to cut a text that arrives in parts. `text` is what has arrived since its start or its latest cut.
     pub fn last_cut(&self, text: &str, policy: &Policy) -> Option<Seam> {
         self.compiled.seams(policy).last_cut(text)
-    }
-
-    /// [`Tokenizer::live_merges`] as the engine finds them for its own tables. Tests compare the two.
-    #[doc(hidden)]
-    pub fn tuned_live_merges(&self) -> Result<Option<Vec<[u32; 3]>>> {
-        let spec::Model::Bpe(bpe) = &self.spec.model else { return Ok(None) };
-        model::bpe::live_merges(Level::new(), bpe, Lexicon { vocab: &self.spec.vocab, banned: &[] })
     }
 }

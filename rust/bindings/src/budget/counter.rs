@@ -23,7 +23,7 @@ pub fn count_words(text: &Bound<'_, PyString>) -> PyResult<usize> {
 #[pyclass(frozen, module = "tokenwerk._native")]
 pub struct Counter {
     engine: Py<Engine>,
-    counter: Mutex<budget::Counter>,
+    counter: Mutex<budget::StreamCounter>,
 }
 
 #[pymethods]
@@ -49,7 +49,7 @@ impl Counter {
 
 impl Counter {
     /// Blocks from two threads at once would have no order, so there is nothing to wait for.
-    fn lock(&self) -> PyResult<MutexGuard<'_, budget::Counter>> {
+    fn lock(&self) -> PyResult<MutexGuard<'_, budget::StreamCounter>> {
         let in_use = |_| PyRuntimeError::new_err("another thread is using this counter; give each text its own");
         self.counter.try_lock().map_err(in_use)
     }

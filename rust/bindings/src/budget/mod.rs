@@ -2,7 +2,6 @@
 
 mod counter;
 mod cut;
-mod prepare;
 mod unknown;
 
 use pyo3::prelude::*;
@@ -11,7 +10,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(counter::count_words, module)?)?;
     module.add_function(wrap_pyfunction!(cut::chunks, module)?)?;
     module.add_function(wrap_pyfunction!(cut::truncate, module)?)?;
-    module.add_function(wrap_pyfunction!(prepare::prepare, module)?)?;
     module.add_function(wrap_pyfunction!(unknown::count_unknown, module)?)?;
     module.add_function(wrap_pyfunction!(unknown::unknown_token, module)?)?;
     module.add_class::<counter::Counter>()

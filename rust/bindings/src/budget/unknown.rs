@@ -1,4 +1,4 @@
-//! Text that a vocabulary cannot spell.
+//! Text that a vocabulary has no tokens for.
 
 use pyo3::prelude::*;
 use tokenwerk::budget;
@@ -20,5 +20,5 @@ pub fn count_unknown(engine: &Engine, texts: &Bound<PyAny>) -> PyResult<Vec<usiz
 pub fn unknown_token(engine: &Engine) -> Option<(u32, String)> {
     let spec = engine.tokenizer.spec();
     let id = spec.model.unknown()?;
-    Some((id, spec.spelling(id)?.to_string()))
+    Some((id, spec.token_string(id)?.to_string()))
 }

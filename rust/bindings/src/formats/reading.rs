@@ -90,7 +90,7 @@ fn format_of(data: &[u8]) -> PyResult<String> {
 #[pyfunction]
 #[pyo3(signature = (tokens, /))]
 fn role_candidates(tokens: Vec<String>) -> Vec<(&'static str, Vec<&'static str>)> {
-    formats::role_candidates(|spelling| tokens.iter().any(|token| token == spelling)).into()
+    formats::role_candidates(|usual| tokens.iter().any(|token| token == usual)).into()
 }
 
 #[pyfunction]

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::Budget;
 use super::breaks::{Breaks, Level};
 use super::edge::Edge;
-use super::ruler::Ruler;
 use super::search::{Bracket, Cut};
+use super::span_counter::SpanCounter;
 use crate::error::{argument, over_limit};
 use crate::tables::memory;
 use crate::{Result, Text, Tokenizer, limits};
@@ -41,8 +41,8 @@ pub fn chunks(
     if text.is_empty() {
         return Ok(Vec::new());
     }
-    let (breaks, ruler) = (Breaks::new(text), Ruler::new(tokenizer, text, 0, room));
-    let mut chunker = Chunker { text, room, breaks, ruler, split_word_end: 0, split_cluster_end: 0 };
+    let (breaks, counter) = (Breaks::new(text), SpanCounter::new(tokenizer, text, 0, room));
+    let mut chunker = Chunker { text, room, breaks, counter, split_word_end: 0, split_cluster_end: 0 };
     if let Some(tokens) = chunker.whole(tokenizer)? {
         return Ok(vec![Chunk { span: 0..text.len(), tokens: tokens + frame }]);
     }
@@ -74,7 +74,7 @@ struct Chunker<'a> {
     text: Text<'a>,
     room: usize,
     breaks: Breaks<'a>,
-    ruler: Ruler<'a>,
+    counter: SpanCounter<'a>,
     /// The ends of the latest word and cluster that did not fit. A long one is read once, not for each of its chunks.
     split_word_end: usize,
     split_cluster_end: usize,
@@ -94,11 +94,11 @@ impl Chunker<'_> {
     /// The tokens of the whole text, if it fits. A part can have more than the whole, unless it ends at a seam.
     fn whole(&mut self, tokenizer: &Tokenizer) -> Result<Option<usize>> {
         let Self { text, room, .. } = *self;
-        let horizon = self.ruler.horizon(0, room)?;
+        let horizon = self.counter.horizon(0, room)?;
         if horizon == text.len() {
             return Ok(self.counted(0..horizon, room)?.map(|cut| cut.tokens));
         }
-        if self.ruler.seams(horizon..horizon + 1).next().is_some() && self.ruler.count(0..horizon)? > room {
+        if self.counter.seams(horizon..horizon + 1).next().is_some() && self.counter.count(0..horizon)? > room {
             return Ok(None);
         }
         Ok(Edge::new(tokenizer, text, false, room)?.whole_within(room))
@@ -106,7 +106,7 @@ impl Chunker<'_> {
 
     /// The next chunk, unless not one character fits.
     fn after(&mut self, latest: &Chunk, mut overlap: usize) -> Result<Option<Chunk>> {
-        self.ruler.forget_before(latest.span.start);
+        self.counter.forget_before(latest.span.start);
         loop {
             let Cut { at: start, tokens } = self.overlap_start(latest, overlap)?;
             let opening = Opening { start, repeated: Cut { at: latest.span.end, tokens }, exact: false };
@@ -130,13 +130,13 @@ impl Chunker<'_> {
         let least_step = (end - start) as f64 * (self.room - overlap) as f64 / (4.0 * self.room as f64);
         let too_early = start + least_step as usize;
         let mut bracket = Bracket { fits: none, over: Cut { at: too_early, tokens: latest.tokens } };
-        bracket.narrow(&self.breaks, Level::Word, overlap, |at| self.ruler.count(at..end))?;
+        bracket.narrow(&self.breaks, Level::Word, overlap, |at| self.counter.count(at..end))?;
         if bracket.fits.at == end && (end - bracket.over.at > LONG_WORD || bracket.over.at == too_early) {
-            bracket.narrow(&self.breaks, Level::Cluster, overlap, |at| self.ruler.count(at..end))?;
+            bracket.narrow(&self.breaks, Level::Cluster, overlap, |at| self.counter.count(at..end))?;
         }
         let word = bracket.fits;
         if let Some(at) = self.breaks.first(Level::Sentence, word.at..word.at.midpoint(end))
-            && let tokens = self.ruler.count(at..end)?
+            && let tokens = self.counter.count(at..end)?
             && tokens <= overlap
         {
             return Ok(Cut { at, tokens });
@@ -148,7 +148,7 @@ impl Chunker<'_> {
     fn counted_end(&mut self, opening: Opening) -> Result<Option<Cut>> {
         if let Some(Cut { at, tokens: estimate }) = self.end(opening)? {
             let span = opening.start..at;
-            let tokens = if self.ruler.is_exact(&span) { estimate } else { self.ruler.count(span)? };
+            let tokens = if self.counter.is_exact(&span) { estimate } else { self.counter.count(span)? };
             if tokens <= self.room && (estimate <= tokens + self.room / 16 + 2 || at == self.text.len()) {
                 return Ok(Some(Cut { at, tokens }));
             }
@@ -206,17 +206,17 @@ impl Chunker<'_> {
     }
 
     fn narrow(&mut self, bracket: &mut Bracket, level: Level, opening: Opening) -> Result<()> {
-        let Self { breaks, ruler, .. } = self;
-        bracket.narrow(breaks, level, self.room, |end| opening.tokens(ruler, end))
+        let Self { breaks, counter, .. } = self;
+        bracket.narrow(breaks, level, self.room, |end| opening.tokens(counter, end))
     }
 
     /// An end that is over the budget, or else the end of the text.
     fn horizon(&mut self, opening: Opening) -> Result<Cut> {
         let len = self.text.len();
-        let mut wanted = self.ruler.horizon(opening.start, self.room)?.max(opening.repeated.at + 1);
+        let mut wanted = self.counter.horizon(opening.start, self.room)?.max(opening.repeated.at + 1);
         loop {
             let at = self.breaks.first(Level::Char, wanted..len).unwrap_or(len);
-            let tokens = opening.tokens(&mut self.ruler, at)?;
+            let tokens = opening.tokens(&mut self.counter, at)?;
             if tokens > self.room || at == len {
                 return Ok(Cut { at, tokens });
             }
@@ -226,7 +226,7 @@ impl Chunker<'_> {
 
     /// The end of the paragraph or line at `start`, if that has no more than `room` tokens.
     fn passage_end(&mut self, level: Level, start: usize, room: usize) -> Result<Option<usize>> {
-        let horizon = self.ruler.horizon(start, room)?;
+        let horizon = self.counter.horizon(start, room)?;
         let end = self.breaks.first(level, start + 1..horizon).or((horizon == self.text.len()).then_some(horizon));
         let Some(end) = end else { return Ok(None) };
         Ok(self.fitting(start..end, room)?.map(|cut| cut.at))
@@ -237,7 +237,7 @@ impl Chunker<'_> {
         let split_end = if level == Level::Word { &mut self.split_word_end } else { &mut self.split_cluster_end };
         if start >= *split_end {
             let end = self.breaks.first(level, start + 1..self.text.len()).unwrap_or(self.text.len());
-            if self.ruler.count(start..end)? <= self.room {
+            if self.counter.count(start..end)? <= self.room {
                 return Ok(Some(end));
             }
             *split_end = end;
@@ -247,19 +247,19 @@ impl Chunker<'_> {
 
     /// As `counted`, but trusts an estimate that is clearly over.
     fn fitting(&mut self, span: Range<usize>, room: usize) -> Result<Option<Cut>> {
-        let estimate = self.ruler.estimate(span.clone())?;
+        let estimate = self.counter.estimate(span.clone())?;
         if estimate.tokens - estimate.doubt > room { Ok(None) } else { self.counted(span, room) }
     }
 
     /// The end and the count of `span`, if that is no more than `room`.
     fn counted(&mut self, span: Range<usize>, room: usize) -> Result<Option<Cut>> {
-        let cut = Cut { at: span.end, tokens: self.ruler.count(span)? };
+        let cut = Cut { at: span.end, tokens: self.counter.count(span)? };
         Ok((cut.tokens <= room).then_some(cut))
     }
 }
 
 impl Opening {
-    fn tokens(self, ruler: &mut Ruler, end: usize) -> Result<usize> {
-        if self.exact { ruler.count(self.start..end) } else { Ok(ruler.estimate(self.start..end)?.tokens) }
+    fn tokens(self, counter: &mut SpanCounter, end: usize) -> Result<usize> {
+        if self.exact { counter.count(self.start..end) } else { Ok(counter.estimate(self.start..end)?.tokens) }
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::breaks::{Breaks, Level};
-use super::ruler::Ruler;
 use super::search::{Bracket, Cut};
+use super::span_counter::SpanCounter;
 use crate::{Policy, Result, Text, Tokenizer};
 
 /// How far a part of a text must be over the budget to show that the whole text is.
@@ -18,7 +18,7 @@ pub struct Edge<'a> {
     at: usize,
     /// A part of the text that is over the budget, or else all of it.
     part: Cut,
-    ruler: Ruler<'a>,
+    counter: SpanCounter<'a>,
 }
 
 impl<'a> Edge<'a> {
@@ -34,11 +34,11 @@ impl<'a> Edge<'a> {
             };
             let at = seam.unwrap_or_else(|| if plain < len { text.char_start(plain) } else { len });
             let span = if is_end { at..len } else { 0..at };
-            let mut ruler = Ruler::new(tokenizer, text, span.start, room);
-            let tokens = ruler.count(span)?;
+            let mut counter = SpanCounter::new(tokenizer, text, span.start, room);
+            let tokens = counter.count(span)?;
             let is_over = tokens > wanted && (seam.is_some() || size >= MARGIN_UNITS && tokens > wanted + wanted / 8);
             if is_over || size == len {
-                return Ok(Self { at: if is_end { len } else { 0 }, part: Cut { at, tokens }, ruler });
+                return Ok(Self { at: if is_end { len } else { 0 }, part: Cut { at, tokens }, counter });
             }
             size = len.min(size.saturating_mul((wanted / tokens.max(1) + 1).clamp(2, 8)));
         }
@@ -76,7 +76,7 @@ impl<'a> Edge<'a> {
     /// A part of a token can need more tokens than all of it, which stops a search early. So this tries the ends of the
     /// tokens beyond `cut`, and gives a new bracket if one of them fits.
     fn by_whole_tokens(&mut self, breaks: &Breaks, cut: usize, room: usize) -> Result<Option<Bracket>> {
-        let (spans, far) = (self.ruler.tokens_around(cut)?, self.part.at);
+        let (spans, far) = (self.counter.tokens_around(cut)?, self.part.at);
         let places = match self.at < far {
             true => Vec::from_iter(spans.iter().map(|span| span.end).filter(|&at| cut < at && at < far)),
             false => Vec::from_iter(spans.iter().rev().map(|span| span.start).filter(|&at| far < at && at < cut)),
@@ -94,6 +94,6 @@ impl<'a> Edge<'a> {
 
     /// The tokens between the edge and `at`.
     fn count(&mut self, at: usize) -> Result<usize> {
-        self.ruler.count(self.at.min(at)..self.at.max(at))
+        self.counter.count(self.at.min(at)..self.at.max(at))
     }
 }

@@ -6,19 +6,19 @@
 mod breaks;
 mod chunks;
 mod clusters;
-mod counter;
 mod edge;
-mod prepare;
-mod ruler;
+mod stream_counter;
+
 mod search;
+mod span_counter;
 mod starts;
 mod truncate;
 mod unknown;
 mod words;
 
 pub use chunks::{Chunk, chunks};
-pub use counter::{Counter, Totals};
-pub use prepare::{Batch, Layout, Shorten, prepare};
+pub use stream_counter::{StreamCounter, Totals};
+
 pub use truncate::{Keep, Truncation, truncate};
 pub use unknown::count_unknown;
 pub use words::count_words;

@@ -1,4 +1,4 @@
-//! How much of a text a vocabulary cannot spell. A low count means little where that is much.
+//! How much of a text a vocabulary has no tokens for. A low count means little where that is much.
 
 use std::ops::Range;
 
@@ -17,9 +17,9 @@ pub fn count_unknown(
     texts: &[Text],
     mut check: impl FnMut() -> Result<()>,
 ) -> Result<Vec<usize>> {
-    let (spelled, mut counts) = (spelled_bytes(tokenizer), vec![0; texts.len()]);
+    let (covered, mut counts) = (covered_bytes(tokenizer), vec![0; texts.len()]);
     // UTF-8 has no other bytes.
-    if (0..0xC0).chain(0xC2..0xF5).all(|byte| spelled[byte]) {
+    if (0..0xC0).chain(0xC2..0xF5).all(|byte| covered[byte]) {
         return Ok(counts);
     }
     let (unknown, policy) = (tokenizer.spec().model.unknown(), Policy::default());
@@ -43,7 +43,7 @@ pub fn count_unknown(
             encoder.pieces(stretch, &policy, |found| {
                 let Found::Text(part) = found else { return Ok(()) };
                 let piece = part.text().as_bytes();
-                if piece.iter().all(|&byte| spelled[usize::from(byte)]) {
+                if piece.iter().all(|&byte| covered[usize::from(byte)]) {
                     return Ok(());
                 }
                 for lost in lost_in(tokenizer.model(), unknown, piece, &mut work)? {
@@ -61,27 +61,27 @@ pub fn count_unknown(
 }
 
 /// The bytes that the model has a token for wherever they stand.
-fn spelled_bytes(tokenizer: &Tokenizer) -> [bool; 256] {
-    let lexicon = tokenizer.model().lexicon();
+fn covered_bytes(tokenizer: &Tokenizer) -> [bool; 256] {
+    let allowed = tokenizer.model().allowed_vocab();
     std::array::from_fn(|byte| {
         let byte = [byte as u8];
         match &tokenizer.spec().model {
             spec::Model::Bpe(bpe) if bpe.prefix.is_empty() && bpe.suffix.is_empty() => {
                 let falls_back = bpe.byte_fallback && bpe.alphabet == Alphabet::Chars;
-                lexicon.id(&byte).is_some() || (falls_back && lexicon.fallback(&byte).is_some())
+                allowed.id(&byte).is_some() || (falls_back && allowed.fallback(&byte).is_some())
             }
-            spec::Model::Unigram(unigram) => unigram.byte_fallback && lexicon.fallback(&byte).is_some(),
+            spec::Model::Unigram(unigram) => unigram.byte_fallback && allowed.fallback(&byte).is_some(),
             _ => false,
         }
     })
 }
 
-/// The stretches of `piece`, in order, that no token spells.
+/// The stretches of `piece`, in order, that no token covers.
 fn lost_in(model: &Model, unknown: Option<u32>, piece: &[u8], work: &mut Work) -> Result<Vec<Range<usize>>> {
     if let Some(bpe) =
         model.plain_bpe().filter(|bpe| unknown.is_none() && matches!(bpe.bpe.priority, Priority::List(_)))
     {
-        if bpe.bpe.whole_piece && bpe.lexicon.id(piece).is_some() {
+        if bpe.bpe.whole_piece && bpe.allowed.id(piece).is_some() {
             return Ok(Vec::new());
         }
         // Merges cross a character that was dropped, so the gap shows only before them.
@@ -90,6 +90,6 @@ fn lost_in(model: &Model, unknown: Option<u32>, piece: &[u8], work: &mut Work) -
         let starts = work.spans.iter().map(|span| span.start as usize).chain([piece.len()]);
         return Ok(ends.zip(starts).map(|(end, start)| end..start).filter(|gap| !gap.is_empty()).collect());
     }
-    let spans = model.spans(model.lexicon(), piece, work)?;
+    let spans = model.spans(model.allowed_vocab(), piece, work)?;
     Ok(spans.iter().filter(|span| Some(span.id) == unknown).map(|span| span.range()).collect())
 }

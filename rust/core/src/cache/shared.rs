@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::allowance::revision;
-use super::table::{Table, View};
+use super::table::{CacheTable, View};
 use crate::Result;
 
 /// New pieces are reported in lots, since each report takes a cache line from the other threads.
@@ -22,7 +22,7 @@ pub struct Cache(Arc<Newest>);
 /// No thread waits for the newest table: one that finds it locked goes on with the table that it has.
 #[derive(Default)]
 struct Newest {
-    table: Mutex<Option<Arc<Table>>>,
+    table: Mutex<Option<Arc<CacheTable>>>,
     /// The last process to take the lock. One that was held during a `fork` stays locked in the child.
     locker: AtomicU32,
     expected_pieces: usize,
@@ -45,7 +45,7 @@ impl Cache {
 /// One thread's hold on a cache.
 pub struct Hold {
     cache: Cache,
-    table: Option<Arc<Table>>,
+    table: Option<Arc<CacheTable>>,
     /// The pieces that were missed and taken since the last report.
     unreported: (usize, usize),
 }
@@ -61,13 +61,13 @@ impl Hold {
         if self.table.as_ref().is_none_or(|table| table.is_due()) {
             self.renew()?;
         }
-        Ok(self.table.as_deref().map(Table::view))
+        Ok(self.table.as_deref().map(CacheTable::view))
     }
 
     /// Moves on to a newer table, or makes one.
     #[cold]
     fn renew(&mut self) -> Result<()> {
-        let is_current = |table: &Arc<Table>| table.revision == revision();
+        let is_current = |table: &Arc<CacheTable>| table.revision == revision();
         self.table = self.table.take().filter(is_current);
         let shared = Arc::clone(&self.cache.0);
         let Ok(mut newest) = shared.table.try_lock() else {
@@ -80,13 +80,13 @@ impl Hold {
         let table = match newest.take().filter(is_current) {
             Some(table) if table.is_due() => table.successor()?.map_or(table, Arc::new),
             Some(table) => table,
-            None => Table::with_room_for(shared.expected_pieces)?.into(),
+            None => CacheTable::with_room_for(shared.expected_pieces)?.into(),
         };
         self.table = Some(Arc::clone(newest.insert(table)));
         Ok(())
     }
 
-    /// See [`Table::report`].
+    /// See [`CacheTable::report`].
     #[inline]
     pub fn report(&mut self, missed: usize, taken: usize) {
         self.unreported = (self.unreported.0 + missed, self.unreported.1 + taken);

@@ -37,7 +37,7 @@ pub struct Entry {
     ids: [AtomicU64; MAX_IDS / 2],
 }
 
-pub struct Table {
+pub struct CacheTable {
     entries: Pages<Entry>,
     seed: Seed,
     /// New pieces until the table is due for its successor.
@@ -47,7 +47,7 @@ pub struct Table {
     claim: Claim,
 }
 
-impl Table {
+impl CacheTable {
     /// A table for about so many pieces, or the largest that the limits allow. That may be one that holds nothing.
     pub fn with_room_for(pieces: usize) -> Result<Self> {
         let wanted = pieces.saturating_mul(2).clamp(FIRST_ENTRIES, 1 << 30).next_power_of_two();

@@ -55,13 +55,13 @@ impl NpyFile {
         }
     }
 
-    fn extend<T: Copy, const N: usize>(&mut self, items: &[T], spell: impl Fn(T) -> [u8; N]) -> io::Result<()> {
+    fn extend<T: Copy, const N: usize>(&mut self, items: &[T], to_bytes: impl Fn(T) -> [u8; N]) -> io::Result<()> {
         debug_assert_eq!(N as u64, self.dtype.1);
         for chunk in items.chunks(BUFFER_BYTES / N) {
             let start = self.buffer.len();
             self.buffer.resize(start + N * chunk.len(), 0);
             for (place, &item) in self.buffer[start..].as_chunks_mut().0.iter_mut().zip(chunk) {
-                *place = spell(item);
+                *place = to_bytes(item);
             }
             if self.buffer.len() >= BUFFER_BYTES {
                 self.flush()?;

@@ -5,47 +5,35 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{io, iter};
 
-use super::Failure;
-use super::batch::Batch;
+use super::encoded::EncodedRecords;
 use super::npy::{UINT16, UINT32};
-use super::shard::{Shard, Summary};
+use super::settings::Settings;
+use super::shard::{Failure, Shard, Summary};
 use crate::cache::Cache;
 use crate::parallel::in_order;
-use crate::records::{BLOCK_BYTES, BLOCK_RECORDS, Block, Reader, Record, column_text};
+use crate::records::{BLOCK_BYTES, BLOCK_RECORDS, Reader, Record, RecordBlock, column_text};
 use crate::{Encoder, Error, Policy, Result, Tokenizer};
 
 /// How much text beyond ordinary blocks is let in before the threads must finish what they hold.
 const OVERSIZE_BYTES: usize = 16 << 20;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Settings {
-    /// IDs to put before and after each document.
-    pub bos: Option<u32>,
-    pub eos: Option<u32>,
-    /// Whether IDs take 16 bits. The caller has made sure that they fit.
-    pub narrow: bool,
-    /// How many bad records are listed and left out before one stops the work.
-    pub may_skip: usize,
-    pub threads: usize,
-}
-
 /// What a thread makes of a job.
 enum Outcome {
-    Encoded(Batch),
+    Encoded(EncodedRecords),
     /// A block beside a seam that carries a sum. It waits for its turn, when the block before it is done.
     Waiting(FileJob),
 }
 
 struct FileJob {
     input: usize,
-    block: Block,
+    block: RecordBlock,
     /// Whether the seams before and after the block carry a sum.
     carries: [bool; 2],
 }
 
 impl FileJob {
-    fn encode(&self, encoder: &mut Encoder, settings: &Settings, sum: &Cell<f64>) -> Result<Batch> {
-        let mut batch = Batch::new(self.input, self.block.size(), self.block.stored_size());
+    fn encode(&self, encoder: &mut Encoder, settings: &Settings, sum: &Cell<f64>) -> Result<EncodedRecords> {
+        let mut batch = EncodedRecords::new(self.input, self.block.size(), self.block.stored_size());
         self.block.records(|record| {
             let [is_carried, carries] = [!record.first && self.carries[0], !record.last && self.carries[1]];
             if !is_carried {
@@ -91,7 +79,7 @@ impl Packer {
                 let is_carried = latest_carries.swap(false, Relaxed);
                 let block = reader.next_block(until, seam).transpose()?;
                 let (size, carries) =
-                    (block.as_ref().map_or(0, Block::size), [is_carried, latest_carries.load(Relaxed)]);
+                    (block.as_ref().map_or(0, RecordBlock::size), [is_carried, latest_carries.load(Relaxed)]);
                 Some((size, block.map(|block| FileJob { input, block, carries })))
             })
         });
@@ -123,7 +111,7 @@ impl Packer {
             Some((size, (next_row - len as u64, size, run)))
         });
         let work = |encoder: &mut Encoder, (first_row, size, run): (u64, usize, &[Option<&[u8]>])| {
-            let mut batch = Batch::new(input, size, size as u64);
+            let mut batch = EncodedRecords::new(input, size, size as u64);
             for (line, &value) in (first_row..).zip(run) {
                 let text = column_text(value);
                 batch.add(encoder, &settings, Record { text, line, first: true, last: true }, None)?;

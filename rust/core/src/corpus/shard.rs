@@ -3,10 +3,23 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::Failure;
-use super::batch::{Batch, Entry};
+use super::encoded::{EncodedRecords, Entry};
 use super::npy::{Dtype, INT64, Mark, NpyFile};
 use crate::records::Fault;
+
+/// Why a shard could not be finished.
+#[derive(Debug)]
+pub enum Failure {
+    Engine(crate::Error),
+    Write(io::Error),
+    Record(BadRecord),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Write(error)
+    }
+}
 
 #[derive(Debug)]
 pub struct BadRecord {
@@ -45,7 +58,7 @@ impl Shard {
         Ok(Self { ids, offsets, records, open_document: None, may_skip, summary: Summary::default() })
     }
 
-    pub fn append(&mut self, Batch { input, ids, entries, .. }: Batch) -> Result<(), Failure> {
+    pub fn append(&mut self, EncodedRecords { input, ids, entries, .. }: EncodedRecords) -> Result<(), Failure> {
         let mut rest = &ids[..];
         for Entry { tokens, record, first, last } in entries {
             let own = tokens.map(|len| rest.split_off(..len).unwrap_or_default());

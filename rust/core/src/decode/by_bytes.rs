@@ -5,10 +5,10 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::table::Table;
+use super::table::BytesById;
 use crate::Result;
 use crate::spec::Spec;
-use crate::tables::byte_spelling::fallback_byte;
+use crate::tables::byte_notation::fallback_byte;
 use crate::tables::memory;
 
 pub struct ByBytes {
@@ -18,7 +18,7 @@ pub struct ByBytes {
 
 impl ByBytes {
     /// Of tokens with equal bytes, an ordinary one counts, else an added one, else a hidden one or one like `<0x20>`.
-    pub fn new(spec: &Spec, table: &Table) -> Result<Self> {
+    pub fn new(spec: &Spec, table: &BytesById) -> Result<Self> {
         let (mut ids, hasher) = (HashTable::new(), RandomState::default());
         let bytes_of = |id: u32| table.get(id).map(|(bytes, _)| bytes);
         let hash = |&id: &u32| hasher.hash_one(bytes_of(id));
@@ -32,7 +32,7 @@ impl ByBytes {
         Ok(Self { ids, hasher })
     }
 
-    pub fn find(&self, table: &Table, bytes: &[u8]) -> Option<u32> {
+    pub fn find(&self, table: &BytesById, bytes: &[u8]) -> Option<u32> {
         let is_match = |&id: &u32| table.get(id).is_some_and(|(found, _)| found == bytes);
         self.ids.find(self.hasher.hash_one(Some(bytes)), is_match).copied()
     }

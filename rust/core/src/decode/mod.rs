@@ -7,9 +7,9 @@
 mod by_bytes;
 mod filter;
 mod plan;
-mod step;
 mod stream;
 mod table;
+mod token_decoder;
 mod ucs2;
 
 use foldhash::HashSet;
@@ -17,10 +17,10 @@ use once_cell::race::OnceBox;
 
 use by_bytes::ByBytes;
 use filter::{Filter, Progress};
-use plan::{Plan, Source};
-use step::Place;
+use plan::{Plan, TokenForm};
 pub use stream::Stream;
-use table::Table;
+use table::BytesById;
+use token_decoder::TokenPosition;
 pub use ucs2::to_ucs2;
 
 use crate::normalize::Normalizer;
@@ -44,9 +44,9 @@ pub struct Skip {
 pub struct Decoder {
     plan: Plan,
     /// Each token's bytes in the middle of a text. Special tokens are marked.
-    middle: Table,
-    /// The spellings of the tokens that may look different at either end of a text. Added tokens are marked.
-    spellings: Table,
+    middle: BytesById,
+    /// The strings of the tokens that may look different at either end of a text. Added tokens are marked.
+    strings: BytesById,
     by_bytes: OnceBox<ByBytes>,
 }
 
@@ -54,14 +54,14 @@ impl Decoder {
     pub fn new(spec: &Spec) -> Result<Self> {
         let plan = Plan::new(spec)?;
         let (count, max_id) = (spec.vocab.len() + spec.added.len(), spec.max_id());
-        let spellings = Table::new(if plan.minds_ends() { count } else { 0 }, max_id)?;
-        let mut decoder = Self { plan, middle: Table::new(count, max_id)?, spellings, by_bytes: OnceBox::new() };
+        let strings = BytesById::new(if plan.depends_on_ends() { count } else { 0 }, max_id)?;
+        let mut decoder = Self { plan, middle: BytesById::new(count, max_id)?, strings, by_bytes: OnceBox::new() };
         let special: HashSet<_> = spec.added.iter().filter(|token| token.special).map(|token| token.id).collect();
 
         for (id, token) in spec.vocab.iter() {
-            match decoder.plan.source(spec, id, token, &special) {
-                Source::Bytes(bytes) => decoder.middle.insert(id, &bytes)?,
-                Source::Spelling(spelling) => decoder.insert(id, &spelling, false)?,
+            match decoder.plan.form(spec, id, token, &special) {
+                TokenForm::Bytes(bytes) => decoder.middle.insert(id, &bytes)?,
+                TokenForm::String(string) => decoder.insert(id, &string, false)?,
             }
         }
         let is_normalized = |matching| matching == Matching::Normalized && !spec.normalizers.is_empty();
@@ -81,12 +81,12 @@ impl Decoder {
         Ok(decoder)
     }
 
-    fn insert(&mut self, id: u32, spelling: &str, is_added: bool) -> Result<()> {
-        self.middle.insert(id, &self.plan.render(spelling, is_added, Place::MIDDLE)?)?;
-        if self.plan.minds_ends() {
-            self.spellings.insert(id, spelling.as_bytes())?;
+    fn insert(&mut self, id: u32, string: &str, is_added: bool) -> Result<()> {
+        self.middle.insert(id, &self.plan.render(string, is_added, TokenPosition::MIDDLE)?)?;
+        if self.plan.depends_on_ends() {
+            self.strings.insert(id, string.as_bytes())?;
             if is_added {
-                self.spellings.mark(id)?;
+                self.strings.mark(id)?;
             }
         }
         Ok(())
@@ -110,7 +110,7 @@ impl Decoder {
 
     /// The text of `ids`. It is not UTF-8 where the tokens' bytes are not.
     pub fn decode(&self, mut ids: &[u32], skip: Skip) -> Result<Vec<u8>> {
-        let (mut bytes, mut first, mut last) = (Vec::new(), self.plan.minds_ends(), None);
+        let (mut bytes, mut first, mut last) = (Vec::new(), self.plan.depends_on_ends(), None);
         if first {
             let is_skipped = |&id: &u32| matches!(self.kept(id, skip), Ok(None));
             ids = &ids[..ids.iter().rposition(|id| !is_skipped(id)).map_or(0, |index| index + 1)];
@@ -118,13 +118,13 @@ impl Decoder {
         }
         while first && let Some(&id) = ids.split_off_first() {
             if self.kept(id, skip)?.is_some() {
-                bytes = self.placed(id, Place { first, last: false })?;
+                bytes = self.placed(id, TokenPosition { first, last: false })?;
                 first = self.plan.stays_first(&bytes);
             }
         }
         self.middle.join(ids, &mut bytes, |id| Ok(self.kept(id, skip)?.unwrap_or_default()))?;
         if let Some(&id) = last {
-            let token = self.placed(id, Place { first, last: true })?;
+            let token = self.placed(id, TokenPosition { first, last: true })?;
             memory::reserve(&mut bytes, token.len())?;
             bytes.extend(token);
         }
@@ -142,9 +142,9 @@ impl Decoder {
         }
     }
 
-    fn placed(&self, id: u32, place: Place) -> Result<Vec<u8>> {
-        match self.spellings.get(id).filter(|_| self.plan.minds(place)) {
-            Some((spelling, is_added)) => self.plan.render(&String::from_utf8_lossy(spelling), is_added, place),
+    fn placed(&self, id: u32, place: TokenPosition) -> Result<Vec<u8>> {
+        match self.strings.get(id).filter(|_| self.plan.depends_on(place)) {
+            Some((string, is_added)) => self.plan.render(&String::from_utf8_lossy(string), is_added, place),
             None => self.token_bytes(id).map(<[u8]>::to_vec).ok_or(Error::UnassignedId(id)),
         }
     }

@@ -5,18 +5,18 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use super::filter::Filter;
-use super::step::{Place, Step};
+use super::token_decoder::{TokenDecoder, TokenPosition};
 use crate::error::{over_limit, unsupported};
 use crate::pattern::Searcher;
 use crate::spec::{Decoder, Dialect, Pattern, Spec};
-use crate::tables::byte_spelling::{fallback_byte, unspell};
+use crate::tables::byte_notation::{fallback_byte, from_chars};
 use crate::{Result, limits};
 
 #[derive(Default)]
 pub struct Plan {
-    steps: Vec<Step>,
-    /// How a token spells bytes once the steps are through with it.
-    bytes: Option<ByteSpelling>,
+    steps: Vec<TokenDecoder>,
+    /// How a token writes bytes once the steps are through with it.
+    bytes: Option<ByteNotation>,
     pub filters: Vec<Filter>,
     /// What SentencePiece writes for the unknown token.
     unknown_surface: Option<String>,
@@ -25,14 +25,14 @@ pub struct Plan {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum ByteSpelling {
+enum ByteNotation {
     Gpt2,
     Fallback,
 }
 
 /// What a decoder is handed.
 #[derive(Clone, Copy, PartialEq)]
-enum Sees {
+enum DecoderInput {
     Tokens,
     /// Tokens, with each run of byte tokens made into one.
     Runs,
@@ -40,15 +40,17 @@ enum Sees {
 }
 
 /// Where decoding a token of the model starts from.
-pub enum Source<'a> {
+pub enum TokenForm<'a> {
     /// The result, wherever the token stands.
     Bytes(Cow<'a, [u8]>),
-    Spelling(Cow<'a, str>),
+    String(Cow<'a, str>),
 }
 
 impl Plan {
     pub fn new(spec: &Spec) -> Result<Self> {
-        let Some(decoders) = &spec.decoders else { return Ok(Self { steps: vec![Step::Space], ..Self::default() }) };
+        let Some(decoders) = &spec.decoders else {
+            return Ok(Self { steps: vec![TokenDecoder::Space], ..Self::default() });
+        };
         let (factor, limit) = (decoders.iter().map(growth).fold(1, usize::saturating_mul), limits::GROWTH);
         if factor > limit {
             return Err(over_limit!(
@@ -57,19 +59,21 @@ impl Plan {
                 "the decoders can make a text over {limit} times longer, the limit"
             ));
         }
-        let (mut plan, mut sees) = (Self::default(), Sees::Tokens);
+        let (mut plan, mut input) = (Self::default(), DecoderInput::Tokens);
         for decoder in decoders {
-            match (decoder, sees) {
-                (Decoder::Fuse, _) => sees = Sees::Text,
-                (Decoder::ByteLevel, Sees::Tokens) => (plan.bytes, sees) = (Some(ByteSpelling::Gpt2), Sees::Text),
-                (Decoder::ByteFallback, Sees::Tokens) => {
-                    (plan.bytes, sees) = (Some(ByteSpelling::Fallback), Sees::Runs)
+            match (decoder, input) {
+                (Decoder::Fuse, _) => input = DecoderInput::Text,
+                (Decoder::ByteLevel, DecoderInput::Tokens) => {
+                    (plan.bytes, input) = (Some(ByteNotation::Gpt2), DecoderInput::Text)
+                }
+                (Decoder::ByteFallback, DecoderInput::Tokens) => {
+                    (plan.bytes, input) = (Some(ByteNotation::Fallback), DecoderInput::Runs)
                 }
                 (Decoder::SentencePiece { .. }, _) if decoders.len() > 1 => {
                     return Err(unsupported!("the SentencePiece decoder beside another decoder"));
                 }
-                (_, Sees::Tokens) => plan.add_step(decoder)?,
-                _ => plan.filters.push(filter(decoder, sees)?),
+                (_, DecoderInput::Tokens) => plan.add_step(decoder)?,
+                _ => plan.filters.push(filter(decoder, input)?),
             }
         }
         // A stream holds back and searches again all that may begin a match.
@@ -82,11 +86,11 @@ impl Plan {
 
     fn add_step(&mut self, decoder: &Decoder) -> Result<()> {
         self.steps.push(match decoder.clone() {
-            Decoder::Replace { pattern, content } => Step::Replace(Searcher::new(&pattern, true)?, content),
-            Decoder::Strip { content, start, stop } => Step::Strip { content, start, stop },
-            Decoder::Metaspace { marker, strip_first } => Step::Metaspace { marker, strip_first },
-            Decoder::WordPiece { prefix, cleanup } => Step::WordPiece { prefix, cleanup },
-            Decoder::WordSuffix(suffix) => Step::WordSuffix(suffix),
+            Decoder::Replace { pattern, content } => TokenDecoder::Replace(Searcher::new(&pattern, true)?, content),
+            Decoder::Strip { content, start, stop } => TokenDecoder::Strip { content, start, stop },
+            Decoder::Metaspace { marker, strip_first } => TokenDecoder::Metaspace { marker, strip_first },
+            Decoder::WordPiece { prefix, cleanup } => TokenDecoder::WordPiece { prefix, cleanup },
+            Decoder::WordSuffix(suffix) => TokenDecoder::WordSuffix(suffix),
             Decoder::SentencePiece { unknown_surface, .. } if unknown_surface.len() > limits::TOKEN_BYTES => {
                 let (size, limit) = (unknown_surface.len(), limits::TOKEN_BYTES);
                 return Err(over_limit!(
@@ -97,7 +101,7 @@ impl Plan {
             }
             Decoder::SentencePiece { unknown_surface, add_dummy_space, remove_extra_spaces } => {
                 (self.unknown_surface, self.skips_blanks) = (Some(unknown_surface), remove_extra_spaces);
-                Step::SentencePiece { strip_first: add_dummy_space || remove_extra_spaces }
+                TokenDecoder::SentencePiece { strip_first: add_dummy_space || remove_extra_spaces }
             }
             Decoder::ByteLevel | Decoder::ByteFallback | Decoder::Fuse => return Ok(()),
         });
@@ -105,13 +109,13 @@ impl Plan {
     }
 
     #[inline]
-    pub fn minds(&self, place: Place) -> bool {
-        self.steps.iter().any(|step| step.minds(place))
+    pub fn depends_on(&self, place: TokenPosition) -> bool {
+        self.steps.iter().any(|step| step.depends_on(place))
     }
 
     #[inline]
-    pub fn minds_ends(&self) -> bool {
-        self.minds(Place { first: true, last: true })
+    pub fn depends_on_ends(&self) -> bool {
+        self.depends_on(TokenPosition { first: true, last: true })
     }
 
     /// Whether the token after a first one that gave `bytes` is still the first.
@@ -120,34 +124,34 @@ impl Plan {
     }
 
     #[inline]
-    pub fn source<'a>(&self, spec: &Spec, id: u32, token: &'a [u8], special: &HashSet<u32>) -> Source<'a> {
+    pub fn form<'a>(&self, spec: &Spec, id: u32, token: &'a [u8], special: &HashSet<u32>) -> TokenForm<'a> {
         if spec.is_byte_level() {
-            return match self.steps.is_empty() && self.bytes == Some(ByteSpelling::Gpt2) {
-                true => Source::Bytes(token.into()),
-                false => Source::Spelling(spec.spelling(id).unwrap_or_default().into()),
+            return match self.steps.is_empty() && self.bytes == Some(ByteNotation::Gpt2) {
+                true => TokenForm::Bytes(token.into()),
+                false => TokenForm::String(spec.token_string(id).unwrap_or_default().into()),
             };
         }
-        let spelling = String::from_utf8_lossy(token);
-        match (&self.unknown_surface, fallback_byte(&spelling)) {
+        let string = String::from_utf8_lossy(token);
+        match (&self.unknown_surface, fallback_byte(&string)) {
             (Some(surface), _) if spec.model.unknown() == Some(id) => {
-                Source::Bytes(surface.clone().into_bytes().into())
+                TokenForm::Bytes(surface.clone().into_bytes().into())
             }
-            (Some(_), _) if special.contains(&id) => Source::Bytes(token.into()),
-            (Some(_), Some(byte)) if spec.vocab.is_hidden(id) => Source::Bytes(vec![byte].into()),
-            _ => Source::Spelling(spelling),
+            (Some(_), _) if special.contains(&id) => TokenForm::Bytes(token.into()),
+            (Some(_), Some(byte)) if spec.vocab.is_hidden(id) => TokenForm::Bytes(vec![byte].into()),
+            _ => TokenForm::String(string),
         }
     }
 
-    /// The bytes of a token. An added token was never written in GPT-2's spelling, so it is not read in it.
-    pub fn render(&self, spelling: &str, is_added: bool, place: Place) -> Result<Vec<u8>> {
-        let mut token = Cow::from(spelling);
+    /// The bytes of a token. An added token was never written in GPT-2's notation, so it is not read in it.
+    pub fn render(&self, string: &str, is_added: bool, place: TokenPosition) -> Result<Vec<u8>> {
+        let mut token = Cow::from(string);
         for step in &self.steps {
             token = step.apply(&token, place)?.into();
         }
         let mut bytes = Vec::new();
         Ok(match self.bytes {
-            Some(ByteSpelling::Gpt2) if !is_added && unspell(&token, &mut bytes) => bytes,
-            Some(ByteSpelling::Fallback) => {
+            Some(ByteNotation::Gpt2) if !is_added && from_chars(&token, &mut bytes) => bytes,
+            Some(ByteNotation::Fallback) => {
                 fallback_byte(&token).map_or_else(|| token.into_owned().into_bytes(), |byte| vec![byte])
             }
             _ => token.into_owned().into_bytes(),
@@ -156,8 +160,8 @@ impl Plan {
 }
 
 /// The filter that does what `decoder` does to tokens that are joined already.
-fn filter(decoder: &Decoder, sees: Sees) -> Result<Filter> {
-    let is_text = sees == Sees::Text;
+fn filter(decoder: &Decoder, input: DecoderInput) -> Result<Filter> {
+    let is_text = input == DecoderInput::Text;
     // Only a single character cannot lie across two tokens. U+FFFD would also match the bytes that are not UTF-8.
     let replace = |old: &str, new: &str| {
         let is_exact = if is_text { !old.is_empty() } else { old.chars().count() == 1 };

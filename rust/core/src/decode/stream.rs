@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::filter::Progress;
-use super::step::Place;
+use super::token_decoder::TokenPosition;
 use super::{Decoder, Skip};
 use crate::Result;
 
@@ -32,10 +32,10 @@ impl Stream {
         if decoder.kept(id, self.skip)?.is_none() {
             return Ok(String::new());
         }
-        let mut token = decoder.placed(id, Place { first: self.first, last: false })?;
+        let mut token = decoder.placed(id, TokenPosition { first: self.first, last: false })?;
         let mut bytes = take(&mut self.if_followed);
-        if decoder.plan.minds(Place { first: false, last: true }) {
-            let mut as_last = decoder.placed(id, Place { first: self.first, last: true })?;
+        if decoder.plan.depends_on(TokenPosition { first: false, last: true }) {
+            let mut as_last = decoder.placed(id, TokenPosition { first: self.first, last: true })?;
             let shared = token.iter().zip(&as_last).take_while(|(a, b)| a == b).count();
             (self.if_followed, self.if_last) = (token.split_off(shared), as_last.split_off(shared));
         }

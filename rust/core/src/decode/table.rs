@@ -11,11 +11,11 @@ const AHEAD: usize = 16;
 /// How many IDs are copied between checks for room.
 const BATCH: usize = 1024;
 
-/// Up to 15 bytes and then their number. Where that is 0, the first four bytes are a number in `Table::rows`,
+/// Up to 15 bytes and then their number. Where that is 0, the first four bytes are a number in `BytesById::rows`,
 /// counted from 1, and the fifth is the mark. A slot of zeros is vacant.
 type Slot = [u8; WIDTH];
 
-pub struct Table {
+pub struct BytesById {
     dense: Pages<Slot>,
     /// IDs far above the number of tokens.
     sparse: HashMap<u32, Slot>,
@@ -23,7 +23,7 @@ pub struct Table {
     rows: Rows<u8>,
 }
 
-impl Table {
+impl BytesById {
     pub fn new(count: usize, max_id: u32) -> Result<Self> {
         let dense = Pages::zeroed((2 * count).min(max_id as usize) + 1)?;
         Ok(Self { dense, sparse: HashMap::default(), rows: Rows::default() })

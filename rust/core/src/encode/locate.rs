@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::pipeline::Sink;
-use super::sinks::{Batch, Batcher, Call};
+use super::sinks::{BatchBuffers, Batcher, Call};
 use crate::Result;
 use crate::split::{self, Family, PieceSink};
 use crate::tables::memory;
@@ -40,7 +40,7 @@ impl Located {
 /// Notes each token with the bytes of the caller's text that it stands for.
 pub struct Locator<'a> {
     pub call: Call<'a>,
-    pub batch: &'a mut Batch,
+    pub batch: &'a mut BatchBuffers,
     pub out: &'a mut Located,
     pub text: Text<'a>,
     /// The first token whose offsets count bytes. Those before it count the text's units already.
@@ -57,10 +57,10 @@ impl Locator<'_> {
         Ok(())
     }
 
-    /// Places the IDs that have no offsets yet, which spell `part`, by their lengths.
+    /// Places the IDs that have no offsets yet, whose bytes join to `part`, by their lengths.
     fn place(&mut self, part: Part) -> Result<()> {
         let Located { ids, offsets } = &mut *self.out;
-        let (ids, lengths) = (&ids[offsets.len()..], self.call.model.lexicon().vocab.lengths()?);
+        let (ids, lengths) = (&ids[offsets.len()..], self.call.model.allowed_vocab().vocab.lengths()?);
         memory::reserve(offsets, ids.len())?;
         let mut end = 0;
         let spans = ids.iter().map(|&id| {
@@ -82,7 +82,7 @@ impl Locator<'_> {
             return Ok(false);
         }
         memory::reserve(offsets, ids.len() - first)?;
-        let (widths, mut chars) = (self.call.model.lexicon().vocab.widths()?, 0);
+        let (widths, mut chars) = (self.call.model.allowed_vocab().vocab.widths()?, 0);
         offsets.extend(ids[first..].iter().map(move |&id| {
             let width = widths.of(id);
             let start = chars - width % 2;
@@ -106,7 +106,8 @@ impl PieceSink for Locator<'_> {
         let mut batcher = Batcher::new(self.call, self.batch, &mut self.out.ids);
         batcher.piece(piece)?;
         batcher.flush()?;
-        let mut tokens = self.out.ids[first..].iter().map(|&id| model.lexicon().vocab.token(id).unwrap_or_default());
+        let mut tokens =
+            self.out.ids[first..].iter().map(|&id| model.allowed_vocab().vocab.token(id).unwrap_or_default());
         if let [id] = self.out.ids[first..] {
             self.out.ids.pop();
             return Self::push(self.out, id, piece.origin());
@@ -120,10 +121,10 @@ impl PieceSink for Locator<'_> {
     }
 
     fn family(&mut self, family: Family, part: Part) -> Result<()> {
-        if !self.call.model.spells_every_piece() {
+        if !self.call.model.is_lossless() {
             return split::each_piece(family, part.text(), |range| self.piece(part.slice(range)));
         }
-        // A family keeps every byte, so the tokens of all its pieces spell the part.
+        // A family keeps every byte, so the tokens of all its pieces join to the part.
         memory::reserve(&mut self.out.ids, part.len() / 3)?;
         let mut batcher = Batcher::new(self.call, self.batch, &mut self.out.ids);
         batcher.family(family, part)?;

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::added::{self, Found, Matcher, Policy};
-use crate::model::{Model, SPACE_MARKER};
+use crate::added::{Found, Matcher, Policy};
+
 use crate::normalize::Normalizer;
-use crate::spec::{self, AddedToken, Matching, Pattern, PreTokenizer, Spec};
-use crate::split::{Marked, PieceSink, Splitter};
+use crate::spec::AddedToken;
+use crate::split::{PieceSink, Splitter};
 use crate::tables::rewrite::{Buffer, Layer, Part};
 
 /// Takes pieces and added tokens, in order.
@@ -35,34 +35,6 @@ pub struct Pass<'a> {
 }
 
 impl Pipeline {
-    pub fn new(spec: &Spec, model: &mut Model, plain: bool) -> Result<Self> {
-        let before_marking = before_marking(spec).filter(|_| !plain);
-        let mut normalizer = Normalizer::new(before_marking.unwrap_or(&spec.normalizers), plain)?;
-        let marks_late = before_marking.is_some() || (!plain && may_mark_late(spec) && normalizer.leave_spaces());
-        let (mut raw, mut normalized, mut size) = (Vec::new(), Vec::new(), 0);
-        for token in &spec.added {
-            match token.matching {
-                Matching::Raw => raw.push((token.clone(), token.content.clone())),
-                Matching::Verbatim => normalized.push((token.clone(), token.content.clone())),
-                Matching::Normalized => {
-                    let pattern = normalizer.normalized(&token.content)?;
-                    size += pattern.len();
-                    added::check_size(size)?;
-                    normalized.push((token.clone(), pattern));
-                }
-            }
-        }
-        let mut splitter = if marks_late { Splitter::marking(SPACE_MARKER) } else { Splitter::new(spec, plain)? };
-        if splitter.can_leave_spaces(SPACE_MARKER, model.can_cut_words()) && model.take_spaces_for_markers() {
-            splitter.leave_spaces();
-        }
-        // SentencePiece's BPE takes whole texts. Where they have markers, this cuts them into words to be cached.
-        if let Some(joined) = model.joined_to(SPACE_MARKER) {
-            splitter.cut_before(Marked { marker: SPACE_MARKER, joined });
-        }
-        Ok(Self { raw: Matcher::new(raw)?, normalizer, normalized: Matcher::new(normalized)?, splitter })
-    }
-
     /// How many buffers [`Pipeline::run`] needs.
     pub fn depth(&self) -> usize {
         self.normalizer.depth() + self.splitter.depth()
@@ -88,23 +60,6 @@ impl Pipeline {
         let tracked = tracked || !shielded.is_empty() || self.splitter.needs_origins();
         cut(&self.raw, Layer::original(text, tracked).continued(continued).whole(), policy, admits, &mut take_raw)
     }
-}
-
-/// The other normalizers, if the last one turns spaces into markers and that can wait.
-fn before_marking(spec: &Spec) -> Option<&[spec::Normalizer]> {
-    let [others @ .., spec::Normalizer::Replace { pattern, content }] = &spec.normalizers[..] else { return None };
-    (is_space(pattern) && content.parse() == Ok(SPACE_MARKER) && may_mark_late(spec)).then_some(others)
-}
-
-/// Whether no stage would notice if the normalizer left it to the splitter to turn spaces into markers.
-fn may_mark_late(spec: &Spec) -> bool {
-    // Gemma splits at the spaces that it has just replaced.
-    let is_idle = |step: &_| matches!(step, PreTokenizer::Split { pattern, invert: false, .. } if is_space(pattern));
-    spec.pre_tokenizers.iter().all(is_idle) && spec.added.iter().all(|token| matches!(token.matching, Matching::Raw))
-}
-
-fn is_space(pattern: &Pattern) -> bool {
-    matches!(pattern, Pattern::Literal(text) if text == " ")
 }
 
 #[inline(always)]

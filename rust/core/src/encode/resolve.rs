@@ -16,7 +16,7 @@ const AHEAD: usize = 16;
 
 /// Where a piece's IDs are in [`Resolver::ids`].
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct IdRange {
     start: u32,
     len: u32,
 }
@@ -36,8 +36,8 @@ pub struct Resolver {
     hold: Option<Hold>,
     /// The IDs of the recent pieces, and of those that the cache had for this batch.
     ids: Vec<u32>,
-    places_by_number: Vec<Place>,
-    places_by_miss: Vec<Place>,
+    places_by_number: Vec<IdRange>,
+    places_by_miss: Vec<IdRange>,
     /// The misses that the cache lacks too, each with its number among the recent pieces.
     unknown: Vec<[u16; 2]>,
     jobs: Vec<Job>,
@@ -189,7 +189,7 @@ impl Resolver {
                 sum = next;
             } else {
                 let (mut exact, word) = (sum.into(), model.marked(pieces.get(piece), &mut marked)?);
-                let spans = model.spans_from(model.lexicon(), word, &mut exact, work)?;
+                let spans = model.spans_from(model.allowed_vocab(), word, &mut exact, work)?;
                 out.reserve(spans.len())?;
                 spans.iter().for_each(|span| out.put(&[span.id], 1));
                 sum = exact as f32;
@@ -217,7 +217,7 @@ fn look_up(
     pieces: &Pieces,
     misses: &[u16],
     ids: &mut [u32],
-    places: &mut [Place],
+    places: &mut [IdRange],
     unknown: &mut [[u16; 2]],
 ) -> (usize, usize) {
     #[inline(always)]
@@ -234,7 +234,7 @@ fn look_up(
         let entry = std::mem::replace(&mut asked[miss % AHEAD], later);
         let (found, count) = entry.read(Key::of(pieces, piece));
         ids[taken..taken + MAX_IDS].copy_from_slice(&found);
-        *place = Place { start: taken as u32, len: count as u32 };
+        *place = IdRange { start: taken as u32, len: count as u32 };
         unknown[left][0] = miss as u16;
         (taken, left) = (taken + count, left + usize::from(count == 0));
     }
@@ -248,14 +248,14 @@ fn work_out(
     jobs: &mut [Job],
     (work, results): (&mut Work, &mut Rows<u32>),
     ids: &mut Vec<u32>,
-    places: &mut [Place],
+    places: &mut [IdRange],
 ) -> Result<()> {
     memory::reserve(ids, jobs.len())?;
     let mut left = 0;
     for index in 0..jobs.len() {
         let job = jobs[index];
         if let Some(id) = model.index().get_long(pieces.get(job.piece.into())) {
-            places[usize::from(job.number)] = Place { start: ids.len() as u32, len: 1 };
+            places[usize::from(job.number)] = IdRange { start: ids.len() as u32, len: 1 };
             ids.push(id);
         } else {
             jobs.swap(left, index);
@@ -266,7 +266,7 @@ fn work_out(
         model.encode(jobs[..left].iter().map(|job| pieces.get(job.piece.into())), work, results)?;
         for (job, bounds) in jobs.iter().zip(results.bounds().windows(2)) {
             let (start, len) = ((ids.len() + bounds[0]) as u32, (bounds[1] - bounds[0]) as u32);
-            places[usize::from(job.number)] = Place { start, len };
+            places[usize::from(job.number)] = IdRange { start, len };
         }
         memory::reserve(ids, results.items.len())?;
         ids.extend_from_slice(&results.items);

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use super::sinks::Batch;
+use super::sinks::BatchBuffers;
 use crate::Result;
 use crate::cache::{self, Cache};
 use crate::tables::rewrite::Buffer;
@@ -14,7 +14,7 @@ const KEPT_UNITS: usize = 1 << 19;
 pub struct Scratch {
     pub utf8: Vec<u8>,
     pub buffers: Vec<Buffer>,
-    pub batch: Batch,
+    pub batch: BatchBuffers,
     /// The longest stretch of text since the scratch was lent.
     pub longest: usize,
     /// Of the limits on caches, when the scratch was made.
@@ -94,7 +94,7 @@ impl Scratch {
     #[inline(never)]
     fn new(depth: usize, pool: &Pool) -> Result<Box<Self>> {
         let (revision, keeps_cache) = (cache::revision(), cache::limits().across_calls);
-        let batch = Batch::new(keeps_cache.then(|| pool.lasting.clone()))?;
+        let batch = BatchBuffers::new(keeps_cache.then(|| pool.lasting.clone()))?;
         let buffers = (0..depth).map(|_| Buffer::default()).collect();
         Ok(Box::new(Self { utf8: Vec::new(), buffers, batch, longest: 0, revision, keeps_cache }))
     }

@@ -12,7 +12,7 @@ use super::pipeline::Pipeline;
 use crate::added::{Matcher, Policy};
 use crate::model::Model;
 use crate::normalize::Window;
-use crate::split::Gap;
+use crate::split::{self, Gap};
 use crate::text::{Text, char_pairs};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,7 +102,7 @@ impl Finder<'_> {
     /// These cuts depend on where the run starts, so they hold only for a text that is read from its start.
     fn in_last_run(&mut self, text: &str) -> Option<Seam> {
         let family = self.pipeline.splitter.only_family().filter(|_| self.pipeline.normalizer.depth() == 0)?;
-        let (start, gap, mut places) = family.gaps_in_last_run(text)?;
+        let (start, gap, mut places) = split::gaps_in_last_run(family, text)?;
         let may_end_token = |c| self.taken.iter().any(|taken| taken.lasts.contains(&c));
         if text[start..].contains(may_end_token) {
             return None;

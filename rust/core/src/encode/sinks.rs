@@ -10,7 +10,7 @@ use super::resolve::Resolver;
 use crate::Result;
 use crate::added::{Found, Policy};
 use crate::cache::Cache;
-use crate::model::{self, Lexicon, Model, Span, Work};
+use crate::model::{self, AllowedVocab, Model, Span, Work};
 use crate::split::{self, Classes, Family, PieceSink};
 use crate::tables::pieces::{CAPACITY, Pieces};
 use crate::tables::rewrite::Part;
@@ -19,13 +19,13 @@ use crate::tables::rewrite::Part;
 const VECTOR_BYTES: usize = 12;
 
 /// The buffers and caches behind a [`Batcher`].
-pub struct Batch {
+pub struct BatchBuffers {
     pieces: Pieces,
     classes: Classes,
     pub resolver: Resolver,
 }
 
-impl Batch {
+impl BatchBuffers {
     pub fn new(lasting: Option<Cache>) -> Result<Self> {
         Ok(Self { pieces: Pieces::default(), classes: Classes::default(), resolver: Resolver::new(lasting)? })
     }
@@ -52,18 +52,18 @@ impl Call<'_> {
     /// Caches and fast paths know only ordinary text.
     #[inline]
     pub fn fast_level(self, bytes: &[u8]) -> Option<Level> {
-        self.level.filter(|_| self.lenient.is_none() || !self.model.may_spell_special(bytes))
+        self.level.filter(|_| self.lenient.is_none() || !self.model.may_hold_special(bytes))
     }
 
     /// The plain path for one piece. Unigram starts from `sum`, and leaves its last sum there.
     pub fn plain<'w>(self, piece: &[u8], sum: &mut f64, work: &'w mut Work) -> Result<&'w [Span]> {
-        let (mut lexicon, mut buffer) = (self.model.lexicon(), Vec::new());
+        let (mut allowed, mut buffer) = (self.model.allowed_vocab(), Vec::new());
         let piece = self.model.marked(piece, &mut buffer)?;
-        if let Some(policy) = self.lenient.filter(|_| self.model.may_spell_special(piece)) {
+        if let Some(policy) = self.lenient.filter(|_| self.model.may_hold_special(piece)) {
             let banned = self.banned.get_or_init(|| self.model.banned_unless(|token| policy.allows(token)));
-            lexicon = Lexicon { banned, ..lexicon };
+            allowed = AllowedVocab { banned, ..allowed };
         }
-        self.model.spans_from(lexicon, piece, sum, work)
+        self.model.spans_from(allowed, piece, sum, work)
     }
 }
 
@@ -76,19 +76,19 @@ fn put_spans(spans: &[Span], out: &mut impl Output) -> Result<()> {
 /// Collects pieces, and turns them into IDs a batch at a time.
 pub struct Batcher<'a, O> {
     call: Call<'a>,
-    batch: &'a mut Batch,
+    batch: &'a mut BatchBuffers,
     out: O,
 }
 
 impl<'a, O: Output> Batcher<'a, O> {
     #[inline]
-    pub fn new(call: Call<'a>, batch: &'a mut Batch, out: O) -> Self {
+    pub fn new(call: Call<'a>, batch: &'a mut BatchBuffers, out: O) -> Self {
         (batch.pieces.count, batch.resolver.sum) = (0, 0.0);
         Self { call, batch, out }
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        let Batch { pieces, resolver, .. } = self.batch;
+        let BatchBuffers { pieces, resolver, .. } = self.batch;
         match self.call.fast_level(&pieces.bytes[..pieces.used()]) {
             _ if pieces.count == 0 => {}
             Some(level) => {
@@ -163,12 +163,12 @@ impl<O: Output> PieceSink for Batcher<'_, O> {
         }
         let level = self.call.level.unwrap_or_else(Level::new);
         loop {
-            done += family.fill(level, &text[done..], &mut self.batch.pieces, &mut self.batch.classes);
+            done += split::fill(family, level, &text[done..], &mut self.batch.pieces, &mut self.batch.classes);
             if done == text.len() {
                 return Ok(());
             }
             if self.batch.pieces.count == 0 {
-                let end = family.piece_end(text, done);
+                let end = split::piece_end(family, text, done);
                 self.piece(part.slice(done..end))?;
                 done = end;
             }

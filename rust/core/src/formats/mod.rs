@@ -1,21 +1,24 @@
-//! Vocabulary files: each is read into a [`Spec`](crate::spec::Spec), and two can be written from one.
+//! Vocabulary files: each is read into a [`Spec`](crate::spec::Spec). To write one, see [`export`](crate::export).
 
+mod added;
 mod bare;
+mod companions;
 mod detect;
 mod file;
-mod json;
+pub(crate) mod json;
 pub mod ranks;
 mod read;
 mod roles;
-mod save;
+
 mod sentencepiece;
 mod settings;
 mod tekken;
-mod tokenizer_json;
+pub(crate) mod tokenizer_json;
 mod usage;
 
+pub use companions::Companions;
 pub use detect::Format;
-pub use read::{Companions, read};
+pub use read::read;
 pub use roles::role_candidates;
 pub use usage::{Side, Usage};
 

@@ -9,7 +9,7 @@ use super::file;
 use crate::Result;
 use crate::error::{excerpt, invalid};
 use crate::spec::{Vocab, VocabBuilder};
-use crate::tables::byte_spelling;
+use crate::tables::byte_notation;
 
 pub fn read(rank_file: &[u8]) -> Result<Vocab> {
     crate::memory::expect(3 * rank_file.len())?;
@@ -69,7 +69,7 @@ pub(super) fn entry<'a>(line: &'a [u8], token: &mut Vec<u8>) -> Option<(u32, &'a
         }
     }
     if token.is_empty() {
-        // Whisper's file spells an empty token so.
+        // Whisper's file writes an empty token this way.
         rest = rest.strip_prefix(b"=")?;
     }
     let digits = Some(skip_blanks(rest)).filter(|digits| digits.len() < rest.len())?;
@@ -90,14 +90,14 @@ fn skip_blanks(mut bytes: &[u8]) -> &[u8] {
     bytes
 }
 
-/// GPT-2's ranks: the 256 bytes in the order of their spellings, then one token for each merge.
+/// GPT-2's ranks: the 256 bytes in the order of their characters, then one token for each merge.
 pub fn from_gpt2_merges(merges: &[u8]) -> Result<Vocab> {
     let mut builder = VocabBuilder::default();
-    (0..).zip(byte_spelling::in_spelling_order()).try_for_each(|(rank, byte)| builder.push(rank, &[byte]))?;
+    (0..).zip(byte_notation::in_char_order()).try_for_each(|(rank, byte)| builder.push(rank, &[byte]))?;
     let (mut token, mut tail) = (Vec::new(), Vec::new());
     for (rank, merge) in (256..).zip(file::merge_lines(file::text(merges)?)) {
         let (left, right) = merge?;
-        if !byte_spelling::unspell(left, &mut token) || !byte_spelling::unspell(right, &mut tail) {
+        if !byte_notation::from_chars(left, &mut token) || !byte_notation::from_chars(right, &mut tail) {
             return Err(invalid!("the merge of {} and {} does not spell bytes", excerpt(left), excerpt(right)));
         }
         token.append(&mut tail);
@@ -110,8 +110,8 @@ pub fn from_gpt2_merges(merges: &[u8]) -> Result<Vocab> {
 pub fn write<'a>(tokens: impl IntoIterator<Item = (u32, &'a [u8])>) -> Vec<u8> {
     let mut file = Vec::new();
     for (rank, token) in tokens {
-        let spelling = if token.is_empty() { "=".to_owned() } else { BASE64_STANDARD.encode(token) };
-        writeln!(file, "{spelling} {rank}").expect("writing to memory cannot fail");
+        let encoded = if token.is_empty() { "=".to_owned() } else { BASE64_STANDARD.encode(token) };
+        writeln!(file, "{encoded} {rank}").expect("writing to memory cannot fail");
     }
     file
 }

@@ -2,23 +2,12 @@
 
 use foldhash::HashSet;
 
+use super::added::Added;
 use super::settings::Settings;
-use super::tokenizer_json::Added;
-use super::{Format, Usage, bare, in_file, ranks, sentencepiece, tekken, tokenizer_json};
+use super::{Companions, Format, Usage, bare, in_file, ranks, sentencepiece, tekken, tokenizer_json};
 use crate::Result;
 use crate::error::{argument, excerpt, invalid};
-use crate::spec::{AddedToken, Matching, Spec, Spellings, Template, known};
-
-/// The content of the files that lie beside a vocabulary.
-#[derive(Default, Clone, Copy)]
-pub struct Companions<'a> {
-    pub merges: Option<&'a [u8]>,
-    pub tokenizer_config: Option<&'a [u8]>,
-    pub special_tokens_map: Option<&'a [u8]>,
-    pub added_tokens: Option<&'a [u8]>,
-    /// The settings give a [`Usage`], and add no token to the vocabulary file's own.
-    pub only_usage: bool,
-}
+use crate::spec::{AddedToken, Matching, Spec, Template, TokenStrings, known};
 
 /// Reads `file`, whose content tells its format. A rank file needs a `pattern`, and a vocab.json may have one.
 ///
@@ -86,7 +75,7 @@ pub fn read(
         None => usage.name_by_convention(&spec, &settings, is_bare)?,
     };
     usage.follow(&settings, &spec)?;
-    // A bare vocabulary marks no token as special, so there a role or a usual spelling makes it so.
+    // A bare vocabulary marks no token as special, so there a role or a usual name makes it so.
     if is_bare {
         let special = |name: &String| Added { content: name.clone(), special: true, ..Added::default() };
         add_tokens(&mut spec, usage.named_tokens.values().chain(&usual).map(special).collect(), format)?;
@@ -122,12 +111,12 @@ fn add_tokens(spec: &mut Spec, tokens: Vec<Added>, format: Format) -> Result<()>
     }
     let mut contents: HashSet<_> = spec.added.iter().map(|token| token.content.clone()).collect();
     let mut ids: HashSet<_> = spec.added.iter().map(|token| token.id).collect();
-    let spellings = Spellings::new(&spec.vocab, spec.is_byte_level());
+    let strings = TokenStrings::new(&spec.vocab, spec.is_byte_level());
     for token in tokens {
         if token.content.is_empty() || contents.contains(&token.content) {
             continue;
         }
-        let in_model = spellings.id(&token.content);
+        let in_model = strings.id(&token.content);
         let Some(id) = token.id.or(in_model) else { continue };
         let fits = !ids.contains(&id) && in_model.map_or(spec.vocab.token(id).is_none(), |own| own == id);
         let mut token = token.numbered(id);

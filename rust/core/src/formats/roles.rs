@@ -1,7 +1,7 @@
-//! The one table of the roles that tokens have by their spelling, for tokenizers that are loaded or trained.
+//! The one table of the roles that tokens have by their text, for tokenizers that are loaded or trained.
 
-/// Each role under transformers' name for it, and how published models spell its token.
-const SPELLINGS: [(&str, &[&str]); 7] = [
+/// Each role under transformers' name for it, and the tokens that published models use for it.
+const USUAL_TOKENS: [(&str, &[&str]); 7] = [
     ("bos_token", &["<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "[BOS]", "<｜begin▁of▁sentence｜>"]),
     (
         "eos_token",
@@ -36,7 +36,7 @@ const SPELLINGS: [(&str, &[&str]); 7] = [
     ("mask_token", &["<mask>", "[MASK]"]),
 ];
 
-/// Each role, with those of its usual spellings that a tokenizer `has`. Only a sole candidate may take a role.
+/// Each role, with those of its usual tokens that a tokenizer `has`. Only a sole candidate may take a role.
 pub fn role_candidates(has: impl Fn(&str) -> bool) -> [(&'static str, Vec<&'static str>); 7] {
-    SPELLINGS.map(|(role, spellings)| (role, spellings.iter().copied().filter(|spelling| has(spelling)).collect()))
+    USUAL_TOKENS.map(|(role, usual)| (role, usual.iter().copied().filter(|token| has(token)).collect()))
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::tokenizer_json::Added;
+use super::added::Added;
 use super::{Companions, in_file, json};
 use crate::Result;
 use crate::error::excerpt;
@@ -20,12 +20,12 @@ pub struct Settings {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a token")]
-enum Token {
+enum TokenSetting {
     Text(String),
     Flagged(Added),
 }
 
-impl Token {
+impl TokenSetting {
     fn special(self) -> Added {
         match self {
             Self::Text(content) => Added { content, special: true, ..Added::default() },
@@ -74,7 +74,7 @@ impl Settings {
     }
 
     pub fn token_text(&self, key: &str) -> Result<Option<String>> {
-        Ok(self.get::<Token>(key)?.map(|token| token.special().content))
+        Ok(self.get::<TokenSetting>(key)?.map(|token| token.special().content))
     }
 
     /// The tokens that have a role, such as "bos_token".
@@ -82,9 +82,9 @@ impl Settings {
         let mut named = BTreeMap::new();
         for (key, value) in &self.fields {
             if key.ends_with("_token") && (value.is_string() || value.is_object()) {
-                named.extend(self.get::<Token>(key)?.map(|token| (key.clone(), token.special())));
+                named.extend(self.get::<TokenSetting>(key)?.map(|token| (key.clone(), token.special())));
             } else if key == "extra_special_tokens" && value.is_object() {
-                let extra: BTreeMap<String, Token> = self.get(key)?.unwrap_or_default();
+                let extra: BTreeMap<String, TokenSetting> = self.get(key)?.unwrap_or_default();
                 named.extend(extra.into_iter().map(|(role, token)| (role, token.special())));
             }
         }
@@ -95,7 +95,7 @@ impl Settings {
         let mut specials = Vec::from_iter(self.named()?.into_values());
         for key in ["additional_special_tokens", "extra_special_tokens"] {
             if self.fields.get(key).is_some_and(Value::is_array) {
-                specials.extend(self.get::<Vec<Token>>(key)?.into_iter().flatten().map(Token::special));
+                specials.extend(self.get::<Vec<TokenSetting>>(key)?.into_iter().flatten().map(TokenSetting::special));
             }
         }
         Ok(specials)

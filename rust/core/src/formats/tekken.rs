@@ -18,7 +18,7 @@ const EARLY_SPECIAL_TOKENS: &str = "<unk> <s> </s> [INST] [/INST] [AVAILABLE_TOO
 struct Document<'a> {
     config: Config,
     #[serde(borrow)]
-    vocab: List<Token<'a>>,
+    vocab: List<RankEntry<'a>>,
     special_tokens: Option<List<Special>>,
 }
 
@@ -31,7 +31,7 @@ struct Config {
 }
 
 #[derive(Deserialize)]
-struct Token<'a> {
+struct RankEntry<'a> {
     rank: u32,
     #[serde(borrow)]
     token_bytes: Str<'a>,
@@ -50,12 +50,12 @@ pub fn read(file: &[u8]) -> Result<Spec> {
         invalid!("{} tokens and {first_id} special ones cannot fill a vocabulary of {size}", tokens.len())
     })?;
     let (mut vocab, mut bytes) = (VocabBuilder::default(), Vec::new());
-    for (position, Token { rank, token_bytes: Str(spelling) }) in (0..).zip(used) {
+    for (position, RankEntry { rank, token_bytes: Str(encoded) }) in (0..).zip(used) {
         bytes.clear();
         if *rank != position {
             return Err(invalid!("token {position} of the vocab has the rank {rank}; they must be in order"));
         }
-        BASE64_STANDARD.decode_vec(&**spelling, &mut bytes).map_err(|_| invalid!("token {rank} is not in base64"))?;
+        BASE64_STANDARD.decode_vec(&**encoded, &mut bytes).map_err(|_| invalid!("token {rank} is not in base64"))?;
         vocab.push(first_id + rank, &bytes)?;
     }
     let mut spec = Spec::from_ranks(vocab.build()?, &config.pattern, specials(special_tokens, &config)?);

@@ -1,55 +1,37 @@
 //! Models: from one piece of text to its tokens.
 
+mod allowed_vocab;
 pub mod bpe;
-mod lexicon;
 mod marker;
 mod neighbours;
+mod span;
 mod unigram;
 mod whole_tokens;
 mod wordpiece;
 mod words;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
+pub use allowed_vocab::AllowedVocab;
+use allowed_vocab::unknown_or_error;
 use fearless_simd::Level;
-pub use lexicon::Lexicon;
 pub use marker::SPACE_MARKER;
 use marker::{MARKER_BYTES, mark_spaces};
 use neighbours::Neighbours;
 use once_cell::race::OnceBox;
+pub use span::{Span, check_len};
 use unigram::Unigram;
+pub use whole_tokens::build_index;
 use wordpiece::WordPiece;
 pub use words::Words;
 
 use crate::Result;
-use crate::error::{excerpt, invalid, over_limit};
 use crate::spec::{self, AddedToken, Priority, Spec};
 use crate::tables::index::Index;
 use crate::tables::memory;
 use crate::tables::pieces::Pieces;
 use crate::tables::rows::Rows;
-
-/// A token, and the bytes of its piece that it stands for.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Span {
-    pub id: u32,
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    #[inline]
-    pub fn new(id: u32, range: Range<usize>) -> Self {
-        Self { id, start: range.start as u32, end: range.end as u32 }
-    }
-
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
 
 /// A model's buffers.
 #[derive(Default)]
@@ -74,75 +56,62 @@ pub struct Model {
     kind: Kind,
     /// Special tokens that the model's own vocabulary holds, and that text must not become unless they are allowed.
     banned: Vec<u32>,
-    banned_spellings: Option<AhoCorasick>,
+    banned_texts: Option<AhoCorasick>,
     /// A space in a piece stands for [`SPACE_MARKER`].
     spaces_are_markers: bool,
     index: Index,
     neighbours: OnceBox<Option<Neighbours>>,
 }
 
-/// Places in a piece must fit a [`Span`].
-pub fn check_len(piece: &[u8]) -> Result<()> {
-    let (len, limit) = (piece.len(), crate::limits::UNBROKEN_BYTES);
-    match len <= limit {
-        true => Ok(()),
-        false => Err(over_limit!(
-            limit,
-            Some(len),
-            "the text has a run of {len} bytes with no break, over the limit of {limit}; cut it"
-        )),
-    }
-}
-
-fn unknown_or_error(unknown: Option<u32>, text: &[u8]) -> Result<u32> {
-    unknown.ok_or_else(|| invalid!("the vocabulary has no token for {}, and no unknown token; add one", excerpt(text)))
-}
-
 /// The special tokens that the model could make. A single byte is always text, and so is every token of a rank file.
 fn specials_in_model(spec: &Spec) -> impl Iterator<Item = (&AddedToken, &[u8])> {
     let by_rank = matches!(&spec.model, spec::Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank));
     let specials = spec.added.iter().filter(move |token| token.special && !by_rank && !spec.vocab.is_hidden(token.id));
-    let spelled = specials.filter_map(|token| Some((token, spec.vocab.token(token.id)?)));
-    spelled.filter(|(_, bytes)| bytes.len() > usize::from(spec.is_byte_level()))
+    let with_bytes = specials.filter_map(|token| Some((token, spec.vocab.token(token.id)?)));
+    with_bytes.filter(|(_, bytes)| bytes.len() > usize::from(spec.is_byte_level()))
 }
 
 impl Model {
-    /// Without a `level`, the model has only its plain path.
-    pub fn new(spec: Arc<Spec>, level: Option<Level>) -> Result<Self> {
+    /// A model with no shortcut that needs a proof. With `plain`, Unigram also keeps to its simplest search.
+    pub fn new(spec: Arc<Spec>, plain: bool) -> Result<Self> {
         let mut banned: Vec<_> = specials_in_model(&spec).map(|(token, _)| token.id).collect();
         banned.sort_unstable();
-        let lexicon = Lexicon { vocab: &spec.vocab, banned: &banned };
+        let allowed = AllowedVocab { vocab: &spec.vocab, banned: &banned };
         let (kind, prefix, suffix) = match &spec.model {
-            spec::Model::Bpe(bpe) => {
-                let fast = level.map(|level| bpe::Fast::new(level, bpe, lexicon)).transpose()?;
-                (Kind::Bpe(bpe::MergeIndex::default(), fast.flatten().map(Box::new)), &bpe.prefix[..], &bpe.suffix[..])
-            }
+            spec::Model::Bpe(bpe) => (Kind::Bpe(bpe::MergeIndex::default(), None), &bpe.prefix[..], &bpe.suffix[..]),
             spec::Model::WordPiece(settings) => {
-                (Kind::WordPiece(WordPiece::new(settings, lexicon)), &settings.prefix[..], "")
+                (Kind::WordPiece(WordPiece::new(settings, allowed)), &settings.prefix[..], "")
             }
-            spec::Model::Unigram(settings) => {
-                let takes_whole_texts = spec.pre_tokenizers.is_empty();
-                let words = level.filter(|_| takes_whole_texts).and_then(|level| Words::new(level, settings, lexicon));
-                (Kind::Unigram(Unigram::new(settings, lexicon, level.is_none()), words), "", "")
-            }
+            spec::Model::Unigram(settings) => (Kind::Unigram(Unigram::new(settings, allowed, plain), None), "", ""),
             spec::Model::WordLevel { .. } => (Kind::WordLevel, "", ""),
         };
-        // Merges cross a dropped character, so a merge list can make a token that the text does not spell.
-        let needs_no_spelling = matches!(&spec.model, spec::Model::Bpe(spec::Bpe { priority: Priority::List(merges), .. })
-            if !banned.is_empty() && merges.iter().any(|&[_, _, joined]| !lexicon.permits(joined)));
-        let spellings = specials_in_model(&spec).map(|(_, token)| {
-            let token = if needs_no_spelling { &[] } else { token };
+        // Merges cross a dropped character, so a merge list can make a token that the text does not hold.
+        let may_hide_in_any_text = matches!(&spec.model, spec::Model::Bpe(spec::Bpe { priority: Priority::List(merges), .. })
+            if !banned.is_empty() && merges.iter().any(|&[_, _, joined]| !allowed.permits(joined)));
+        let texts = specials_in_model(&spec).map(|(_, token)| {
+            let token = if may_hide_in_any_text { &[] } else { token };
             let token = token.strip_prefix(prefix.as_bytes()).unwrap_or(token);
             token.strip_suffix(suffix.as_bytes()).unwrap_or(token)
         });
-        let banned_spellings = (!banned.is_empty()).then(|| crate::added::automaton(spellings)).transpose()?;
+        let banned_texts = (!banned.is_empty()).then(|| crate::added::automaton(texts)).transpose()?;
         let (index, neighbours) = (Index::with_capacity(0)?, OnceBox::new());
-        Ok(Self { spec, kind, banned, banned_spellings, spaces_are_markers: false, index, neighbours })
+        Ok(Self { spec, kind, banned, banned_texts, spaces_are_markers: false, index, neighbours })
     }
 
-    /// Fills the index with the pieces that become one token. It must be settled what a space stands for.
-    pub fn build_index(&mut self) -> Result<()> {
-        whole_tokens::index(self).map(|index| self.index = index)
+    /// From now on, merges by the table of live merges, if that is exact for this vocabulary.
+    pub fn try_live_merges(&mut self, level: Level) -> Result<()> {
+        if let (spec::Model::Bpe(bpe), Kind::Bpe(_, fast)) = (&self.spec.model, &mut self.kind) {
+            *fast = bpe::Fast::new(level, bpe, AllowedVocab { vocab: &self.spec.vocab, banned: &self.banned })?
+                .map(Box::new);
+        }
+        Ok(())
+    }
+
+    /// From now on, takes a whole text word by word, if that is exact for this Unigram model.
+    pub fn try_words(&mut self, level: Level) {
+        if let (spec::Model::Unigram(settings), Kind::Unigram(_, words)) = (&self.spec.model, &mut self.kind) {
+            *words = Words::new(level, settings, AllowedVocab { vocab: &self.spec.vocab, banned: &self.banned });
+        }
     }
 
     #[inline]
@@ -164,20 +133,20 @@ impl Model {
     }
 
     /// Whether the tokens of any piece are its bytes, end to end.
-    pub fn spells_every_piece(&self) -> bool {
-        matches!(&self.kind, Kind::Bpe(_, Some(fast)) if fast.spells_every_piece())
+    pub fn is_lossless(&self) -> bool {
+        matches!(&self.kind, Kind::Bpe(_, Some(fast)) if fast.is_lossless())
     }
 
     /// The tokens that ordinary text can become.
     #[inline]
-    pub fn lexicon(&self) -> Lexicon<'_> {
-        Lexicon { vocab: &self.spec.vocab, banned: &self.banned }
+    pub fn allowed_vocab(&self) -> AllowedVocab<'_> {
+        AllowedVocab { vocab: &self.spec.vocab, banned: &self.banned }
     }
 
     /// Whether the tokens of these bytes could depend on which special tokens are allowed.
     #[inline]
-    pub fn may_spell_special(&self, bytes: &[u8]) -> bool {
-        self.banned_spellings.as_ref().is_some_and(|spellings| spellings.is_match(bytes))
+    pub fn may_hold_special(&self, bytes: &[u8]) -> bool {
+        self.banned_texts.as_ref().is_some_and(|texts| texts.is_match(bytes))
     }
 
     /// The IDs that stay banned when the caller `allows` some special tokens.
@@ -190,7 +159,7 @@ impl Model {
 
     pub fn plain_bpe(&self) -> Option<bpe::Plain<'_>> {
         let (spec::Model::Bpe(bpe), Kind::Bpe(index, _)) = (&self.spec.model, &self.kind) else { return None };
-        Some(bpe::Plain { bpe, lexicon: self.lexicon(), index })
+        Some(bpe::Plain { bpe, allowed: self.allowed_vocab(), index })
     }
 
     pub fn unigram(&self) -> Option<&Unigram> {
@@ -200,7 +169,7 @@ impl Model {
     /// See [`bpe::Fast::joined_to`].
     pub fn joined_to(&self, marker: char) -> Option<Vec<char>> {
         let (spec::Model::Bpe(bpe), Kind::Bpe(_, Some(fast))) = (&self.spec.model, &self.kind) else { return None };
-        fast.joined_to(marker, bpe, self.lexicon())
+        fast.joined_to(marker, bpe, self.allowed_vocab())
     }
 
     #[inline]
@@ -252,33 +221,33 @@ impl Model {
             return true;
         }
         let neighbours = self.neighbours.get_or_init(|| Box::new(Neighbours::new(&self.spec)));
-        neighbours.as_ref().is_some_and(|neighbours| neighbours.are_apart(&self.spec, self.lexicon(), pair))
+        neighbours.as_ref().is_some_and(|neighbours| neighbours.are_apart(&self.spec, self.allowed_vocab(), pair))
     }
 
     /// From now on, takes each space for a [`SPACE_MARKER`], if it can. Text then need not be rewritten, and more
     /// pieces are short enough for the index's keys. The pipeline must leave no space that is meant as one.
     pub fn take_spaces_for_markers(&mut self) -> bool {
-        // The search for special tokens' spellings would miss one with a marker in it.
+        // The search for special tokens' texts would miss one with a marker in it.
         let has_marker = |token| memchr::memmem::find(token, MARKER_BYTES).is_some();
         self.spaces_are_markers = !specials_in_model(&self.spec).any(|(_, token)| has_marker(token));
         self.spaces_are_markers
     }
 
-    /// `piece` as the vocabulary spells it.
+    /// `piece` as the vocabulary has it, with markers for spaces.
     pub fn marked<'p>(&self, piece: &'p [u8], buffer: &'p mut Vec<u8>) -> Result<&'p [u8]> {
         buffer.clear();
         if self.spaces_are_markers { mark_spaces(piece, buffer).map(|()| &buffer[..]) } else { Ok(piece) }
     }
 
     /// The plain path: the tokens of one piece, with their places.
-    pub fn spans<'w>(&self, lexicon: Lexicon, piece: &[u8], work: &'w mut Work) -> Result<&'w [Span]> {
-        self.spans_from(lexicon, piece, &mut 0.0, work)
+    pub fn spans<'w>(&self, allowed: AllowedVocab, piece: &[u8], work: &'w mut Work) -> Result<&'w [Span]> {
+        self.spans_from(allowed, piece, &mut 0.0, work)
     }
 
     /// As [`Model::spans`]. Unigram starts from `sum`, and leaves its last sum there.
     pub fn spans_from<'w>(
         &self,
-        lexicon: Lexicon,
+        allowed: AllowedVocab,
         piece: &[u8],
         sum: &mut f64,
         work: &'w mut Work,
@@ -286,14 +255,14 @@ impl Model {
         let Work { heap, spans, lattice, .. } = work;
         match (&self.spec.model, &self.kind) {
             (spec::Model::Bpe(bpe), Kind::Bpe(index, _)) => {
-                bpe::Plain { bpe, lexicon, index }.encode(piece, heap, spans)?
+                bpe::Plain { bpe, allowed, index }.encode(piece, heap, spans)?
             }
             (spec::Model::Unigram(settings), Kind::Unigram(unigram, _)) => {
-                *sum = unigram.encode(settings, lexicon, piece, *sum, lattice, spans)?
+                *sum = unigram.encode(settings, allowed, piece, *sum, lattice, spans)?
             }
-            (_, Kind::WordPiece(wordpiece)) => wordpiece.encode(lexicon, piece, spans)?,
+            (_, Kind::WordPiece(wordpiece)) => wordpiece.encode(allowed, piece, spans)?,
             (model, _) => {
-                let id = lexicon.id(piece).map_or_else(|| unknown_or_error(model.unknown(), piece), Ok)?;
+                let id = allowed.id(piece).map_or_else(|| unknown_or_error(model.unknown(), piece), Ok)?;
                 *spans = vec![Span::new(id, 0..piece.len())];
             }
         }
@@ -328,7 +297,7 @@ impl Model {
         ids: &mut Rows<u32>,
     ) -> Result<()> {
         let push_plain = |piece, work: &mut Work, ids: &mut Rows<u32>| {
-            let spans = self.spans(self.lexicon(), piece, work)?;
+            let spans = self.spans(self.allowed_vocab(), piece, work)?;
             memory::reserve(&mut ids.items, spans.len())?;
             ids.items.extend(spans.iter().map(|span| span.id));
             ids.end_row();

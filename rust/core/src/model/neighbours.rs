@@ -4,7 +4,7 @@
 
 use foldhash::HashSet;
 
-use super::Lexicon;
+use super::AllowedVocab;
 use crate::spec::{Model, Scoring, Spec};
 use crate::text::char_pairs;
 
@@ -21,7 +21,7 @@ impl Neighbours {
         let unknowns_stand_alone = match &spec.model {
             Model::Bpe(bpe) if !bpe.whole_piece && bpe.prefix.is_empty() && bpe.suffix.is_empty() => false,
             Model::Unigram(unigram) => {
-                let all_bytes = || Lexicon { vocab: &spec.vocab, banned: &[] }.fallback(&Vec::from_iter(0..=255));
+                let all_bytes = || AllowedVocab { vocab: &spec.vocab, banned: &[] }.fallback(&Vec::from_iter(0..=255));
                 unigram.byte_fallback && unigram.scoring != Scoring::Double && all_bytes().is_some()
             }
             _ => return None,
@@ -36,11 +36,11 @@ impl Neighbours {
         Some(Self { pairs, unknowns_stand_alone })
     }
 
-    pub fn are_apart(&self, spec: &Spec, lexicon: Lexicon, pair: [char; 2]) -> bool {
+    pub fn are_apart(&self, spec: &Spec, allowed: AllowedVocab, pair: [char; 2]) -> bool {
         let mut buffers = [[0; 4]; 2];
         let [left, right] = buffers.each_mut();
         let (left, right) = (pair[0].encode_utf8(left).as_bytes(), pair[1].encode_utf8(right).as_bytes());
-        let is_known = |unit: &[u8]| lexicon.id(unit).is_some_and(|id| Some(id) != spec.model.unknown());
+        let is_known = |unit: &[u8]| allowed.id(unit).is_some_and(|id| Some(id) != spec.model.unknown());
         if spec.is_byte_level() {
             let bytes = [left[left.len() - 1], right[0]];
             return !self.pairs.contains(&bytes.map(char::from)) && bytes.iter().all(|&byte| is_known(&[byte]));
@@ -49,7 +49,7 @@ impl Neighbours {
             return false;
         }
         match &spec.model {
-            // Unknown characters are fused with each other, and with text that spells the unknown token.
+            // Unknown characters are fused with each other, and with text that equals the unknown token.
             Model::Unigram(unigram) => {
                 let unknown = unigram.unknown.filter(|&id| !spec.vocab.is_hidden(id));
                 let unknown = unknown.and_then(|id| spec.vocab.token(id));

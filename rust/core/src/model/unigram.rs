@@ -2,8 +2,8 @@
 
 use std::hint::select_unpredictable;
 
-use super::lexicon::TokenTrie;
-use super::{Lexicon, Span, unknown_or_error};
+use super::allowed_vocab::TokenTrie;
+use super::{AllowedVocab, Span, unknown_or_error};
 use crate::spec::{self, Scoring};
 use crate::tables::memory;
 use crate::tables::trie::Trie;
@@ -28,12 +28,12 @@ pub struct Unigram {
     pub unknown_score: f64,
     /// For [`Unigram::search_quickly`]: the scores, and then one for no token, which loses to all.
     quick_scores: Option<Vec<f64>>,
-    /// How many tokens the strictest lexicon bans.
+    /// How many tokens the strictest vocabulary bans.
     banned: usize,
 }
 
 impl Unigram {
-    pub fn new(settings: &spec::Unigram, lexicon: Lexicon, plain: bool) -> Self {
+    pub fn new(settings: &spec::Unigram, allowed: AllowedVocab, plain: bool) -> Self {
         let unknown_score = match settings.scoring {
             Scoring::Double => settings.scores.iter().copied().fold(f64::INFINITY, f64::min) - UNKNOWN_PENALTY,
             Scoring::Single { lowest } => (f32::from_bits(lowest) - UNKNOWN_PENALTY as f32).into(),
@@ -41,14 +41,14 @@ impl Unigram {
         // No sum of such scores overflows, so minus infinity is free to mean that a place has not been reached.
         let is_quick = !plain && settings.scores.iter().chain([&unknown_score]).all(|score| score.abs() < 1e20);
         let quick_scores = is_quick.then(|| settings.scores.iter().copied().chain([f64::NEG_INFINITY]).collect());
-        Self { trie: TokenTrie::new(lexicon), unknown_score, quick_scores, banned: lexicon.banned.len() }
+        Self { trie: TokenTrie::new(allowed), unknown_score, quick_scores, banned: allowed.banned.len() }
     }
 
     /// Starts from `sum`, and gives the sum at the end of the piece.
     pub fn encode(
         &self,
         settings: &spec::Unigram,
-        lexicon: Lexicon,
+        allowed: AllowedVocab,
         piece: &[u8],
         sum: f64,
         lattice: &mut Vec<Best>,
@@ -59,21 +59,21 @@ impl Unigram {
         lattice.resize(piece.len() + 1, Best { sum: f64::NEG_INFINITY, len: 0, index: 0 });
         lattice[0].sum = sum;
         let is_double = settings.scoring == Scoring::Double;
-        match (self.quick_scores.as_ref().filter(|_| lexicon.banned.len() == self.banned), is_double) {
+        match (self.quick_scores.as_ref().filter(|_| allowed.banned.len() == self.banned), is_double) {
             (Some(scores), true) => self.search_quickly::<false>(scores, piece, lattice),
             (Some(scores), false) => self.search_quickly::<true>(scores, piece, lattice),
-            (None, _) => self.search(settings, lexicon, piece, lattice),
+            (None, _) => self.search(settings, allowed, piece, lattice),
         }
 
         spans.clear();
         memory::reserve(spans, piece.len())?;
         let is_unknown =
-            |best: Best| best.index == UNKNOWN || Some(lexicon.vocab.ids()[best.index as usize]) == settings.unknown;
+            |best: Best| best.index == UNKNOWN || Some(allowed.vocab.ids()[best.index as usize]) == settings.unknown;
         let mut end = piece.len();
         while end > 0 {
             let mut start = end - lattice[end].len as usize;
             if !is_unknown(lattice[end]) {
-                spans.push(Span::new(lexicon.vocab.ids()[lattice[end].index as usize], start..end));
+                spans.push(Span::new(allowed.vocab.ids()[lattice[end].index as usize], start..end));
                 end = start;
                 continue;
             }
@@ -82,10 +82,10 @@ impl Unigram {
             }
             let run = &piece[start..end];
             // `tokenizers` looks the run up once more, since it fuses text and not IDs.
-            if is_double && let Some(id) = lexicon.id(run) {
+            if is_double && let Some(id) = allowed.id(run) {
                 spans.push(Span::new(id, start..end));
             } else if settings.byte_fallback
-                && let Some(ids) = lexicon.fallback(run)
+                && let Some(ids) = allowed.fallback(run)
             {
                 spans.extend((start..end).zip(ids).rev().map(|(at, id)| Span::new(id, at..at + 1)));
             } else {
@@ -98,7 +98,7 @@ impl Unigram {
     }
 
     /// Of equal sums, the first that is found stays: the one with the longer last token.
-    fn search(&self, settings: &spec::Unigram, lexicon: Lexicon, piece: &[u8], lattice: &mut [Best]) {
+    fn search(&self, settings: &spec::Unigram, allowed: AllowedVocab, piece: &[u8], lattice: &mut [Best]) {
         let (scores, is_single) = (&settings.scores, settings.scoring != Scoring::Double);
         let round = |sum: f64| if is_single { f64::from(sum as f32) } else { sum };
         let (mut start, mut frontier) = (0, 0);
@@ -117,7 +117,7 @@ impl Unigram {
                 frontier = frontier.max(start + len);
             };
             let mut is_known = false;
-            self.trie.prefixes(lexicon, Trie::ROOT, &piece[start..], |len, index| {
+            self.trie.prefixes(allowed, Trie::ROOT, &piece[start..], |len, index| {
                 is_known |= len == width;
                 offer(len, index as u32, scores[index]);
             });

@@ -9,7 +9,8 @@ use crate::{Result, spec};
 /// Trying a longer token would take time, and few pieces are so long.
 const TRIED_BYTES: usize = 48;
 
-pub fn index(model: &Model) -> Result<Index> {
+/// Fills the model's index. It must be settled by then what a space stands for.
+pub fn build_index(model: &mut Model) -> Result<()> {
     let mut index = Index::with_capacity(model.spec.vocab.len())?;
     let mut add = |tokens: &mut dyn Iterator<Item = (&[u8], u32)>| match model.spaces_are_markers {
         true => index.extend(tokens.filter_map(|(token, id)| Some((unmark(token)?, id)))),
@@ -17,10 +18,11 @@ pub fn index(model: &Model) -> Result<Index> {
     };
     match &model.kind {
         // The search for the live merges has shown which tokens merging reaches.
-        Kind::Bpe(_, Some(fast)) => add(&mut fast.whole_tokens(model.lexicon()))?,
+        Kind::Bpe(_, Some(fast)) => add(&mut fast.whole_tokens(model.allowed_vocab()))?,
         _ => add(&mut tried(model))?,
     }
-    Ok(index)
+    model.index = index;
+    Ok(())
 }
 
 /// The words of the vocabulary that become one token, found by running the model on each.
@@ -28,7 +30,7 @@ fn tried(model: &Model) -> impl Iterator<Item = (&[u8], u32)> {
     let (mut work, mut ids) = (Work::default(), Rows::default());
     let suffix = if let spec::Model::Bpe(bpe) = &model.spec.model { bpe.suffix.as_bytes() } else { &[] };
     let prefix = if model.spaces_are_markers { MARKER_BYTES } else { &[] };
-    let words = model.lexicon().iter().filter_map(move |(_, token)| token.strip_suffix(suffix));
+    let words = model.allowed_vocab().iter().filter_map(move |(_, token)| token.strip_suffix(suffix));
     let is_piece = |word: &[u8]| (1..=TRIED_BYTES).contains(&word.len()) && str::from_utf8(word).is_ok();
     words.filter(move |word| word.starts_with(prefix) && is_piece(word)).filter_map(move |word| {
         // A word that fails is left out, and the same piece in a text then reports why.

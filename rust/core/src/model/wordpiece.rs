@@ -2,8 +2,8 @@
 
 use std::hint::select_unpredictable;
 
-use super::lexicon::TokenTrie;
-use super::{Lexicon, Span, unknown_or_error};
+use super::allowed_vocab::TokenTrie;
+use super::{AllowedVocab, Span, unknown_or_error};
 use crate::Result;
 use crate::spec;
 use crate::tables::trie::Trie;
@@ -17,19 +17,19 @@ pub struct WordPiece {
 }
 
 impl WordPiece {
-    pub fn new(settings: &spec::WordPiece, lexicon: Lexicon) -> Self {
-        let trie = TokenTrie::new(lexicon);
+    pub fn new(settings: &spec::WordPiece, allowed: AllowedVocab) -> Self {
+        let trie = TokenTrie::new(allowed);
         let continuations = trie.node(settings.prefix.as_bytes());
         Self { trie, continuations, max_chars: settings.max_chars, unknown: settings.unknown }
     }
 
     #[inline]
-    pub fn encode(&self, lexicon: Lexicon, word: &[u8], spans: &mut Vec<Span>) -> Result<()> {
+    pub fn encode(&self, allowed: AllowedVocab, word: &[u8], spans: &mut Vec<Span>) -> Result<()> {
         spans.clear();
         crate::tables::memory::reserve(spans, word.len().min(self.max_chars))?;
         let is_too_long =
             word.len() > self.max_chars && word.iter().filter(|&byte| byte & 0xC0 != 0x80).count() > self.max_chars;
-        if is_too_long || self.cover(lexicon, word, spans).is_none() {
+        if is_too_long || self.cover(allowed, word, spans).is_none() {
             spans.clear();
             spans.push(Span::new(unknown_or_error(self.unknown, word)?, 0..word.len()));
         }
@@ -54,13 +54,13 @@ impl WordPiece {
     }
 
     #[inline]
-    fn cover(&self, lexicon: Lexicon, word: &[u8], spans: &mut Vec<Span>) -> Option<()> {
+    fn cover(&self, allowed: AllowedVocab, word: &[u8], spans: &mut Vec<Span>) -> Option<()> {
         let (mut start, mut node) = (0, Some(Trie::ROOT));
         while start < word.len() {
             let mut longest = None;
-            self.trie.prefixes(lexicon, node?, &word[start..], |len, index| longest = Some((len, index)));
+            self.trie.prefixes(allowed, node?, &word[start..], |len, index| longest = Some((len, index)));
             let (len, index) = longest?;
-            spans.push(Span::new(lexicon.vocab.ids()[index], start..start + len));
+            spans.push(Span::new(allowed.vocab.ids()[index], start..start + len));
             (start, node) = (start + len, self.continuations);
         }
         Some(())

@@ -8,7 +8,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-use super::Lexicon;
+use super::AllowedVocab;
 use super::marker::MARKER_BYTES;
 use super::unigram::{RESTART, Unigram};
 use crate::spec::{self, Scoring};
@@ -45,25 +45,25 @@ pub struct Words {
 
 impl Words {
     /// `None` if the proof does not hold for this model.
-    pub fn new(level: Level, settings: &spec::Unigram, lexicon: Lexicon) -> Option<Self> {
+    pub fn new(level: Level, settings: &spec::Unigram, allowed: AllowedVocab) -> Option<Self> {
         let mut scores = Vec::from_iter(settings.scores.iter().map(|&score| score as f32));
         let is_single = settings.scoring != Scoring::Double
             && scores.iter().map(|&score| f64::from(score)).eq(settings.scores.iter().copied());
         // A run of unknown characters is one token, so it must end before a marker.
         let ends_unknowns =
-            lexicon.id(MARKER_BYTES).is_some() && settings.unknown.is_none_or(|id| lexicon.vocab.is_hidden(id));
-        if !is_single || !ends_unknowns || !lexicon.banned.is_empty() {
+            allowed.id(MARKER_BYTES).is_some() && settings.unknown.is_none_or(|id| allowed.vocab.is_hidden(id));
+        if !is_single || !ends_unknowns || !allowed.banned.is_empty() {
             return None;
         }
         let mut joined: Option<Box<[bool; 256]>> = None;
-        for (_, token) in lexicon.iter() {
+        for (_, token) in allowed.iter() {
             for at in (1..token.len()).filter(|&at| token[at..].starts_with(MARKER_BYTES)) {
                 let joined = joined.get_or_insert_with(|| Box::new([false; 256]));
                 joined[usize::from(token[at - 1])] = true;
                 joined[usize::from(b' ')] |= token[..at].ends_with(MARKER_BYTES);
             }
         }
-        let largest = lexicon.indexed().map(|(index, _, _)| scores[index].abs()).fold(0.0, f32::max);
+        let largest = allowed.indexed().map(|(index, _, _)| scores[index].abs()).fold(0.0, f32::max);
         scores.push(f32::NEG_INFINITY);
         Some(Self { level, scores, safe_sum: RESTART as f32 - (largest + 1.0) * PLACES as f32, joined })
     }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use once_cell::race::OnceBox;
 
-use super::inert::Inert;
 use super::rules::{Bond, Rule};
+use super::unchanged::UnchangedChars;
 use crate::tables::char_table::{CharTable, tabulated};
 
 #[derive(Clone, Copy)]
@@ -22,11 +22,11 @@ const NOT_KEPT: u32 = u32::MAX;
 impl Effect {
     /// Leaves what `c` becomes in `image`.
     fn of(rule: Rule, c: char, image: &mut String) -> Self {
-        let spelled = &mut [0; 4];
-        let spelled = &*c.encode_utf8(spelled);
+        let original = &mut [0; 4];
+        let original = &*c.encode_utf8(original);
         image.clear();
-        rule.apply(spelled, image);
-        Self { bond: rule.bond(c), is_changed: image != spelled, len: image.len() as u8, start: NOT_KEPT }
+        rule.apply(original, image);
+        Self { bond: rule.bond(c), is_changed: image != original, len: image.len() as u8, start: NOT_KEPT }
     }
 
     /// Marks meet across a character that is removed.
@@ -40,7 +40,7 @@ pub struct Effects {
     rule: Rule,
     table: CharTable<Effect>,
     images: String,
-    pub inert: Inert,
+    pub unchanged: UnchangedChars,
 }
 
 impl Effects {
@@ -60,12 +60,12 @@ impl Effects {
             effect
         });
         let table = CharTable::with_values(effects.collect(), move |c| Effect::of(rule, c, &mut String::new()));
-        let inert = Inert::new(|c| {
+        let unchanged = UnchangedChars::new(|c| {
             let Effect { bond, is_changed, .. } = table.get(c);
             // ASCII capitals wait for one pass at the end.
             (bond == Bond::Free && !is_changed) || (rule.lowercases() && c.is_ascii_uppercase())
         });
-        Self { rule, table, images, inert }
+        Self { rule, table, images, unchanged }
     }
 
     #[inline(always)]

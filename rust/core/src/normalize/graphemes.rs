@@ -10,7 +10,7 @@ use once_cell::race::OnceBox;
 use unicode_segmentation::{GraphemeCursor, UnicodeSegmentation};
 
 use super::charsmap::CharsMap;
-use super::inert::Inert;
+use super::unchanged::UnchangedChars;
 use super::window::Window;
 use crate::Result;
 use crate::tables::char_table::CharTable;
@@ -25,7 +25,7 @@ struct Traits {
     joins_next: bool,
 }
 
-const INERT: Traits = Traits { is_key: false, joins_previous: false, joins_next: false };
+const UNCHANGED: Traits = Traits { is_key: false, joins_previous: false, joins_next: false };
 
 /// The traits that are the same for every map.
 fn joins() -> &'static CharTable<Traits> {
@@ -46,7 +46,7 @@ fn joins() -> &'static CharTable<Traits> {
 pub struct GraphemeMap {
     map: Arc<CharsMap>,
     traits: CharTable<Traits>,
-    inert: Inert,
+    unchanged: UnchangedChars,
     plain: bool,
 }
 
@@ -59,8 +59,8 @@ impl GraphemeMap {
             is_key: shared.prefixes(c.encode_utf8(&mut [0; 4])).next().is_some(),
             ..joins.get(c)
         });
-        let inert = Inert::new(|c| traits.get(c) == INERT);
-        Ok(Self { map, traits, inert, plain })
+        let unchanged = UnchangedChars::new(|c| traits.get(c) == UNCHANGED);
+        Ok(Self { map, traits, unchanged, plain })
     }
 
     pub fn follow(&self, window: &mut Window) -> Option<()> {
@@ -88,7 +88,7 @@ impl GraphemeMap {
             return clusters.for_each(|(at, cluster)| self.cluster(rewrite, at, cluster));
         }
         let mut end = 0;
-        while let Some((at, c)) = self.inert.next_active(text, end.max(done)) {
+        while let Some((at, c)) = self.unchanged.next_candidate(text, end.max(done)) {
             let traits = self.traits.get(c);
             end = at + c.len_utf8();
             let joins_next = traits.joins_next || text[end..].starts_with(|next| self.traits.get(next).joins_previous);
@@ -115,7 +115,7 @@ impl GraphemeMap {
     /// the start is removed, it is made part of that character. Returns the end of the clusters that this settles.
     fn removed_start(&self, rewrite: &mut Rewrite) -> usize {
         let text = rewrite.input;
-        if !text.starts_with(|c| self.traits.get(c) != INERT) {
+        if !text.starts_with(|c| self.traits.get(c) != UNCHANGED) {
             return 0;
         }
         let mut is_found = false;

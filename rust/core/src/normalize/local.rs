@@ -36,7 +36,7 @@ impl Local {
         while self.plain && position < text.len() {
             position = self.cluster(rewrite, position, position, &mut result);
         }
-        while let Some((at, c)) = self.effects.inert.next_active(text, position) {
+        while let Some((at, c)) = self.effects.unchanged.next_candidate(text, position) {
             let (effect, next) = (self.effects.get(c), at + c.len_utf8());
             let is_bound = |c| self.effects.get(c).bond != Bond::Free;
             let is_last = !text[next..].starts_with(is_bound);
@@ -45,7 +45,7 @@ impl Local {
                     rewrite.replace(at..next, &changed);
                     next
                 }
-                // One mark after an inert character has nothing to change places with.
+                // One mark after an unchanged character has nothing to change places with.
                 (Bond::Free | Bond::Reorders, None) if is_last => next,
                 _ => self.cluster(rewrite, position, at, &mut result),
             };

@@ -3,10 +3,10 @@
 mod charsmap;
 mod effects;
 mod graphemes;
-mod inert;
 mod local;
 mod rules;
 mod sentencepiece;
+mod unchanged;
 mod window;
 
 use graphemes::GraphemeMap;
@@ -18,29 +18,29 @@ pub use window::Window;
 use crate::Result;
 use crate::pattern::Searcher;
 use crate::spec;
-use crate::tables::byte_spelling;
+use crate::tables::byte_notation;
 use crate::tables::rewrite::{Buffer, Layer, Part, Rewrite};
 use crate::text::Text;
 
-enum Step {
+enum NormalizerStep {
     Local(Local),
     Strip { left: bool, right: bool },
     Prepend(String),
     Replace { searcher: Searcher, content: String },
-    SpellBytes,
+    ByteLevel,
     Graphemes(GraphemeMap),
     SentencePiece(Box<SentencePiece>),
 }
 
 pub struct Normalizer {
-    steps: Vec<Step>,
+    steps: Vec<NormalizerStep>,
 }
 
 impl Normalizer {
     /// With `plain`, no step skips the text that it has proved to need no change.
     pub fn new(steps: &[spec::Normalizer], plain: bool) -> Result<Self> {
         use spec::Normalizer as Spec;
-        let local = |rule| Step::Local(Local::new(rule, plain));
+        let local = |rule| NormalizerStep::Local(Local::new(rule, plain));
         let compile = |step: &Spec| {
             Ok(match *step {
                 Spec::Unicode(form) => local(Rule::Unicode(form)),
@@ -50,14 +50,16 @@ impl Normalizer {
                 Spec::Bert { clean_text, space_han, strip_accents, lowercase } => {
                     local(Rule::Bert { clean_text, space_han, strip_accents, lowercase })
                 }
-                Spec::Strip { left, right } => Step::Strip { left, right },
-                Spec::Prepend(ref prefix) => Step::Prepend(prefix.clone()),
+                Spec::Strip { left, right } => NormalizerStep::Strip { left, right },
+                Spec::Prepend(ref prefix) => NormalizerStep::Prepend(prefix.clone()),
                 Spec::Replace { ref pattern, ref content } => {
-                    Step::Replace { searcher: Searcher::new(pattern, plain)?, content: content.clone() }
+                    NormalizerStep::Replace { searcher: Searcher::new(pattern, plain)?, content: content.clone() }
                 }
-                Spec::ByteLevel => Step::SpellBytes,
-                Spec::Precompiled(ref map) => Step::Graphemes(GraphemeMap::new(&map.0, plain)?),
-                Spec::SentencePiece(ref settings) => Step::SentencePiece(SentencePiece::new(settings, plain)?.into()),
+                Spec::ByteLevel => NormalizerStep::ByteLevel,
+                Spec::Precompiled(ref map) => NormalizerStep::Graphemes(GraphemeMap::new(&map.0, plain)?),
+                Spec::SentencePiece(ref settings) => {
+                    NormalizerStep::SentencePiece(SentencePiece::new(settings, plain)?.into())
+                }
             })
         };
         Ok(Self { steps: steps.iter().map(compile).collect::<Result<_>>()? })
@@ -65,7 +67,7 @@ impl Normalizer {
 
     /// If the last step is SentencePiece's and turns spaces into markers, stops it from doing so.
     pub fn leave_spaces(&mut self) -> bool {
-        if let Some(Step::SentencePiece(last)) = self.steps.last_mut() { last.leave_spaces() } else { false }
+        if let Some(NormalizerStep::SentencePiece(last)) = self.steps.last_mut() { last.leave_spaces() } else { false }
     }
 
     /// How many buffers [`Normalizer::apply`] needs.
@@ -98,7 +100,12 @@ impl Normalizer {
     }
 }
 
-fn run(steps: &[Step], part: Part, buffers: &mut [Buffer], then: &mut impl FnMut(Part) -> Result<()>) -> Result<()> {
+fn run(
+    steps: &[NormalizerStep],
+    part: Part,
+    buffers: &mut [Buffer],
+    then: &mut impl FnMut(Part) -> Result<()>,
+) -> Result<()> {
     match (steps, buffers) {
         ([step, later @ ..], [buffer, buffers @ ..]) if part.len() > 0 => {
             let layer = part.rewrite(buffer, |rewrite| step.apply(rewrite, part.continues()))?;
@@ -108,14 +115,14 @@ fn run(steps: &[Step], part: Part, buffers: &mut [Buffer], then: &mut impl FnMut
     }
 }
 
-impl Step {
+impl NormalizerStep {
     /// Applies the step to the characters around a place, unless one side could change the other.
     fn follow(&self, window: &mut Window) -> Option<()> {
         match self {
             Self::Local(local) => local.follow(window),
             Self::Graphemes(map) => map.follow(window),
             Self::SentencePiece(normalizer) => normalizer.follow(window),
-            Self::SpellBytes => window.apply(|_, _| true, |c, out| out.extend(byte_spelling::spell_char(c))),
+            Self::ByteLevel => window.apply(|_, _| true, |c, out| out.extend(byte_notation::utf8_to_chars(c))),
             Self::Prepend(_) => {
                 // Where a text begins just before the place, the prefix comes between.
                 window.forget_earlier();
@@ -142,7 +149,7 @@ impl Step {
             Self::Local(local) => local.apply(rewrite),
             Self::Graphemes(map) => map.apply(rewrite),
             Self::SentencePiece(normalizer) => normalizer.apply(rewrite, continued),
-            Self::SpellBytes => byte_spelling::spell_text(rewrite)?,
+            Self::ByteLevel => byte_notation::rewrite_as_chars(rewrite)?,
             Self::Prepend(_) if continued => {}
             Self::Prepend(prefix) => rewrite.replace(0..0, prefix),
             Self::Replace { searcher, content } => searcher.for_each(text, |matched| {

@@ -18,7 +18,7 @@ pub struct SentencePiece {
     protected: Trie,
     protected_pairs: HashSet<[char; 2]>,
     /// The ASCII characters that stay as they are where ASCII follows them.
-    inert: [bool; 256],
+    unchanged: [bool; 256],
     space: &'static str,
     /// What counts as a space at the end of the result.
     trimmed: &'static [char],
@@ -31,15 +31,15 @@ impl SentencePiece {
     /// With `plain`, every character is looked up.
     pub fn new(settings: &SentencePieceNormalizer, plain: bool) -> Result<Self> {
         let map = CharsMap::parse(&settings.charsmap.0)?;
-        let mut inert = std::array::from_fn(|byte| !plain && byte < 0x80 && !map.changes_in_ascii(byte as u8));
+        let mut unchanged = std::array::from_fn(|byte| !plain && byte < 0x80 && !map.changes_in_ascii(byte as u8));
         settings
             .protected
             .iter()
             .filter_map(|piece| piece.bytes().next())
-            .for_each(|byte| inert[usize::from(byte)] = false);
+            .for_each(|byte| unchanged[usize::from(byte)] = false);
         Ok(Self {
             map,
-            inert,
+            unchanged,
             trimmed: if settings.escape_spaces { &['▁'] } else { &[' '] },
             protected: Trie::new(settings.protected.iter().map(|piece| (piece.as_bytes(), 0)).collect()),
             later_chars: OnceBox::new(),
@@ -62,14 +62,14 @@ impl SentencePiece {
 
     /// How many bytes at the start of `text` need no change.
     #[inline]
-    fn inert_run(&self, text: &[u8], mut after_space: bool) -> usize {
+    fn unchanged_run(&self, text: &[u8], mut after_space: bool) -> usize {
         let marks_spaces = self.space != " ";
-        let is_active = |&byte: &u8| {
+        let may_change = |&byte: &u8| {
             let is_changed_space = (byte == b' ') & (marks_spaces | after_space);
             after_space = self.remove_extra_spaces & (byte == b' ');
-            !self.inert[usize::from(byte)] | is_changed_space
+            !self.unchanged[usize::from(byte)] | is_changed_space
         };
-        match text.iter().position(is_active) {
+        match text.iter().position(may_change) {
             // A letter and the accent after it may be one key.
             Some(len) if !text[len].is_ascii() => len.saturating_sub(1),
             len => len.unwrap_or(text.len()),
@@ -130,7 +130,7 @@ impl SentencePiece {
         }
         let mut after_space = self.remove_extra_spaces && !continued;
         while position < text.len() {
-            if let len @ 1.. = self.inert_run(&text.as_bytes()[position..], after_space) {
+            if let len @ 1.. = self.unchanged_run(&text.as_bytes()[position..], after_space) {
                 position += len;
                 after_space = self.remove_extra_spaces && text.as_bytes()[position - 1] == b' ';
                 continue;

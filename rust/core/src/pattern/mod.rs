@@ -160,8 +160,8 @@ fn for_automaton(source: &str) -> Option<String> {
     if expr.has_descendant_or_self(needs_backtracking) {
         return None;
     }
-    let mut respelled = String::new();
-    expr.to_str(&mut respelled, 0);
-    let shortest = regex_syntax::parse(&respelled).ok()?.properties().minimum_len()?;
-    (shortest > 0).then_some(respelled)
+    let mut rewritten = String::new();
+    expr.to_str(&mut rewritten, 0);
+    let shortest = regex_syntax::parse(&rewritten).ok()?.properties().minimum_len()?;
+    (shortest > 0).then_some(rewritten)
 }

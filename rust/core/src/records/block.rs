@@ -31,7 +31,7 @@ pub(super) struct Span {
 }
 
 /// Some records of one file, read but not yet parsed.
-pub struct Block {
+pub struct RecordBlock {
     pub(super) path: Arc<Path>,
     pub(super) layout: Layout,
     pub(super) bytes: Vec<u8>,
@@ -39,7 +39,7 @@ pub struct Block {
     pub(super) stored: u64,
 }
 
-impl Block {
+impl RecordBlock {
     /// The size in memory.
     pub fn size(&self) -> usize {
         self.bytes.len()

@@ -55,7 +55,7 @@ fn with_finite_numbers(line: &[u8]) -> Vec<u8> {
     finite
 }
 
-/// Replaces each lone surrogate, which an escape can spell, with one U+FFFD, as `encode` does.
+/// Replaces each lone surrogate, which an escape can stand for, with one U+FFFD, as `encode` does.
 fn without_surrogates(value: &[u8]) -> String {
     let pieces =
         value.utf8_chunks().map(|chunk| [chunk.valid(), if chunk.invalid() == [0xED] { "\u{FFFD}" } else { "" }]);

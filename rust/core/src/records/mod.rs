@@ -1,6 +1,6 @@
 //! Streams texts out of files: plain text, JSON Lines and JSON arrays, each plain or compressed.
 //!
-//! A [`Reader`] does the part that must be serial: it decompresses, and finds where records end. The [`Block`]s that
+//! A [`Reader`] does the part that must be serial: it decompresses, and finds where records end. The [`RecordBlock`]s that
 //! it gives are parsed by whichever thread takes them. Counting, training and packing all read through it.
 
 mod block;
@@ -15,7 +15,7 @@ mod reader;
 mod tests;
 mod text;
 
-pub use block::{Block, Record};
+pub use block::{Record, RecordBlock};
 pub use compression::is_compressed;
 pub use contents::Contents;
 pub use fault::Fault;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{iter, mem};
 
-use super::block::{Block, Span};
+use super::block::{RecordBlock, Span};
 use super::contents::Contents;
 use super::layout::{LONGEST_BREAK, Layout};
 use super::text::{BOM, RECORD_BYTES, utf8};
@@ -71,7 +71,7 @@ impl Reader {
     }
 
     /// All further blocks, as jobs for [`in_order`](crate::parallel::in_order). An error is the last of them.
-    pub fn blocks(&mut self, seam: FindSeam) -> impl Iterator<Item = Result<Block>> + Send {
+    pub fn blocks(&mut self, seam: FindSeam) -> impl Iterator<Item = Result<RecordBlock>> + Send {
         iter::from_fn(move || self.next_block(u64::MAX, seam).transpose())
     }
 
@@ -81,7 +81,7 @@ impl Reader {
     }
 
     /// The next block of the records that begin before the offset `until`.
-    pub fn next_block(&mut self, until: u64, seam: FindSeam) -> Result<Option<Block>> {
+    pub fn next_block(&mut self, until: u64, seam: FindSeam) -> Result<Option<RecordBlock>> {
         if !self.goes_on(0, until) {
             return Ok(None);
         }
@@ -144,7 +144,7 @@ impl Reader {
     }
 
     /// Takes the records that end in the buffer. There is at least one.
-    fn whole_records(&mut self, until: u64) -> Block {
+    fn whole_records(&mut self, until: u64) -> RecordBlock {
         let (mut spans, mut at, len) = (Vec::new(), 0, self.buffer.len());
         while let Some(gap) =
             self.layout.find_break(&self.buffer, at, self.drained).or(self.drained.then_some(len..len))
@@ -167,7 +167,7 @@ impl Reader {
     }
 
     /// Takes the start of a record that does not end in the buffer, if it can or must be cut.
-    fn piece_of_record(&mut self, seam: FindSeam) -> Option<Block> {
+    fn piece_of_record(&mut self, seam: FindSeam) -> Option<RecordBlock> {
         // The last bytes may be the start of a separator.
         let known = &self.buffer[..self.buffer.len() - LONGEST_BREAK];
         let cut = match self.state {
@@ -193,14 +193,14 @@ impl Reader {
         }
     }
 
-    fn take(&mut self, len: usize, spans: Vec<Span>) -> Block {
+    fn take(&mut self, len: usize, spans: Vec<Span>) -> RecordBlock {
         let mut rest = Vec::with_capacity(if self.drained { 0 } else { BLOCK_BYTES });
         rest.extend_from_slice(&self.buffer[len..]);
         let mut bytes = mem::replace(&mut self.buffer, rest);
         bytes.truncate(len);
         self.position.offset += len as u64;
         let (path, layout, stored) = (Arc::clone(&self.path), self.layout.clone(), mem::take(&mut self.stored));
-        Block { path, layout, bytes, spans, stored }
+        RecordBlock { path, layout, bytes, spans, stored }
     }
 }
 

@@ -6,16 +6,21 @@
 mod check;
 mod models;
 mod patterns;
-mod spellings;
 mod stages;
 mod store;
+mod token_strings;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
+use crate::error::invalid;
+use crate::tables::memory;
+
+pub(crate) use check::check;
 pub use models::{Alphabet, Bpe, Model, Priority, Scoring, Unigram, WordPiece};
 pub use patterns::{Dialect, Pattern, known};
-pub(crate) use spellings::Spellings;
 pub use stages::{Behavior, Blob, Decoder, Form, Normalizer, PreTokenizer, Prepend, SentencePieceNormalizer};
+pub(crate) use token_strings::TokenStrings;
 
 pub use crate::tables::vocab::{Vocab, VocabBuilder};
 
@@ -74,7 +79,7 @@ impl Spec {
         }
     }
 
-    /// Whether the vocabulary holds raw bytes, which files write in GPT-2's spelling.
+    /// Whether the vocabulary holds raw bytes, which files write in GPT-2's notation.
     pub fn is_byte_level(&self) -> bool {
         matches!(self.model, Model::Bpe(Bpe { alphabet: Alphabet::Bytes, .. }))
     }
@@ -94,33 +99,49 @@ impl Spec {
         keeps_matches && self.is_byte_level() && !marks_words && !self.drops_unmatched
     }
 
-    /// A token of the model as a tokenizer.json spells it.
-    pub fn spelling(&self, id: u32) -> Option<String> {
+    /// A token of the model as a tokenizer.json writes it.
+    pub fn token_string(&self, id: u32) -> Option<String> {
         let token = self.vocab.token(id)?;
         Some(match self.is_byte_level() && !self.vocab.is_hidden(id) {
-            true => crate::tables::byte_spelling::spell(token),
+            true => crate::tables::byte_notation::to_chars(token),
             false => String::from_utf8_lossy(token).into_owned(),
         })
     }
 
-    /// The inverse of [`Spec::spelling`].
-    pub fn id_of_spelling(&self, spelling: &str) -> Option<u32> {
-        Spellings::new(&self.vocab, self.is_byte_level()).id(spelling)
+    /// The inverse of [`Spec::token_string`].
+    pub fn id_of_token_string(&self, string: &str) -> Option<u32> {
+        TokenStrings::new(&self.vocab, self.is_byte_level()).id(string)
     }
 
     /// The ID of an added token or, failing that, of a token of the model.
     pub fn token_to_id(&self, token: &str) -> Option<u32> {
         let added = self.added.iter().find(|added| added.content == token);
-        added.map(|added| added.id).or_else(|| self.id_of_spelling(token))
+        added.map(|added| added.id).or_else(|| self.id_of_token_string(token))
     }
 
     pub fn id_to_token(&self, id: u32) -> Option<String> {
-        self.spelling(id).or_else(|| Some(self.added.iter().find(|added| added.id == id)?.content.clone()))
+        self.token_string(id).or_else(|| Some(self.added.iter().find(|added| added.id == id)?.content.clone()))
     }
 
     pub fn max_id(&self) -> u32 {
         let added = self.added.iter().map(|token| token.id);
         added.chain(self.vocab.ids().last().copied()).chain(self.template.ids()).max().unwrap_or(0)
+    }
+
+    /// The same spec always gives the same bytes, and every later release reads them.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        memory::expect(4 * self.size())?;
+        let mut bytes = store::HEADER.to_vec();
+        serde_json::to_writer(&mut bytes, self).expect("a spec holds only strings, numbers and lists");
+        Ok(bytes)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let json = bytes.strip_prefix(store::HEADER).ok_or_else(|| {
+            invalid!("this tokenizer was stored by a newer tokenwerk, or is damaged; upgrade tokenwerk to open it")
+        })?;
+        memory::expect(4 * json.len())?;
+        serde_json::from_slice(json).map_err(|error| invalid!("the stored tokenizer is damaged: {error}"))
     }
 }
 

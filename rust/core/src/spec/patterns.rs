@@ -19,7 +19,7 @@ pub enum Dialect {
 }
 
 impl Pattern {
-    /// A `pat_str` of tiktoken. Its two possessive patterns get spellings that mean the same in a tokenizer.json.
+    /// A `pat_str` of tiktoken. Its two possessive patterns get forms that mean the same in a tokenizer.json.
     pub fn tiktoken(source: &str) -> Self {
         match source {
             known::GPT2_POSSESSIVE => Self::regex(known::GPT2, Dialect::Rust),

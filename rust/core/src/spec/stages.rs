@@ -26,7 +26,7 @@ pub enum Normalizer {
         pattern: Pattern,
         content: String,
     },
-    /// Each byte in GPT-2's spelling.
+    /// Each byte in GPT-2's notation.
     ByteLevel,
     /// SentencePiece's character map, applied grapheme by grapheme as `tokenizers` does.
     Precompiled(Blob),
@@ -64,7 +64,7 @@ pub enum PreTokenizer {
         behavior: Behavior,
         invert: bool,
     },
-    /// Spells bytes as GPT-2 does, unless the model's alphabet is bytes already.
+    /// Writes bytes as GPT-2 does, unless the model's alphabet is bytes already.
     ByteLevel {
         add_prefix_space: bool,
         use_regex: bool,

@@ -1,32 +1,11 @@
-//! The stored form of a [`Spec`], which pickles hold: a version line, then JSON with its large arrays in base64.
+//! The stored form of a [`Spec`](super::Spec), which pickles hold: a version line, then JSON with its large arrays in base64.
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Spec, Vocab, VocabBuilder};
-use crate::Result;
-use crate::error::invalid;
-use crate::tables::memory;
+use super::{Vocab, VocabBuilder};
 
-const HEADER: &[u8] = b"tokenwerk spec 1\n";
-
-impl Spec {
-    /// The same spec always gives the same bytes, and every later release reads them.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        memory::expect(4 * self.size())?;
-        let mut bytes = HEADER.to_vec();
-        serde_json::to_writer(&mut bytes, self).expect("a spec holds only strings, numbers and lists");
-        Ok(bytes)
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let json = bytes.strip_prefix(HEADER).ok_or_else(|| {
-            invalid!("this tokenizer was stored by a newer tokenwerk, or is damaged; upgrade tokenwerk to open it")
-        })?;
-        memory::expect(4 * json.len())?;
-        serde_json::from_slice(json).map_err(|error| invalid!("the stored tokenizer is damaged: {error}"))
-    }
-}
+pub(super) const HEADER: &[u8] = b"tokenwerk spec 1\n";
 
 /// An array of numbers as the base64 of its little-endian bytes, which keeps every bit of a float.
 pub(super) mod packed {

@@ -11,7 +11,7 @@ use super::scalar::contraction;
 use crate::tables::bits::bits;
 use crate::tables::classes::*;
 
-pub struct Block<'a, S: Simd> {
+pub struct ClassifiedBlock<'a, S: Simd> {
     bytes: u8x64<S>,
     classes: i8x64<S>,
     /// Bytes that continue a character.
@@ -20,7 +20,7 @@ pub struct Block<'a, S: Simd> {
     text: &'a [u8],
 }
 
-impl<'a, S: Simd> Block<'a, S> {
+impl<'a, S: Simd> ClassifiedBlock<'a, S> {
     #[inline(always)]
     pub fn new(simd: S, bytes: &[u8], classes: &[u8], text: &'a [u8]) -> Self {
         let bytes = u8x64::from_slice(simd, bytes);

@@ -22,6 +22,15 @@ pub enum Family {
 }
 
 impl Family {
+    /// How many digits make a piece, unless a whole run of them does.
+    pub(super) fn max_digits(self) -> Option<u8> {
+        match self {
+            Self::Gpt2 => None,
+            Self::Cl100k { max_digits, .. } | Self::O200k { max_digits, .. } => Some(max_digits),
+            Self::DeepSeek => Some(3),
+        }
+    }
+
     /// The family that does the work of the first few `stages`, and how many those are.
     pub fn recognise(stages: &[PreTokenizer]) -> Option<(Self, usize)> {
         let isolates = |(stage, expected): (&PreTokenizer, &str)| {
@@ -76,10 +85,10 @@ struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    /// Steps over the first of the equivalent `spellings` that comes next, and says which it was.
-    fn one_of(&mut self, spellings: &[&str]) -> Option<usize> {
-        let index = spellings.iter().position(|spelling| self.rest.starts_with(spelling))?;
-        self.rest = &self.rest[spellings[index].len()..];
+    /// Steps over the first of the equivalent `forms` that comes next, and says which it was.
+    fn one_of(&mut self, forms: &[&str]) -> Option<usize> {
+        let index = forms.iter().position(|form| self.rest.starts_with(form))?;
+        self.rest = &self.rest[forms[index].len()..];
         Some(index)
     }
 

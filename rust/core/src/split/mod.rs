@@ -14,8 +14,10 @@ use std::ops::Range;
 
 use delimiters::{Delimiter, digits, punctuation};
 pub use family::Family;
-pub use gap::Gap;
-pub use vector::Classes;
+use gap::family_gap;
+pub use gap::{Gap, gaps_in_last_run};
+pub use scalar::piece_end;
+pub use vector::{Classes, fill};
 pub use words::Marked;
 use words::Words;
 
@@ -23,7 +25,7 @@ use crate::Result;
 use crate::error::invalid;
 use crate::pattern::Searcher;
 use crate::spec::{Behavior, Dialect, Model, Pattern, PreTokenizer, Prepend, Priority, Spec, known};
-use crate::tables::byte_spelling;
+use crate::tables::byte_notation;
 use crate::tables::rewrite::{Buffer, Part};
 
 /// Takes pieces, in order. None is empty.
@@ -49,45 +51,49 @@ enum Stage {
     FixedLength(usize),
     /// Turns spaces into the marker, and puts one in front if there is none.
     Mark(String, Prepend),
-    SpellBytes,
+    ByteLevel,
     /// The stages that follow are the last, and only mark and cut words. A sink that takes spaces needs less of them.
     LeaveSpaces,
 }
+
+/// A faster way to do the work of one or more pre-tokenizers.
+pub enum Shortcut {
+    Family(Family),
+    /// Splitting at whitespace, and then putting this marker before each word.
+    MarkedWords(char),
+}
+
+/// Gives a shortcut for the first few of some pre-tokenizers, and says how many those are.
+pub type FindShortcut = fn(&[PreTokenizer]) -> Option<(Shortcut, usize)>;
 
 pub struct Splitter {
     stages: Vec<Stage>,
 }
 
 impl Splitter {
-    /// With `plain`, every pattern goes to the regex engine.
-    pub fn new(spec: &Spec, plain: bool) -> Result<Self> {
+    /// Without `shortcuts`, every pattern goes to the regex engine just as it is written.
+    pub fn new(spec: &Spec, shortcuts: Option<FindShortcut>) -> Result<Self> {
         let mut splitter = Self { stages: Vec::new() };
         let mut rest = &spec.pre_tokenizers[..];
         while !rest.is_empty() {
-            rest = &rest[splitter.add(spec, rest, plain)?..];
+            rest = &rest[splitter.add(spec, rest, shortcuts)?..];
         }
         Ok(splitter)
     }
 
     /// Adds the stages for the first few of `steps`, and says how many of them that took care of.
-    fn add(&mut self, spec: &Spec, steps: &[PreTokenizer], plain: bool) -> Result<usize> {
-        if let Some((family, taken)) = Family::recognise(steps).filter(|_| !plain) {
-            self.stages.push(Stage::Family(family));
+    fn add(&mut self, spec: &Spec, steps: &[PreTokenizer], shortcuts: Option<FindShortcut>) -> Result<usize> {
+        if let Some((shortcut, taken)) = shortcuts.and_then(|find| find(steps)) {
+            match shortcut {
+                Shortcut::Family(family) => self.stages.push(Stage::Family(family)),
+                Shortcut::MarkedWords(marker) => self.stages.extend([
+                    Stage::MarkWords(Words::new(false), marker),
+                    Stage::Marked(Marked { marker, joined: Vec::new() }),
+                ]),
+            }
             return Ok(taken);
         }
-        if let [
-            PreTokenizer::WhitespaceSplit,
-            PreTokenizer::Metaspace { marker, prepend: Prepend::Always, split: true },
-            ..,
-        ] = *steps
-            && !plain
-        {
-            self.stages.extend([
-                Stage::MarkWords(Words::new(false), marker),
-                Stage::Marked(Marked { marker, joined: Vec::new() }),
-            ]);
-            return Ok(2);
-        }
+        let plain = shortcuts.is_none();
         let chars = |set, behavior| Stage::Delimited(Delimiter::Chars(set), (behavior, false));
         match steps[0] {
             PreTokenizer::Split { ref pattern, behavior, invert } => {
@@ -105,10 +111,10 @@ impl Splitter {
                     self.add(
                         spec,
                         &[PreTokenizer::Split { pattern, behavior: Behavior::Isolated, invert: false }],
-                        plain,
+                        shortcuts,
                     )?;
                 }
-                self.stages.extend((!spec.is_byte_level()).then_some(Stage::SpellBytes));
+                self.stages.extend((!spec.is_byte_level()).then_some(Stage::ByteLevel));
             }
             PreTokenizer::Metaspace { marker, prepend, split } => {
                 self.stages.push(Stage::Mark(marker.into(), prepend));
@@ -188,16 +194,18 @@ impl Splitter {
                     (*marker, Prepend::Always)
                 }
                 Stage::Mark(marker, prepend) => (marker.parse().ok()?, *prepend),
-                Stage::SpellBytes => {
-                    pair =
-                        [byte_spelling::spell_char(pair[0]).next_back()?, byte_spelling::spell_char(pair[1]).next()?];
+                Stage::ByteLevel => {
+                    pair = [
+                        byte_notation::utf8_to_chars(pair[0]).next_back()?,
+                        byte_notation::utf8_to_chars(pair[1]).next()?,
+                    ];
                     continue;
                 }
                 _ if gap == Gap::Between => continue,
                 Stage::LeaveSpaces => continue,
                 Stage::FixedLength(_) => return None,
                 Stage::Family(family) => {
-                    gap = gap.then(family.gap(pair[0], pair[1])?);
+                    gap = gap.then(family_gap(*family, pair[0], pair[1])?);
                     continue;
                 }
                 Stage::Delimited(delimiter, rule) => {
@@ -279,9 +287,9 @@ fn run<S: PieceSink>(stages: &[Stage], part: Part, buffers: &mut [Buffer], sink:
             }
             _ => run(later, part, buffers, sink),
         },
-        Stage::SpellBytes => {
-            let spelled = part.rewrite(buffer, byte_spelling::spell_text)?;
-            pass_on(later, spelled.whole(), buffers, sink)
+        Stage::ByteLevel => {
+            let as_chars = part.rewrite(buffer, byte_notation::rewrite_as_chars)?;
+            pass_on(later, as_chars.whole(), buffers, sink)
         }
     }
 }
@@ -302,7 +310,7 @@ fn holds(text: &str, c: char) -> bool {
 pub fn each_piece(family: Family, text: &str, mut emit: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
     let mut start = 0;
     while start < text.len() {
-        let end = family.piece_end(text, start);
+        let end = piece_end(family, text, start);
         emit(start..end)?;
         start = end;
     }

@@ -3,16 +3,14 @@
 use super::family::Family;
 use crate::tables::classes::{self, *};
 
-impl Family {
-    /// Where the piece that begins at `start` ends.
-    pub fn piece_end(self, text: &str, start: usize) -> usize {
-        let scan = Scan { text, table: classes::table() };
-        match self {
-            Self::Gpt2 => scan.gpt2(start),
-            Self::Cl100k { max_digits, marks, whole_tail } => scan.cl100k(start, max_digits, marks, whole_tail),
-            Self::O200k { max_digits, contractions } => scan.o200k(start, max_digits, contractions),
-            Self::DeepSeek => scan.deepseek(start),
-        }
+/// Where the piece that begins at `start` ends.
+pub fn piece_end(family: Family, text: &str, start: usize) -> usize {
+    let scan = Scan { text, table: classes::table() };
+    match family {
+        Family::Gpt2 => scan.gpt2(start),
+        Family::Cl100k { max_digits, marks, whole_tail } => scan.cl100k(start, max_digits, marks, whole_tail),
+        Family::O200k { max_digits, contractions } => scan.o200k(start, max_digits, contractions),
+        Family::DeepSeek => scan.deepseek(start),
     }
 }
 
@@ -32,7 +30,7 @@ pub fn contraction(text: &[u8], any_case: bool) -> usize {
 
 struct Scan<'a> {
     text: &'a str,
-    table: &'static classes::Table,
+    table: &'static classes::ClassTable,
 }
 
 impl Scan<'_> {

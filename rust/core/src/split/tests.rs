@@ -3,10 +3,10 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::simd;
 use crate::spec::{Alphabet, Bpe, Vocab};
 use crate::tables::pieces::Pieces;
 use crate::tables::rewrite::Layer;
+use crate::{Strategy, simd};
 
 #[rustfmt::skip]
 const PARTS: &[&str] = &[
@@ -60,7 +60,7 @@ fn by_vectors(
     let mut all = Vec::new();
     while !text.is_empty() {
         pieces.count = 0;
-        text = &text[family.fill(level, text, pieces, classes)..];
+        text = &text[fill(family, level, text, pieces, classes)..];
         assert!(pieces.count > 0);
         all.extend((0..pieces.count).map(|index| String::from_utf8(pieces.get(index).to_vec()).unwrap()));
     }
@@ -80,7 +80,7 @@ fn every_family_splits_as_its_regular_expression_does() {
         };
         spec.pre_tokenizers = sources.iter().map(split).collect();
         let (family, _) = Family::recognise(&spec.pre_tokenizers).expect("a known pattern");
-        let (regex, scalar) = (Splitter::new(&spec, true).unwrap(), Splitter::new(&spec, false).unwrap());
+        let (regex, scalar) = (Strategy::Plain.splitter(&spec).unwrap(), Strategy::default().splitter(&spec).unwrap());
         for seed in 0..3000 {
             let rng = &mut Rng::with_seed(seed);
             // A few kinds of character at a time, so that rare neighbours meet.

@@ -2,8 +2,9 @@
 
 use fearless_simd::{Level, dispatch, i8x32, prelude::*, u8x64};
 
-use super::block::Block;
+use super::block::ClassifiedBlock;
 use super::family::Family;
+use super::scalar::piece_end;
 use crate::tables::bits::{BLOCK, bits, write_positions};
 use crate::tables::classes::{self, *};
 use crate::tables::pieces::{CAPACITY, Pieces, SLACK};
@@ -17,42 +18,40 @@ impl Default for Classes {
     }
 }
 
-impl Family {
-    /// Appends the first pieces of `text`, as many as fit, and returns their length.
-    pub fn fill(self, level: Level, text: &str, pieces: &mut Pieces, classes: &mut Classes) -> usize {
-        let (base, len) = (pieces.used(), text.floor_char_boundary(pieces.room()));
-        pieces.bytes[base..base + len].copy_from_slice(&text.as_bytes()[..len]);
-        dispatch!(level, simd => classify(simd, &pieces.bytes[base..], len, &mut classes.0));
-        classes.0[len..len + BLOCK].fill(END);
-        dispatch!(level, simd => self.cut(simd, text, len, pieces, &classes.0))
-    }
+/// Appends the first pieces of `text`, as many as fit, and returns their length.
+pub fn fill(family: Family, level: Level, text: &str, pieces: &mut Pieces, classes: &mut Classes) -> usize {
+    let (base, len) = (pieces.used(), text.floor_char_boundary(pieces.room()));
+    pieces.bytes[base..base + len].copy_from_slice(&text.as_bytes()[..len]);
+    dispatch!(level, simd => classify(simd, &pieces.bytes[base..], len, &mut classes.0));
+    classes.0[len..len + BLOCK].fill(END);
+    dispatch!(level, simd => cut(family, simd, text, len, pieces, &classes.0))
+}
 
-    #[inline(always)]
-    fn cut<S: Simd>(self, simd: S, text: &str, len: usize, pieces: &mut Pieces, classes: &[u8]) -> usize {
-        let (base, mut count) = (pieces.used(), pieces.count);
-        // A block may reach past the window only where the text really ends.
-        let stop = if len == text.len() { len } else { len.saturating_sub(BLOCK) };
-        let mut position = 0;
-        while position < stop {
-            let at = base + position;
-            let (bytes, classes) = (&pieces.bytes[at..at + BLOCK], &classes[position..position + BLOCK]);
-            let starts = Block::new(simd, bytes, classes, &text.as_bytes()[position..]).starts(self);
-            if starts != 0 {
-                write_positions(simd, starts, at as u16, &mut pieces.bounds[count + 1..]);
-                count += starts.count_ones() as usize;
-                position += starts.ilog2() as usize;
-            } else {
-                let end = self.piece_end(text, position);
-                if end > len {
-                    break;
-                }
-                (count, position) = (count + 1, end);
-                pieces.bounds[count] = (base + end) as u16;
+#[inline(always)]
+fn cut<S: Simd>(family: Family, simd: S, text: &str, len: usize, pieces: &mut Pieces, classes: &[u8]) -> usize {
+    let (base, mut count) = (pieces.used(), pieces.count);
+    // A block may reach past the window only where the text really ends.
+    let stop = if len == text.len() { len } else { len.saturating_sub(BLOCK) };
+    let mut position = 0;
+    while position < stop {
+        let at = base + position;
+        let (bytes, classes) = (&pieces.bytes[at..at + BLOCK], &classes[position..position + BLOCK]);
+        let starts = ClassifiedBlock::new(simd, bytes, classes, &text.as_bytes()[position..]).starts(family);
+        if starts != 0 {
+            write_positions(simd, starts, at as u16, &mut pieces.bounds[count + 1..]);
+            count += starts.count_ones() as usize;
+            position += starts.ilog2() as usize;
+        } else {
+            let end = piece_end(family, text, position);
+            if end > len {
+                break;
             }
+            (count, position) = (count + 1, end);
+            pieces.bounds[count] = (base + end) as u16;
         }
-        pieces.count = count;
-        position
     }
+    pieces.count = count;
+    position
 }
 
 #[inline(always)]
@@ -68,7 +67,7 @@ fn classify<S: Simd>(simd: S, bytes: &[u8], len: usize, classes: &mut [u8; CAPAC
             let at = at as usize % BLOCK;
             let code = decode(u32::from_be_bytes(*bytes[at..].first_chunk().expect("within the slack")));
             // The bytes past the character are overwritten, by the next character or by the ASCII classes below.
-            classes[at..at + 4].fill(table[code % size_of::<Table>()]);
+            classes[at..at + 4].fill(table[code % size_of::<ClassTable>()]);
         }
         let any_wide = leads != 0 || previous_was_wide;
         for (bytes, classes) in bytes.as_chunks::<32>().0.iter().zip(classes.as_chunks_mut::<32>().0) {

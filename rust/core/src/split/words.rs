@@ -113,13 +113,13 @@ impl Words {
     /// Drops whitespace, and puts `marker` before each word that has none, unless it `continues` one.
     pub fn mark(&self, marker: char, continues: bool, rewrite: &mut Rewrite) -> Result<()> {
         let (text, mut done) = (rewrite.input, 0);
-        let spelled = marker.to_string();
+        let prefix = marker.to_string();
         self.split(text, |word| {
             if done < word.start {
                 rewrite.replace(done..word.start, "");
             }
             if !text[word.start..].starts_with([marker]) && (word.start > 0 || !continues) {
-                rewrite.replace(word.start..word.start, &spelled);
+                rewrite.replace(word.start..word.start, &prefix);
             }
             done = word.end;
             Ok(())

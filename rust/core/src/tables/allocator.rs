@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8};
 
 use crate::{Error, Result};
 
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 const BLOCK: Layout = Layout::new::<[u8; 4 << 20]>();
 static SPARE: [AtomicPtr<u8>; 8] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
 
@@ -145,6 +146,18 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
+/// Only for a mapping of our own, since the advice lasts as long as the mapping does.
+#[cfg(target_os = "linux")]
+pub(super) fn prefer_huge_pages(start: *mut u8, size: usize) {
+    if size >= HUGE_PAGE {
+        // SAFETY: this advice changes neither the contents nor the rights of any memory, and a refusal is harmless.
+        unsafe { libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn prefer_huge_pages(_start: *mut u8, _size: usize) {}
+
 #[cfg(not(target_os = "linux"))]
 use System as Backing;
 #[cfg(target_os = "linux")]
@@ -152,8 +165,7 @@ use mapped::Backing;
 
 #[cfg(target_os = "linux")]
 mod mapped {
-    use super::{GlobalAlloc, Layout, System, ptr};
-    use crate::tables::memory::{HUGE_PAGE, prefer_huge_pages};
+    use super::{GlobalAlloc, HUGE_PAGE, Layout, System, prefer_huge_pages, ptr};
 
     /// `malloc`, but a large buffer is a mapping of its own, on huge pages, which fault far less. The advice for
     /// those ends with the mapping. On `malloc`'s memory it would pass to whatever the program keeps there next.

@@ -31,13 +31,13 @@ pub const NEWLINE: u8 = 12;
 pub const END: u8 = 13;
 
 /// Indexed by any 21 bits, so that a decoded character needs no bounds check. Untouched pages cost no memory.
-pub type Table = [u8; 1 << 21];
+pub type ClassTable = [u8; 1 << 21];
 
-pub fn table() -> &'static Table {
-    static TABLE: OnceBox<Table> = OnceBox::new();
+pub fn table() -> &'static ClassTable {
+    static TABLE: OnceBox<ClassTable> = OnceBox::new();
     TABLE.get_or_init(|| {
         const BLOCKS: &str = r"[\x{4E00}-\x{9FA5}\x{3040}-\x{30FF}]";
-        let mut table = vec![OTHER; size_of::<Table>()];
+        let mut table = vec![OTHER; size_of::<ClassTable>()];
         for (class, set) in [
             (SYMBOL, r"[\p{P}\p{S}]"),
             (MARK, r"\p{M}"),

@@ -9,10 +9,9 @@ use std::ptr::NonNull;
 use bytemuck::Zeroable;
 use memmap2::{MmapMut, MmapRaw};
 
+use super::allocator::{HUGE_PAGE, prefer_huge_pages};
 pub use super::allocator::{attempt, check};
 use crate::{Error, Result};
-
-pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// A zeroed array straight from the operating system, on huge pages where it is large enough to fill one.
 pub struct Pages<T> {
@@ -93,18 +92,6 @@ pub fn expect(bytes: usize) -> Result<()> {
     check()?;
     if bytes < HUGE_PAGE { Ok(()) } else { MmapMut::map_anon(bytes).map(drop).map_err(|_| Error::OutOfMemory) }
 }
-
-/// Only for a mapping of our own, since the advice lasts as long as the mapping does.
-#[cfg(target_os = "linux")]
-pub(super) fn prefer_huge_pages(start: *mut u8, size: usize) {
-    if size >= HUGE_PAGE {
-        // SAFETY: this advice changes neither the contents nor the rights of any memory, and a refusal is harmless.
-        unsafe { libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_start: *mut u8, _size: usize) {}
 
 /// Starts loading `items[index]` into the CPU's cache. The index need not be in bounds.
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 pub(crate) mod allocator;
 pub(crate) mod bits;
-pub(crate) mod byte_spelling;
+pub(crate) mod byte_notation;
 pub(crate) mod char_table;
 pub(crate) mod classes;
 pub(crate) mod index;

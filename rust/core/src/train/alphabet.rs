@@ -6,16 +6,20 @@ use foldhash::HashMap;
 
 use super::counts::Counts;
 use super::options::{Kind, Options};
-use super::pipeline::{CONTINUATION, MARKER};
+use crate::error::argument;
+use crate::model::SPACE_MARKER;
+
 use super::progress::Watch;
 use crate::Result;
-use crate::error::argument;
 
 /// Stands between words, and for a character that the alphabet lacks. It is part of no pair.
 pub const GAP: u32 = u32::MAX;
 
+/// Begins a WordPiece token that continues a word.
+pub const CONTINUATION: &str = "##";
+
 pub struct Alphabet {
-    spellings: Vec<Vec<u8>>,
+    tokens: Vec<Vec<u8>>,
     /// A character's symbols at the start of a word and inside one, which differ only in WordPiece. `None` for bytes.
     chars: Option<HashMap<char, [u32; 2]>>,
 }
@@ -23,21 +27,21 @@ pub struct Alphabet {
 impl Alphabet {
     pub fn choose(options: &Options, counts: &Counts, watch: &Watch) -> Result<Self> {
         if options.kind == Kind::Bpe {
-            return Ok(Self { spellings: (0..=255).map(|byte| vec![byte]).collect(), chars: None });
+            return Ok(Self { tokens: (0..=255).map(|byte| vec![byte]).collect(), chars: None });
         }
         let is_marked = options.kind.is_sentencepiece();
         let coverage = options.character_coverage.unwrap_or(if is_marked { 0.9995 } else { 1.0 });
         let mut covered = commonest(counts, coverage, watch)?;
         if is_marked {
             // A marker in bytes would not decode as a space. Other characters lose only their brevity that way.
-            covered.retain(|&(c, _)| c != MARKER);
-            covered.insert(0, (MARKER, false));
+            covered.retain(|&(c, _)| c != SPACE_MARKER);
+            covered.insert(0, (SPACE_MARKER, false));
             covered.truncate(options.room());
         }
-        let (mut spellings, mut chars) = (Vec::new(), HashMap::default());
-        let mut add = |spelling: String| {
-            spellings.push(spelling.into_bytes());
-            spellings.len() as u32 - 1
+        let (mut tokens, mut chars) = (Vec::new(), HashMap::default());
+        let mut add = |token: String| {
+            tokens.push(token.into_bytes());
+            tokens.len() as u32 - 1
         };
         for (c, is_seen_inside) in covered {
             let first = add(c.into());
@@ -47,22 +51,22 @@ impl Alphabet {
             };
             chars.insert(c, [first, inside]);
         }
-        if spellings.len() > options.room() {
-            let needed = options.fixed_entries() + spellings.len();
+        if tokens.len() > options.room() {
+            let needed = options.fixed_entries() + tokens.len();
             return Err(argument!(
                 "the " ["vocab_size"] " is too small: the special tokens and the corpus's characters need "
                 "{needed} entries; raise it, or lower " ["character_coverage"]
             ));
         }
-        Ok(Self { spellings, chars: Some(chars) })
+        Ok(Self { tokens, chars: Some(chars) })
     }
 
     pub fn len(&self) -> usize {
-        self.spellings.len()
+        self.tokens.len()
     }
 
-    pub fn spellings(&self) -> &[Vec<u8>] {
-        &self.spellings
+    pub fn tokens(&self) -> &[Vec<u8>] {
+        &self.tokens
     }
 
     pub fn symbols_in(&self, piece: &[u8]) -> usize {

@@ -6,14 +6,15 @@ use aho_corasick::AhoCorasick;
 
 use super::counts::{SharedCounts, Tally};
 use super::options::{Kind, Options};
-use super::pipeline::{self, MARKER};
+use super::pipeline;
+use crate::model::SPACE_MARKER;
 use crate::normalize::Normalizer;
 use crate::simd::Level;
-use crate::split::{Classes, Family, PieceSink, Splitter};
+use crate::split::{self, Classes, Family, PieceSink, Splitter};
 use crate::tables::classes;
 use crate::tables::pieces::Pieces;
 use crate::tables::rewrite::{Buffer, Layer, Part};
-use crate::{Result, Text, added};
+use crate::{Result, Strategy, Text, added};
 
 pub struct Cutter {
     kind: Kind,
@@ -40,7 +41,7 @@ impl Cutter {
             kind: options.kind,
             specials: (!specials.is_empty()).then(|| added::automaton(specials)).transpose()?,
             normalizer: Normalizer::new(&spec.normalizers, false)?,
-            splitter: Splitter::new(&spec, false)?,
+            splitter: Strategy::default().splitter(&spec)?,
             level: Level::new(),
         })
     }
@@ -86,10 +87,10 @@ impl PieceSink for Sink<'_> {
         let mut rest = part.text();
         while !rest.is_empty() {
             self.pieces.count = 0;
-            let mut taken = family.fill(self.cutter.level, rest, self.pieces, self.classes);
+            let mut taken = split::fill(family, self.cutter.level, rest, self.pieces, self.classes);
             self.tally.add_all(self.pieces, self.counts)?;
             if taken == 0 {
-                taken = family.piece_end(rest, 0);
+                taken = split::piece_end(family, rest, 0);
                 self.tally.add(rest.as_bytes(), taken, self.counts)?;
             }
             rest = &rest[taken..];
@@ -107,7 +108,7 @@ fn marked_words(text: &str, mut emit: impl FnMut(Range<usize>) -> Result<()>) ->
     let (mut start, mut of_letters) = (0, None);
     for (at, c) in text.char_indices() {
         let next = match table[c as usize] {
-            _ if c == MARKER => None,
+            _ if c == SPACE_MARKER => None,
             classes::MARK | classes::KANA_MARK => of_letters.or(Some(true)),
             class => Some(classes::is_letter(class)),
         };

@@ -6,14 +6,13 @@
 mod alphabet;
 mod counts;
 mod cutter;
-mod lexicon;
+mod learned_vocab;
 mod merger;
 mod options;
 mod pipeline;
 mod progress;
 mod reading;
-mod sampling;
-mod steps;
+
 #[cfg(test)]
 mod tests;
 mod unigram;
@@ -21,14 +20,13 @@ mod words;
 
 use alphabet::{Alphabet, chars_in};
 use counts::Counts;
-use lexicon::Lexicon;
+use learned_vocab::LearnedVocab;
 use merger::Merger;
 pub use options::{Kind, Options};
 use progress::Watch;
 pub use progress::{Progress, Stage};
-use reading::Counter;
-pub use sampling::{Sampling, encode_sampled};
-pub use steps::{Merge, PieceMerges, merge_steps, token_merges};
+use reading::PieceCounter;
+
 use words::Words;
 
 use crate::error::{argument, invalid, over_limit};
@@ -41,7 +39,7 @@ use crate::{Result, Text};
 /// Each method calls `report` often, on the calling thread, and stops if that returns an error.
 pub struct Trainer {
     options: Options,
-    counter: Counter,
+    counter: PieceCounter,
     read: Progress,
 }
 
@@ -57,8 +55,8 @@ impl Trainer {
         options.check()?;
         let read = Progress { stage: Stage::Counting, done: 0, total: None };
         let smallest = Alphabet::choose(&options, &Counts::default(), &Watch::new(read, &mut |_| Ok(())))?;
-        Lexicon::new(&options, &smallest)?;
-        Ok(Self { counter: Counter::new(&options)?, options, read })
+        LearnedVocab::new(&options, &smallest)?;
+        Ok(Self { counter: PieceCounter::new(&options)?, options, read })
     }
 
     pub fn add_texts(&mut self, texts: &[Text], mut report: impl FnMut(Progress) -> Result<()>) -> Result<()> {
@@ -92,17 +90,22 @@ impl Trainer {
         let options = &options;
         let alphabet = Alphabet::choose(options, &counts, watch)?;
         let words = Words::lay_out(counts, &alphabet, watch)?;
-        let mut lexicon = Lexicon::new(options, &alphabet)?;
+        let mut learned_vocab = LearnedVocab::new(options, &alphabet)?;
         let wanted = options.tokens_to_learn(alphabet.len());
         let (spec, learned) = if options.kind == Kind::Unigram {
-            let pieces = unigram::learn(words, lexicon, wanted, options, watch)?;
+            let pieces = unigram::learn(words, learned_vocab, wanted, options, watch)?;
             let learned = pieces.len() - alphabet.len();
             (pipeline::unigram(options, pieces)?, learned)
         } else {
             watch.begin(Stage::Merging, wanted)?;
-            lexicon.grow(&mut Merger::new(words, wanted, options.threads), wanted, options.min_frequency, watch)?;
-            crate::memory::expect(64 * lexicon.tokens().len() + 4 * lexicon.tokens().items.len())?;
-            (pipeline::merged(options, &lexicon)?, lexicon.merges().len())
+            learned_vocab.grow(
+                &mut Merger::new(words, wanted, options.threads),
+                wanted,
+                options.min_frequency,
+                watch,
+            )?;
+            crate::memory::expect(64 * learned_vocab.tokens().len() + 4 * learned_vocab.tokens().items.len())?;
+            (pipeline::merged(options, &learned_vocab)?, learned_vocab.merges().len())
         };
         Ok(Trained { spec, missing: wanted - learned })
     }
@@ -113,7 +116,7 @@ fn limit_words(counts: &mut Counts, chosen: Option<usize>) -> Result<usize> {
     /// `tokenizers`, which reads the saved file, takes cubic time in a word's length.
     const MOST: usize = 1000;
     let Some(limit) = chosen else {
-        return match counts.iter().map(|(word, _)| chars_in(word)).fold(pipeline::WORD_CHARS, usize::max) {
+        return match counts.iter().map(|(word, _)| chars_in(word)).fold(options::WORD_CHARS, usize::max) {
             longest @ ..=MOST => Ok(longest),
             longest => Err(over_limit!(
                 MOST,

@@ -4,10 +4,14 @@ use std::str::FromStr;
 
 use foldhash::HashSet;
 
-use super::unigram;
 use crate::error::{argument, excerpt, over_limit};
 use crate::spec::Form;
 use crate::{Error, Result, limits, parallel};
+
+/// To BERT, a longer word is unknown.
+pub const WORD_CHARS: usize = 100;
+/// Unigram fits a longer word in windows of this many characters, in which probabilities need no logarithms.
+pub const WINDOW: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -111,8 +115,8 @@ impl Options {
         match self.kind {
             Kind::Bpe => limits::TOKEN_BYTES,
             Kind::SentencePieceBpe => limits::TOKEN_BYTES / 4,
-            Kind::Unigram => unigram::WINDOW,
-            Kind::WordPiece => super::pipeline::WORD_CHARS,
+            Kind::Unigram => WINDOW,
+            Kind::WordPiece => WORD_CHARS,
         }
     }
 

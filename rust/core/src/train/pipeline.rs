@@ -1,20 +1,15 @@
 //! The [`Spec`] around a learned vocabulary. It uses only what a tokenizer.json can hold.
 
-use super::lexicon::Lexicon;
-use super::options::{Kind, Options};
+use super::alphabet::CONTINUATION;
+use super::learned_vocab::LearnedVocab;
+use super::options::{Kind, Options, WORD_CHARS};
 use crate::Result;
+use crate::model::SPACE_MARKER;
 use crate::spec::{
     AddedToken, Alphabet, Behavior, Bpe, Decoder, Model, Normalizer, Pattern, PreTokenizer, Priority, Scoring, Spec,
     Template, Unigram, Vocab, WordPiece, known,
 };
-use crate::tables::byte_spelling::fallback_token;
-
-/// Stands for a space.
-pub const MARKER: char = '▁';
-/// Begins a WordPiece token that continues a word.
-pub const CONTINUATION: &str = "##";
-/// To BERT, a longer word is unknown.
-pub const WORD_CHARS: usize = 100;
+use crate::tables::byte_notation::fallback_token;
 
 /// The stages that cut the corpus into pieces, around a stand-in for the model.
 pub fn untrained(options: &Options) -> Result<Spec> {
@@ -22,7 +17,7 @@ pub fn untrained(options: &Options) -> Result<Spec> {
 }
 
 /// The kinds that keep every token that merging made.
-pub fn merged(options: &Options, lexicon: &Lexicon) -> Result<Spec> {
+pub fn merged(options: &Options, learned_vocab: &LearnedVocab) -> Result<Spec> {
     let unknown = special_id(options, &options.unknown_token);
     let model = match options.kind {
         // Merging a token's own bytes passes through just one state of two parts: the pair that it was learned from.
@@ -34,14 +29,15 @@ pub fn merged(options: &Options, lexicon: &Lexicon) -> Result<Spec> {
             max_chars: options.max_word_length.unwrap_or(WORD_CHARS),
         }),
         Kind::SentencePieceBpe | Kind::Unigram => {
-            let (offset, first) = (options.fixed_entries() as u32, lexicon.tokens().len() - lexicon.merges().len());
-            let triples = lexicon.merges().iter().zip(first as u32..);
+            let (offset, first) =
+                (options.fixed_entries() as u32, learned_vocab.tokens().len() - learned_vocab.merges().len());
+            let triples = learned_vocab.merges().iter().zip(first as u32..);
             let list = triples.map(|(&[left, right], joined)| [left, right, joined].map(|id| id + offset)).collect();
             let plain = Bpe::new(Alphabet::Chars, Priority::List(list));
             Model::Bpe(Bpe { unknown, fuse_unknown: true, byte_fallback: true, ..plain })
         }
     };
-    assemble(options, vocab(options, lexicon.tokens().iter())?, model)
+    assemble(options, vocab(options, learned_vocab.tokens().iter())?, model)
 }
 
 /// Takes each piece with the logarithm of its probability.
@@ -60,7 +56,7 @@ pub fn unigram(options: &Options, pieces: Vec<(Vec<u8>, f64)>) -> Result<Spec> {
     };
     let vocab = vocab(options, pieces.iter().map(|(piece, _)| &piece[..]))?;
     let mut spec = assemble(options, vocab, Model::Unigram(model))?;
-    // Where one of those characters has no piece, only a cut inside the spelling keeps it from matching.
+    // Where one of those characters has no piece, only a cut inside the token keeps it from matching.
     let all_but_last = &unknown[..unknown.floor_char_boundary(unknown.len() - 1)];
     for (characters, start) in [("<0x123456789ABCDEF>", "<0x"), (unknown, all_but_last)] {
         if !start.is_empty() && characters.chars().any(|c| spec.vocab.id(c.to_string().as_bytes()).is_none()) {
@@ -101,7 +97,7 @@ fn assemble(options: &Options, vocab: Vocab, model: Model) -> Result<Spec> {
             (spec.pre_tokenizers, spec.decoders) = (pre_tokenizers, decoders);
         }
         Kind::SentencePieceBpe | Kind::Unigram => {
-            let (space, marker) = (String::from(" "), String::from(MARKER));
+            let (space, marker) = (String::from(" "), String::from(SPACE_MARKER));
             spec.normalizers.extend([
                 Normalizer::Prepend(marker.clone()),
                 Normalizer::Replace { pattern: Pattern::Literal(space.clone()), content: marker.clone() },

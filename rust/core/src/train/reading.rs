@@ -8,7 +8,7 @@ use super::cutter::{Cutter, Scratch};
 use super::options::Options;
 use super::progress::Watch;
 use crate::parallel::lock;
-use crate::records::{Block, Reader};
+use crate::records::{Reader, RecordBlock};
 use crate::tables::classes;
 use crate::{Result, Text, parallel};
 
@@ -17,7 +17,7 @@ const STRETCH: usize = 256 << 10;
 /// What a text costs apart from its length, so that a job of empty texts ends too.
 const TEXT_COST: usize = 16;
 
-pub struct Counter {
+pub struct PieceCounter {
     cutter: Cutter,
     counts: SharedCounts,
     /// Kept from job to job, and from call to call.
@@ -25,7 +25,7 @@ pub struct Counter {
     threads: usize,
 }
 
-impl Counter {
+impl PieceCounter {
     pub fn new(options: &Options) -> Result<Self> {
         let (counts, idle) = Default::default();
         Ok(Self { cutter: Cutter::new(options)?, counts, idle, threads: options.threads })
@@ -60,7 +60,7 @@ impl Counter {
     pub fn add_files(&self, readers: Vec<&mut Reader>, watch: &Watch) -> Result<()> {
         let seam = &|text: &str| Some(last_cut(text.into()));
         let blocks = readers.into_iter().flat_map(|reader| reader.blocks(seam));
-        let work = |(): &mut (), block: Result<Block>| {
+        let work = |(): &mut (), block: Result<RecordBlock>| {
             let block = block?;
             let stored = block.stored_size();
             if block.size() > 16 * STRETCH {

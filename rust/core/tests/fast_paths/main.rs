@@ -10,12 +10,12 @@ mod words;
 
 use fastrand::Rng;
 use tokenwerk::spec::Spec;
-use tokenwerk::{Path, Tokenizer, simd};
+use tokenwerk::{Strategy, Tokenizer, simd};
 
 /// The plain path, and the fast one at each vector level of this CPU.
 fn all_paths(spec: &Spec) -> (Tokenizer, Vec<Tokenizer>) {
-    let compile = |path| Tokenizer::with_path(spec.clone(), path).unwrap();
-    (compile(Path::Plain), simd::levels().into_iter().map(|(_, level)| compile(Path::Fast(level))).collect())
+    let compile = |path| Tokenizer::with_strategy(spec.clone(), path).unwrap();
+    (compile(Strategy::Plain), simd::levels().into_iter().map(|(_, level)| compile(Strategy::Fast(level))).collect())
 }
 
 fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {

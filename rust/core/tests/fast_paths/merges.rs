@@ -64,8 +64,8 @@ fn check(seed: u64, rng: &mut Rng, spec: &Spec, alphabet: &[&str]) -> bool {
             }
         }
     }
-    let frozen = plain.live_merges().unwrap();
-    assert_eq!(plain.tuned_live_merges().unwrap(), frozen, "seed {seed}");
+    let frozen = tokenwerk::export::live_merges(plain.spec()).unwrap();
+    assert_eq!(tokenwerk::tuned_live_merges(plain.spec()).unwrap(), frozen, "seed {seed}");
     frozen.is_some()
 }
 

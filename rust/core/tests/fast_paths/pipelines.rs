@@ -1,7 +1,7 @@
 //! Random pipelines with random added tokens, and their shortcuts.
 
 use fastrand::Rng;
-use tokenwerk::{Located, Path, Policy, Text, Tokenizer};
+use tokenwerk::{Located, Policy, Strategy, Text, Tokenizer};
 
 use crate::random_specs::{PARTS, random_spec};
 use crate::{all_paths, text_of};
@@ -11,7 +11,8 @@ fn the_shortcuts_give_the_tokens_of_the_plain_path() {
     for seed in 0..1500 {
         let rng = &mut Rng::with_seed(seed);
         let spec = random_spec(rng);
-        let (plain, fast) = (Tokenizer::with_path(spec.clone(), Path::Plain).unwrap(), Tokenizer::new(spec).unwrap());
+        let (plain, fast) =
+            (Tokenizer::with_strategy(spec.clone(), Strategy::Plain).unwrap(), Tokenizer::new(spec).unwrap());
         let parts = if rng.bool() { PARTS } else { &PARTS[..PARTS.len() - 2] };
         for len in [1, 2, 3, 5, 10, 40, if seed % 20 == 0 { 5000 } else { 100 }] {
             let (text, policy) =

@@ -5,7 +5,7 @@ use tokenwerk::spec::*;
 
 use crate::pick;
 
-/// What texts are made of. The last two are a marker and a special token's spelling.
+/// What texts are made of. The last two are a marker and a special token's text.
 pub const PARTS: &[&str] = &[
     "a", "b", "B", "é", "e\u{301}", "я", "中", "中", "文", "。", " ", " ", " ", "\n", "\n", "\r", "\t", "1", "1", "2",
     ".", "/", "'s", "\u{1}", "▁", "<x>",

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use fastrand::Rng;
 use tokenwerk::spec::Spec;
-use tokenwerk::{Input, Path, Policy, Text, Tokenizer};
+use tokenwerk::{Input, Policy, Strategy, Text, Tokenizer};
 
 use crate::random_specs::{PARTS, random_spec};
 use crate::{pick, text_of};
@@ -48,7 +48,8 @@ fn a_text_that_arrives_in_parts_has_the_tokens_of_the_whole() {
     for seed in 0..3000 {
         let rng = &mut Rng::with_seed(seed);
         let (spec, policy) = (random_spec(rng), random_policy(rng));
-        let (plain, fast) = (Tokenizer::with_path(spec.clone(), Path::Plain).unwrap(), Tokenizer::new(spec).unwrap());
+        let (plain, fast) =
+            (Tokenizer::with_strategy(spec.clone(), Strategy::Plain).unwrap(), Tokenizer::new(spec).unwrap());
         let parts = pick(rng, &[PARTS, PARTS, &["1", "1", "2", "1", "1", " "], &["中", "文", "中", "文", "B", "a"]]);
         let text = text_of(rng, parts, 200);
         let (mut ids, mut done, mut arrived) = (Vec::new(), 0, 0);

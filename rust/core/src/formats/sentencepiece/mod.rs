@@ -11,7 +11,7 @@ use crate::spec::{
     AddedToken, Alphabet, Blob, Bpe, Decoder, Matching, Model, Normalizer, Pattern, Priority, Scoring,
     SentencePieceNormalizer, Spec, Template, Unigram, VocabBuilder,
 };
-use crate::tables::byte_spelling;
+use crate::tables::byte_notation;
 use crate::{Result, limits};
 
 /// The tokenizer, and the IDs of its start, end, padding and unknown pieces.
@@ -87,7 +87,7 @@ fn index<'a>(pieces: &'a [Piece], trainer: &TrainerSpec) -> Result<HashMap<&'a s
         return Err(invalid!("piece {id}, {}, {fault}", excerpt(&piece.text)));
     }
     let is_byte = |name: String| ids.get(&*name).is_some_and(|&id| pieces[id as usize].kind() == Kind::Byte);
-    if trainer.byte_fallback && !(0..=255).map(byte_spelling::fallback_token).all(is_byte) {
+    if trainer.byte_fallback && !(0..=255).map(byte_notation::fallback_token).all(is_byte) {
         return Err(invalid!("the model has byte fallback, but lacks a piece for some byte"));
     }
     Ok(ids)

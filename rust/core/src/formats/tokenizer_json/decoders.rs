@@ -72,7 +72,7 @@ impl Written {
             }
             Decoder::WordPiece { prefix, cleanup } => Self::WordPiece { prefix, cleanup },
             Decoder::WordSuffix(suffix) => Self::WordSuffix { suffix },
-            // The nearest there is. It spells the unknown piece by its name, where sentencepiece has a sign for it.
+            // The nearest there is. It writes the unknown piece by its name, where sentencepiece has a sign for it.
             Decoder::SentencePiece { add_dummy_space, .. } => {
                 let spaces = Self::Replace { pattern: WrittenPattern::String("▁".into()), content: " ".into() };
                 let strip = Self::Strip { content: ' ', start: add_dummy_space.into(), stop: 0 };

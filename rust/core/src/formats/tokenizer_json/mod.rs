@@ -9,17 +9,18 @@ mod template;
 mod write;
 
 use foldhash::{HashMap, HashMapExt};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Companions;
+use super::added::Added;
 use super::json::{self, List};
 use super::settings::Settings;
 use super::usage::Side;
 use crate::Result;
 use crate::error::{excerpt, unsupported};
-use crate::spec::{AddedToken, Matching, Spec, Spellings};
-pub(super) use write::write;
+use crate::spec::{AddedToken, Spec, TokenStrings};
+pub(crate) use write::write;
 
 #[derive(Deserialize)]
 struct Document<'a> {
@@ -40,27 +41,6 @@ struct Document<'a> {
 pub(super) struct Stored {
     pub direction: Option<Side>,
     pub pad_token: Option<String>,
-}
-
-/// An added token as tokenizer.json and tokenizer_config.json write it.
-#[derive(Default, Clone, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Added {
-    pub id: Option<u32>,
-    pub content: String,
-    pub single_word: bool,
-    pub lstrip: bool,
-    pub rstrip: bool,
-    pub normalized: Option<bool>,
-    pub special: bool,
-}
-
-impl Added {
-    pub fn numbered(self, id: u32) -> AddedToken {
-        let Self { content, single_word, lstrip, rstrip, special, .. } = self;
-        let matching = if self.normalized.unwrap_or(!special) { Matching::Normalized } else { Matching::Raw };
-        AddedToken { content, id, special, matching, single_word, lstrip, rstrip }
-    }
 }
 
 /// The tokenizer, its stored truncation and padding, and the settings that it was saved with.
@@ -88,14 +68,14 @@ pub(super) fn read(file: &[u8]) -> Result<(Spec, [Stored; 2], Option<Settings>)>
 fn number(tokens: Vec<Added>, model: &Spec) -> Vec<AddedToken> {
     let mut numbered: Vec<AddedToken> = Vec::new();
     let mut positions = HashMap::new();
-    let spellings = Spellings::new(&model.vocab, model.is_byte_level());
+    let strings = TokenStrings::new(&model.vocab, model.is_byte_level());
     let mut next = model.vocab.len() as u32;
     for token in tokens.into_iter().filter(|token| !token.content.is_empty()) {
         let position = *positions.entry(token.content.clone()).or_insert(numbered.len());
         if let Some(earlier) = numbered.get_mut(position) {
             *earlier = AddedToken { special: earlier.special || token.special, ..token.numbered(earlier.id) };
         } else {
-            let in_model = spellings.id(&token.content);
+            let in_model = strings.id(&token.content);
             numbered.push(token.numbered(in_model.unwrap_or(next)));
             next += u32::from(in_model.is_none());
         }

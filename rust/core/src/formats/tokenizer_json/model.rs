@@ -14,7 +14,7 @@ use crate::formats::json::{List, Str};
 use crate::spec::{
     Alphabet, Bpe, Model, PreTokenizer, Priority, Scoring, Spec, Unigram, Vocab, VocabBuilder, WordPiece,
 };
-use crate::tables::byte_spelling;
+use crate::tables::byte_notation;
 
 /// The fields of all kinds of model.
 #[derive(Default, Deserialize)]
@@ -109,16 +109,16 @@ impl Section<'_> {
         let byte_fallback = self.byte_fallback.unwrap_or(false);
 
         let has_all = |token_of: fn(u8) -> String| (0..=255).all(|byte| ids.contains_key(&*token_of(byte)));
-        let spelling = pre_tokenizers.iter().position(|step| matches!(step, PreTokenizer::ByteLevel { .. }));
-        let sees_bytes = spelling.is_some() && prefix.is_empty() && suffix.is_empty();
-        let has_all_bytes = sees_bytes && has_all(|byte| byte_spelling::spell(&[byte]));
-        // Byte fallback for a missing byte would spell out its spelling, so that needs the spellings.
-        let is_raw = sees_bytes && spelling == Some(pre_tokenizers.len() - 1) && (has_all_bytes || !byte_fallback);
+        let byte_level = pre_tokenizers.iter().position(|step| matches!(step, PreTokenizer::ByteLevel { .. }));
+        let sees_bytes = byte_level.is_some() && prefix.is_empty() && suffix.is_empty();
+        let has_all_bytes = sees_bytes && has_all(|byte| byte_notation::to_chars(&[byte]));
+        // Byte fallback for a missing byte falls back on GPT-2's character for it, so tokens must then stay text.
+        let is_raw = sees_bytes && byte_level == Some(pre_tokenizers.len() - 1) && (has_all_bytes || !byte_fallback);
         let alphabet = if is_raw { Alphabet::Bytes } else { Alphabet::Chars };
 
         let unknown = self.unknown(&ids);
         if let (Some(name), None) = (&self.unk_token, unknown)
-            && !(has_all_bytes || byte_fallback && has_all(byte_spelling::fallback_token))
+            && !(has_all_bytes || byte_fallback && has_all(byte_notation::fallback_token))
         {
             return Err(invalid!("the model's unknown token {} is not in its vocab", excerpt(name)));
         }
@@ -144,7 +144,7 @@ fn index<'a>(tokens: &'a [(Str, u32)]) -> Ids<'a> {
 fn vocab(tokens: &[(Str, u32)], ids: &Ids, alphabet: Alphabet) -> Result<Vocab> {
     let (mut builder, mut bytes) = (VocabBuilder::default(), Vec::new());
     let mut push = |(token, id): (&str, u32)| match alphabet {
-        Alphabet::Bytes if byte_spelling::unspell(token, &mut bytes) => builder.push(id, &bytes),
+        Alphabet::Bytes if byte_notation::from_chars(token, &mut bytes) => builder.push(id, &bytes),
         Alphabet::Bytes => builder.push(id, token.as_bytes()).map(|()| builder.hide(id)),
         Alphabet::Chars => builder.push(id, token.as_bytes()),
     };

@@ -89,7 +89,7 @@ pub struct Metaspace {
     pub replacement: char,
     prepend_scheme: Option<Prepend>,
     pub split: Option<bool>,
-    /// The older spelling of the scheme.
+    /// The older way to state the scheme.
     #[serde(skip_serializing)]
     add_prefix_space: Option<bool>,
 }

@@ -4,10 +4,11 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Added, decoders, normalizers, pre_tokenizers, stage, template};
+use super::{decoders, normalizers, pre_tokenizers, stage, template};
 use crate::Result;
 use crate::error::{cannot, excerpt};
-use crate::spec::{AddedToken, Matching, Model, Priority, Scoring, Spec, Spellings};
+use crate::formats::added::Added;
+use crate::spec::{AddedToken, Matching, Model, Priority, Scoring, Spec, TokenStrings};
 
 #[derive(Serialize)]
 struct Document {
@@ -90,8 +91,8 @@ fn section(
     added: &[&AddedToken],
     live_merges: impl FnOnce() -> Result<Option<Vec<[u32; 3]>>>,
 ) -> Result<Section> {
-    let spelling = |id| spec.spelling(id).unwrap_or_default();
-    let unknown = spec.model.unknown().map(spelling);
+    let string = |id| spec.token_string(id).unwrap_or_default();
+    let unknown = spec.model.unknown().map(string);
     let numbered = |settings, merges| Ok(Section { settings, vocab: Entries::Numbered(tokens(spec, added)?), merges });
     match &spec.model {
         Model::Bpe(bpe) => {
@@ -112,7 +113,7 @@ fn section(
                 "byte_fallback": bpe.byte_fallback,
                 "ignore_merges": bpe.whole_piece,
             });
-            numbered(settings, Some(merges.iter().map(|&[left, right, _]| [left, right].map(spelling)).collect()))
+            numbered(settings, Some(merges.iter().map(|&[left, right, _]| [left, right].map(string)).collect()))
         }
         Model::WordPiece(model) => {
             let settings = json!({
@@ -131,7 +132,7 @@ fn section(
             Ok(Section {
                 settings: json!({"type": "Unigram", "unk_id": model.unknown, "byte_fallback": model.byte_fallback}),
                 vocab: Entries::Scored(
-                    pieces.map(|(&id, &score)| Ok((spelling(id), number(score)?))).collect::<Result<_>>()?,
+                    pieces.map(|(&id, &score)| Ok((string(id), number(score)?))).collect::<Result<_>>()?,
                 ),
                 merges: None,
             })
@@ -148,9 +149,9 @@ fn tokens(spec: &Spec, added: &[&AddedToken]) -> Result<Vec<(u32, String)>> {
         let (id, first, second) = (first.id, excerpt(&first.content), excerpt(&second.content));
         return Err(cannot!("{first} and {second} share the ID {id}, and there an ID has one token"));
     }
-    let mut tokens = Vec::from_iter(spec.vocab.ids().iter().filter_map(|&id| Some((id, spec.spelling(id)?))));
-    let spellings = Spellings::new(&spec.vocab, spec.is_byte_level());
-    let outside = added.iter().filter(|token| spellings.id(&token.content).is_none());
+    let mut tokens = Vec::from_iter(spec.vocab.ids().iter().filter_map(|&id| Some((id, spec.token_string(id)?))));
+    let strings = TokenStrings::new(&spec.vocab, spec.is_byte_level());
+    let outside = added.iter().filter(|token| strings.id(&token.content).is_none());
     if !outside.clone().zip(tokens.len()..).all(|(token, next)| token.id as usize == next) {
         tokens.extend(outside.map(|token| (token.id, token.content.clone())));
         tokens.sort();

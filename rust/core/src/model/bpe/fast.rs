@@ -10,8 +10,8 @@ use super::order::Order;
 use super::pairs::Pairs;
 use super::units::Units;
 use super::whole_chars::WholeChars;
-use crate::model::Lexicon;
-use crate::spec::Bpe;
+use crate::model::AllowedVocab;
+use crate::spec::{Bpe, Model, Spec};
 use crate::tables::memory;
 use crate::tables::rows::Rows;
 use crate::{Result, parallel};
@@ -30,33 +30,35 @@ pub struct Fast {
     pub cuts: Option<Cuts>,
 }
 
-fn analyse<'a>(level: Level, bpe: &Bpe, lexicon: Lexicon<'a>) -> Result<Option<(Units, Live<'a>)>> {
+fn analyse<'a>(level: Level, bpe: &Bpe, allowed: AllowedVocab<'a>) -> Result<Option<(Units, Live<'a>)>> {
     let is_bare = bpe.prefix.is_empty() && bpe.suffix.is_empty();
-    let Some(order) = is_bare.then(|| Order::new(bpe, lexicon)).flatten() else { return Ok(None) };
-    let (units, ids) = Units::new(bpe, lexicon);
-    Ok(Live::find(level, lexicon, &order, &units, ids)?.map(|live| (units, live)))
+    let Some(order) = is_bare.then(|| Order::new(bpe, allowed)).flatten() else { return Ok(None) };
+    let (units, ids) = Units::new(bpe, allowed);
+    Ok(Live::find(level, allowed, &order, &units, ids)?.map(|live| (units, live)))
 }
 
 /// Whether what stands in for unknown units is the same before and after merging, and never merges.
-fn unknowns_are_inert(units: &Units, bpe: &Bpe, lexicon: Lexicon) -> bool {
-    let bytes = (0..=255).filter(|_| bpe.byte_fallback).filter_map(|byte| lexicon.fallback(&[byte])).flatten();
-    units.unknowns_never_merge(bpe, lexicon, &bytes.chain(bpe.unknown).collect::<Vec<_>>())
+fn unknowns_stay_apart(units: &Units, bpe: &Bpe, allowed: AllowedVocab) -> bool {
+    let bytes = (0..=255).filter(|_| bpe.byte_fallback).filter_map(|byte| allowed.fallback(&[byte])).flatten();
+    units.unknowns_never_merge(bpe, allowed, &bytes.chain(bpe.unknown).collect::<Vec<_>>())
 }
 
-/// The merge list that gives the same results as `bpe`, with one merge for each token that merging reaches.
-pub fn live_merges(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Result<Option<Vec<[u32; 3]>>> {
-    let Some((units, mut live)) = analyse(level, bpe, lexicon)? else { return Ok(None) };
+/// The live merges as the engine finds them for its own tables. Tests compare them with the fingerprint's.
+pub fn tuned_live_merges(spec: &Spec) -> Result<Option<Vec<[u32; 3]>>> {
+    let Model::Bpe(bpe) = &spec.model else { return Ok(None) };
+    let (level, allowed) = (Level::new(), AllowedVocab { vocab: &spec.vocab, banned: &[] });
+    let Some((units, mut live)) = analyse(level, bpe, allowed)? else { return Ok(None) };
     live.merges.sort_unstable_by_key(|merge| merge.merged);
     let ids = live
         .merges
         .iter()
         .map(|merge| [merge.parts[0], merge.parts[1], merge.merged].map(|symbol| live.ids[symbol as usize]));
-    Ok(unknowns_are_inert(&units, bpe, lexicon).then(|| ids.collect()))
+    Ok(unknowns_stay_apart(&units, bpe, allowed).then(|| ids.collect()))
 }
 
 impl Fast {
-    pub fn new(level: Level, bpe: &Bpe, lexicon: Lexicon) -> Result<Option<Self>> {
-        let Some((mut units, live)) = analyse(level, bpe, lexicon)? else { return Ok(None) };
+    pub fn new(level: Level, bpe: &Bpe, allowed: AllowedVocab) -> Result<Option<Self>> {
+        let Some((mut units, live)) = analyse(level, bpe, allowed)? else { return Ok(None) };
         let find_whole_chars = || matches!(units, Units::Bytes { .. }).then(|| WholeChars::new(&live.merges)).flatten();
         // Merges would cross a unit that is dropped, and unknown ones may be fused.
         let find_cuts = || match units {
@@ -74,7 +76,7 @@ impl Fast {
             .filter(|&(_, &id)| id != 0)
             .map(|(symbol, id)| id.wrapping_sub(symbol));
         // An ID of 0 marks a place with no merge, unless a merge makes that token.
-        let zero = lexicon.vocab.token(0).unwrap_or_default();
+        let zero = allowed.vocab.token(0).unwrap_or_default();
         let has_zero = live.merges.iter().any(|merge| merge.token == zero);
         let id_shift = shifts.next().filter(|&first| !has_zero && shifts.all(|shift| shift == first));
         let whole_only = live.unreachable.into_iter().filter(|_| bpe.whole_piece).map(|(token, id)| (token.into(), id));
@@ -91,14 +93,14 @@ impl Fast {
     }
 
     /// The characters that some token has before `marker`, if no merge can cross between it and any other.
-    pub fn joined_to(&self, marker: char, bpe: &Bpe, lexicon: Lexicon) -> Option<Vec<char>> {
+    pub fn joined_to(&self, marker: char, bpe: &Bpe, allowed: AllowedVocab) -> Option<Vec<char>> {
         let Units::Chars { fallback, .. } = self.units else { return None };
         // Merges would cross a character that is dropped.
-        let keeps_unknowns = fallback || (bpe.unknown.is_some() && unknowns_are_inert(&self.units, bpe, lexicon));
+        let keeps_unknowns = fallback || (bpe.unknown.is_some() && unknowns_stay_apart(&self.units, bpe, allowed));
         if bpe.whole_piece || !keeps_unknowns || !self.units.knows_all(marker.to_string().as_bytes()) {
             return None;
         }
-        let tokens = lexicon.vocab.visible().filter_map(|(_, token)| str::from_utf8(token).ok());
+        let tokens = allowed.vocab.visible().filter_map(|(_, token)| str::from_utf8(token).ok());
         let before =
             tokens.flat_map(|token| token.match_indices(marker).filter_map(|(at, _)| token[..at].chars().next_back()));
         Some(before.collect::<std::collections::BTreeSet<_>>()).filter(|joined| joined.len() <= 32).map(Vec::from_iter)
@@ -130,15 +132,15 @@ impl Fast {
         Ok(())
     }
 
-    /// The tokens that a piece becomes if it spells them: the units, and then from the first merge to the last.
-    pub fn whole_tokens<'a>(&self, lexicon: Lexicon<'a>) -> impl Iterator<Item = (&'a [u8], u32)> {
+    /// The tokens that a piece becomes if it equals them: the units, and then from the first merge to the last.
+    pub fn whole_tokens<'a>(&self, allowed: AllowedVocab<'a>) -> impl Iterator<Item = (&'a [u8], u32)> {
         let units = self.units.symbols(self.first_merged).filter_map(move |symbol| {
             let id = self.ids[symbol as usize];
-            Some((id, lexicon.vocab.token(id)?))
+            Some((id, allowed.vocab.token(id)?))
         });
         // A place with no live merge has the ID 0.
         let made = self.ids[self.first_merged..].iter().filter(|&&id| id != 0).chain(self.whole_only.values());
-        let made = made.filter_map(move |&id| Some((id, lexicon.vocab.token(id)?)));
+        let made = made.filter_map(move |&id| Some((id, allowed.vocab.token(id)?)));
         let is_overruled = |id, token| self.whole_only(token).is_some_and(|whole| whole != id);
         let tokens =
             units.chain(made).filter(move |&(id, token)| self.whole_only.is_empty() || !is_overruled(id, token));
@@ -146,7 +148,7 @@ impl Fast {
     }
 
     /// Whether the tokens of any piece are its bytes, end to end.
-    pub fn spells_every_piece(&self) -> bool {
+    pub fn is_lossless(&self) -> bool {
         matches!(self.units, Units::Bytes { known: None, .. })
     }
 

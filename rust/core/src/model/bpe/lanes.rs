@@ -21,7 +21,7 @@ struct Lane {
 
 /// One lane's merge, between its choice and the lookup of the two pairs that it made.
 #[derive(Clone, Copy, Default)]
-struct Step {
+struct PendingMerge {
     lane: u8,
     before: u8,
     key: u32,
@@ -30,12 +30,12 @@ struct Step {
 
 pub struct Lanes {
     lanes: [Lane; LANES],
-    steps: [Step; LANES],
+    steps: [PendingMerge; LANES],
 }
 
 impl Default for Lanes {
     fn default() -> Self {
-        Self { lanes: [Lane { keys: [0; _], symbols: [0; _], alive: 0 }; _], steps: [Step::default(); _] }
+        Self { lanes: [Lane { keys: [0; _], symbols: [0; _], alive: 0 }; _], steps: [PendingMerge::default(); _] }
     }
 }
 
@@ -105,7 +105,7 @@ impl Lane {
     }
 
     #[inline(always)]
-    fn merge(&mut self, step: &mut Step) {
+    fn merge(&mut self, step: &mut PendingMerge) {
         let (at, merged) = (step.key as usize % SLOTS, step.key >> POSITION_BITS);
         let later = self.alive & !1 << at;
         let right = later.trailing_zeros() as usize % SLOTS;

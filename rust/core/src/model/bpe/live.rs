@@ -8,9 +8,9 @@ use fearless_simd::Level;
 
 use super::merger::Merger;
 use super::order::Order;
-use super::pairs::{Pairs, Probe, SYMBOL_BITS, Symbol};
+use super::pairs::{LiveMerge, Pairs, Probe, SYMBOL_BITS, Symbol};
 use super::units::Units;
-use crate::model::Lexicon;
+use crate::model::AllowedVocab;
 use crate::tables::rows::Rows;
 use crate::{Result, parallel};
 
@@ -21,14 +21,6 @@ pub const PARALLEL_TOKENS: usize = 2048;
 const MOST_THREADS: usize = 4;
 /// How many merges ahead of its insertion a bucket is prefetched.
 const AHEAD: usize = 16;
-
-pub struct LiveMerge<'a> {
-    pub parts: [Symbol; 2],
-    pub merged: Symbol,
-    pub token: &'a [u8],
-    /// The size of the first part.
-    pub cut: usize,
-}
 
 pub struct Live<'a> {
     pub pairs: Pairs,
@@ -52,12 +44,12 @@ impl<'a> Live<'a> {
     /// `None` if there are too many symbols, or two tokens are equal.
     pub fn find(
         level: Level,
-        lexicon: Lexicon<'a>,
+        allowed: AllowedVocab<'a>,
         order: &Order,
         units: &Units,
         mut ids: Vec<u32>,
     ) -> Result<Option<Self>> {
-        let (vocab, first_merged) = (lexicon.vocab, ids.len());
+        let (vocab, first_merged) = (allowed.vocab, ids.len());
         if first_merged + order.places() > 1 << SYMBOL_BITS {
             return Ok(None);
         }
@@ -67,7 +59,7 @@ impl<'a> Live<'a> {
 
         let mut by_length: Vec<Vec<u32>> = Vec::new();
         let (mut merges, mut unreachable) = (Vec::with_capacity(vocab.len()), Vec::new());
-        for (index, id, token) in lexicon.indexed() {
+        for (index, id, token) in allowed.indexed() {
             if !units.knows_all(token) {
                 unreachable.push((token, id));
                 continue;

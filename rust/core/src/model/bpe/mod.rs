@@ -14,7 +14,7 @@ mod units;
 mod whole_chars;
 
 pub use cuts::Cuts;
-pub use fast::{Fast, live_merges};
+pub use fast::{Fast, tuned_live_merges};
 pub use heap::Heap;
 pub use merger::Merger;
 pub use plain::{MergeIndex, Plain};

@@ -1,9 +1,9 @@
 //! Putting all possible merges in one strict order, whichever way the vocabulary states its priorities.
 
 use super::plain::priority_of_score;
-use super::units::only_char;
-use crate::model::Lexicon;
+use crate::model::AllowedVocab;
 use crate::spec::{Alphabet, Bpe, Priority};
+use crate::text::only_char;
 
 const NONE: u32 = u32::MAX;
 
@@ -16,14 +16,14 @@ pub enum Order<'a> {
 
 impl<'a> Order<'a> {
     /// `None` if no strict order is known to give the same results.
-    pub fn new(bpe: &'a Bpe, lexicon: Lexicon) -> Option<Self> {
-        let vocab = lexicon.vocab;
+    pub fn new(bpe: &'a Bpe, allowed: AllowedVocab) -> Option<Self> {
+        let vocab = allowed.vocab;
         match &bpe.priority {
             Priority::Rank => Some(Self::OfTokens(
                 (0..).zip(vocab.ids()).map(|(place, &id)| if id == u32::MAX { NONE } else { place }).collect(),
             )),
             Priority::Score(scores) => {
-                by_score(scores, lexicon).filter(|_| bpe.alphabet == Alphabet::Chars).map(Self::OfTokens)
+                by_score(scores, allowed).filter(|_| bpe.alphabet == Alphabet::Chars).map(Self::OfTokens)
             }
             Priority::List(merges) => {
                 let (mut last, mut earlier) = (vec![NONE; vocab.len()], Vec::with_capacity(merges.len()));
@@ -65,8 +65,8 @@ impl<'a> Order<'a> {
 /// Equal scores go to the leftmost pair, which no order of tokens can say in general. It can for Llama's runs of
 /// spaces: a run grows from its left end, so the pair further left is the longer one. No other token may hold two of
 /// that character in a row, or its merge could come between.
-fn by_score(scores: &[f32], lexicon: Lexicon) -> Option<Vec<u32>> {
-    let merged = lexicon.indexed().filter(|(_, _, token)| only_char(token).is_none() && !token.is_empty());
+fn by_score(scores: &[f32], allowed: AllowedVocab) -> Option<Vec<u32>> {
+    let merged = allowed.indexed().filter(|(_, _, token)| only_char(token).is_none() && !token.is_empty());
     let mut merged: Vec<_> = merged.map(|(index, _, token)| (priority_of_score(scores[index]), index, token)).collect();
     merged.sort_unstable_by_key(|&(priority, _, token)| (priority, std::cmp::Reverse(token.len())));
     let ties: Vec<_> = merged.chunk_by(|a, b| a.0 == b.0).filter(|tied| tied.len() > 1).collect();

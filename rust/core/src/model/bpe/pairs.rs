@@ -23,6 +23,15 @@ pub fn symbol_of_byte(byte: u8) -> Symbol {
     Symbol::from(byte) + 1
 }
 
+/// The one merge that makes `token`.
+pub struct LiveMerge<'a> {
+    pub parts: [Symbol; 2],
+    pub merged: Symbol,
+    pub token: &'a [u8],
+    /// The size of the first part.
+    pub cut: usize,
+}
+
 const WAYS: usize = 7;
 /// In a bucket's last value: more pairs belong here than fit.
 const OVERFLOWED: u32 = 1;

@@ -6,7 +6,7 @@ use once_cell::race::OnceBox;
 use super::heap::{Heap, Offer};
 use crate::Result;
 use crate::error::invalid;
-use crate::model::{Lexicon, Span};
+use crate::model::{AllowedVocab, Span};
 use crate::spec::{Alphabet, Bpe, Priority};
 use crate::tables::memory;
 
@@ -16,7 +16,7 @@ pub struct MergeIndex(OnceBox<HashMap<[u32; 2], Offer>>);
 
 pub struct Plain<'a> {
     pub bpe: &'a Bpe,
-    pub lexicon: Lexicon<'a>,
+    pub allowed: AllowedVocab<'a>,
     pub index: &'a MergeIndex,
 }
 
@@ -29,7 +29,7 @@ pub fn priority_of_score(score: f32) -> u32 {
 
 impl Plain<'_> {
     pub fn encode(&self, piece: &[u8], heap: &mut Heap, spans: &mut Vec<Span>) -> Result<()> {
-        if let Some(id) = self.bpe.whole_piece.then(|| self.lexicon.id(piece)).flatten() {
+        if let Some(id) = self.bpe.whole_piece.then(|| self.allowed.id(piece)).flatten() {
             spans.clear();
             spans.push(Span::new(id, 0..piece.len()));
             return Ok(());
@@ -47,7 +47,7 @@ impl Plain<'_> {
     ) -> Result<()> {
         spans.clear();
         memory::reserve(spans, piece.len())?;
-        let joined = |left: Span, right: Span| self.lexicon.id(&piece[left.start as usize..right.end as usize]);
+        let joined = |left: Span, right: Span| self.allowed.id(&piece[left.start as usize..right.end as usize]);
         match &self.bpe.priority {
             Priority::List(merges) => {
                 let offers = self.index.0.get_or_init(|| {
@@ -59,7 +59,7 @@ impl Plain<'_> {
                 let offer = |left: Span, right: Span| offers.get(&[left.id, right.id]).copied();
                 heap.merge(
                     spans,
-                    |left, right| offer(left, right).filter(|offer| self.lexicon.permits(offer.id)),
+                    |left, right| offer(left, right).filter(|offer| self.allowed.permits(offer.id)),
                     accept,
                 )
             }
@@ -75,7 +75,7 @@ impl Plain<'_> {
                 spans.extend(self.units(piece));
                 let offer = |left, right| {
                     let id = joined(left, right)?;
-                    Some(Offer { priority: priority_of_score(scores[self.lexicon.vocab.index_of(id)?]), id })
+                    Some(Offer { priority: priority_of_score(scores[self.allowed.vocab.index_of(id)?]), id })
                 };
                 heap.merge(spans, offer, accept)?;
                 self.name_merged(piece, spans)
@@ -101,7 +101,7 @@ impl Plain<'_> {
             token.extend(prefix.bytes().filter(|_| unit.start > 0));
             token.extend(&piece[unit.range()]);
             token.extend(suffix.bytes().filter(|_| unit.end as usize == piece.len()));
-            if let Some(id) = self.lexicon.id(&token) {
+            if let Some(id) = self.allowed.id(&token) {
                 spans.extend(pending.take());
                 spans.push(Span { id, ..unit });
             } else if *byte_fallback && let Some(ids) = self.fallback(&token) {
@@ -118,11 +118,11 @@ impl Plain<'_> {
         Ok(())
     }
 
-    /// With bytes for an alphabet, the reference falls back on the bytes of a byte's spelling.
+    /// With bytes for an alphabet, the reference falls back on the UTF-8 of the character that GPT-2 writes for a byte.
     fn fallback(&self, token: &[u8]) -> Option<Vec<u32>> {
         match self.bpe.alphabet {
-            Alphabet::Bytes => self.lexicon.fallback(crate::tables::byte_spelling::spell(token).as_bytes()),
-            Alphabet::Chars => self.lexicon.fallback(token),
+            Alphabet::Bytes => self.allowed.fallback(crate::tables::byte_notation::to_chars(token).as_bytes()),
+            Alphabet::Chars => self.allowed.fallback(token),
         }
     }
 
@@ -132,7 +132,7 @@ impl Plain<'_> {
         memory::reserve(&mut named, spans.len())?;
         for &span in &*spans {
             let token = &piece[span.range()];
-            if let Some(id) = self.lexicon.id(token) {
+            if let Some(id) = self.allowed.id(token) {
                 named.push(Span { id, ..span });
             } else if self.bpe.byte_fallback
                 && let Some(ids) = self.fallback(token)

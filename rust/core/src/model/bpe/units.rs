@@ -2,9 +2,10 @@
 
 use super::pairs::{EDGE, Symbol, symbol_of_byte};
 use super::whole_chars::WholeChars;
-use crate::model::{Lexicon, SPACE_MARKER};
+use crate::model::{AllowedVocab, SPACE_MARKER};
 use crate::spec::{Alphabet, Bpe, Priority};
 use crate::tables::rows::Rows;
+use crate::text::only_char;
 
 pub enum Units {
     Bytes {
@@ -20,10 +21,6 @@ pub enum Units {
     },
 }
 
-pub fn only_char(token: &[u8]) -> Option<char> {
-    str::from_utf8(token).ok()?.parse().ok()
-}
-
 /// A byte that UTF-8 never holds.
 const MARKER_BYTE: u8 = 0xC0;
 
@@ -34,11 +31,11 @@ fn low_symbol(c: char) -> Option<Symbol> {
 
 impl Units {
     /// Also gives the ID of each symbol so far.
-    pub fn new(bpe: &Bpe, lexicon: Lexicon) -> (Self, Vec<u32>) {
+    pub fn new(bpe: &Bpe, allowed: AllowedVocab) -> (Self, Vec<u32>) {
         let mut ids = vec![0; 1 + 256];
         if bpe.alphabet == Alphabet::Bytes {
             let mut known = Box::new([false; 256]);
-            for (id, token) in lexicon.iter() {
+            for (id, token) in allowed.iter() {
                 if let [byte] = *token {
                     (known[usize::from(byte)], ids[symbol_of_byte(byte) as usize]) = (true, id);
                 }
@@ -46,7 +43,7 @@ impl Units {
             return (Self::Bytes { known: known.contains(&false).then_some(known), whole_chars: None }, ids);
         }
         let mut symbols = vec![EDGE; char::MAX as usize + 1];
-        for (id, c) in lexicon.iter().filter_map(|(id, token)| Some((id, only_char(token)?))) {
+        for (id, c) in allowed.iter().filter_map(|(id, token)| Some((id, only_char(token)?))) {
             match low_symbol(c) {
                 Some(symbol) => (symbols[c as usize], ids[symbol as usize]) = (symbol, id),
                 None => {
@@ -55,10 +52,10 @@ impl Units {
                 }
             }
         }
-        let bytes = bpe.byte_fallback.then(|| lexicon.fallback(&std::array::from_fn::<_, 256, _>(|byte| byte as u8)));
+        let bytes = bpe.byte_fallback.then(|| allowed.fallback(&std::array::from_fn::<_, 256, _>(|byte| byte as u8)));
         let mut units = Self::Chars { symbols, fallback: false };
         if let Some(bytes) = bytes.flatten()
-            && units.unknowns_never_merge(bpe, lexicon, &bytes)
+            && units.unknowns_never_merge(bpe, allowed, &bytes)
             && let Self::Chars { symbols, fallback } = &mut units
         {
             let is_free =
@@ -87,13 +84,13 @@ impl Units {
     }
 
     /// Whether no merge can take in a unit that is not a token, or one of the `stand_ins` that it becomes.
-    pub fn unknowns_never_merge(&self, bpe: &Bpe, lexicon: Lexicon, stand_ins: &[u32]) -> bool {
+    pub fn unknowns_never_merge(&self, bpe: &Bpe, allowed: AllowedVocab, stand_ins: &[u32]) -> bool {
         match &bpe.priority {
             Priority::List(merges) => {
                 let stand_ins: foldhash::HashSet<_> = stand_ins.iter().collect();
                 stand_ins.is_empty() || !merges.iter().flat_map(|merge| &merge[..2]).any(|id| stand_ins.contains(id))
             }
-            _ => lexicon.iter().all(|(_, token)| self.knows_all(token)),
+            _ => allowed.iter().all(|(_, token)| self.knows_all(token)),
         }
     }
 
@@ -118,9 +115,9 @@ impl Units {
             Self::Bytes { whole_chars: Some(whole_chars), .. } if !piece.is_ascii() => whole_chars.push(piece, items),
             Self::Bytes { .. } => bytes(items, piece),
             Self::Chars { symbols, fallback } => {
-                for (code, spelling) in chars(piece) {
+                for (code, utf8) in chars(piece) {
                     match symbols[code] {
-                        EDGE if *fallback => bytes(items, spelling),
+                        EDGE if *fallback => bytes(items, utf8),
                         EDGE => {
                             items.truncate(start);
                             break;

@@ -8,9 +8,8 @@ use std::hint::select_unpredictable;
 
 use foldhash::HashMap;
 
-use super::live::LiveMerge;
-use super::pairs::{SYMBOL_BITS, Symbol, symbol_of_byte};
-use super::units::only_char;
+use super::pairs::{LiveMerge, SYMBOL_BITS, Symbol, symbol_of_byte};
+use crate::text::only_char;
 
 /// Stands for the neighbour at either end of a piece. UTF-8 never holds it.
 const NO_BYTE: u8 = 0xFF;

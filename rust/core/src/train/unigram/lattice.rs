@@ -1,4 +1,4 @@
-//! All segmentations of all words in one number a character, and the E step over them.
+//! All segmentations of all words in one number a character, and the two steps of EM over them.
 //!
 //! The pieces that begin at a place are the longest one and those of its prefixes that are pieces. So each place
 //! holds the longest, each piece links to its longest such prefix, and no text is searched again after the start.
@@ -8,15 +8,16 @@ use std::ops::Range;
 use crate::tables::rows::Rows;
 use crate::tables::trie::Trie;
 use crate::train::alphabet::{GAP, chars_in};
+use crate::train::options::WINDOW;
 use crate::train::progress::Watch;
 use crate::train::words::Words;
 use crate::{Result, parallel};
 
-/// A longer word is fitted in windows of this many characters, in which probabilities need no logarithms.
-pub const WINDOW: usize = 64;
 /// A probability counts as at least 2^-30, and is multiplied by this for each character. That favours no segmentation
 /// of a window over another, and keeps every product between 2^-960 and 2^960.
 const LIFT: f64 = (1 << 15) as f64;
+/// Added to each count, so that a piece that is out of use can come back when its rivals are gone.
+const PRIOR: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 struct Piece {
@@ -130,6 +131,14 @@ impl Lattice {
             on_from[at] = all;
         }
     }
+}
+
+/// The M step.
+pub fn probabilities(counts: &[f64], kept: &[u32]) -> Vec<f64> {
+    let total: f64 = kept.iter().map(|&id| counts[id as usize] + PRIOR).sum();
+    let mut probabilities = vec![0.0; counts.len()];
+    kept.iter().for_each(|&id| probabilities[id as usize] = (counts[id as usize] + PRIOR) / total);
+    probabilities
 }
 
 fn windows(symbols: &[u32]) -> impl Iterator<Item = Range<usize>> {

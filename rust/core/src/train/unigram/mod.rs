@@ -4,10 +4,9 @@
 mod lattice;
 mod pruning;
 
-use lattice::Lattice;
-pub use lattice::WINDOW;
+use lattice::{Lattice, probabilities};
 
-use super::lexicon::Lexicon;
+use super::learned_vocab::LearnedVocab;
 use super::merger::Merger;
 use super::options::Options;
 use super::progress::{Stage, Watch};
@@ -21,15 +20,13 @@ const CANDIDATES: usize = 4;
 /// The share of the pieces that outlasts a round.
 const SURVIVAL: f64 = 0.8;
 const EM_STEPS: usize = 2;
-/// Added to each count, so that a piece that is out of use can come back when its rivals are gone.
-const PRIOR: f64 = 0.1;
 /// Scores are multiples of the inverse of this. They are then short in a file, and every reader adds them exactly.
 const SCORE_STEPS: f64 = 1024.0;
 
 /// The alphabet and up to `wanted` longer pieces, likeliest first, each with the logarithm of its probability.
 pub fn learn(
     words: Words,
-    mut lexicon: Lexicon,
+    mut learned_vocab: LearnedVocab,
     wanted: usize,
     options: &Options,
     watch: &Watch,
@@ -39,17 +36,17 @@ pub fn learn(
     watch.begin(Stage::Merging, candidates)?;
     let mut merger = Merger::new(words.mapped(threads, watch, <[u32]>::to_vec)?, candidates, threads);
     // A pair that was seen once says little about other text, so it only fills places that would stay empty.
-    lexicon.grow(&mut merger, candidates, options.min_frequency.max(2), watch)?;
-    lexicon.grow(&mut merger, wanted, options.min_frequency, watch)?;
+    learned_vocab.grow(&mut merger, candidates, options.min_frequency.max(2), watch)?;
+    learned_vocab.grow(&mut merger, wanted, options.min_frequency, watch)?;
     drop(merger);
 
-    let tokens = lexicon.tokens();
+    let tokens = learned_vocab.tokens();
     // The trie, and the tables that have an entry for each candidate.
     crate::memory::expect(128 * tokens.len() + 24 * tokens.items.len())?;
     let trie = Trie::new(tokens.iter().zip(0..).collect());
     let mut lattice = Lattice::new(words, tokens, &trie, threads, watch)?;
     let shrink = |&size: &usize| (size > wanted).then(|| wanted.max((size as f64 * SURVIVAL) as usize));
-    let sizes: Vec<_> = std::iter::successors(Some(lexicon.merges().len()), shrink).collect();
+    let sizes: Vec<_> = std::iter::successors(Some(learned_vocab.merges().len()), shrink).collect();
     watch.begin(Stage::Pruning, sizes.len())?;
     let (mut kept, mut counts): (Vec<_>, _) = ((0..tokens.len() as u32).collect(), vec![1.0; tokens.len()]);
     for size in sizes {
@@ -68,12 +65,4 @@ pub fn learn(
     let mut pieces: Vec<_> = kept.iter().map(|&id| (tokens.get(id as usize).to_vec(), score(id as usize))).collect();
     pieces.sort_by(|(_, first), (_, second)| second.total_cmp(first));
     Ok(pieces)
-}
-
-/// The M step.
-fn probabilities(counts: &[f64], kept: &[u32]) -> Vec<f64> {
-    let total: f64 = kept.iter().map(|&id| counts[id as usize] + PRIOR).sum();
-    let mut probabilities = vec![0.0; counts.len()];
-    kept.iter().for_each(|&id| probabilities[id as usize] = (counts[id as usize] + PRIOR) / total);
-    probabilities
 }

@@ -1,6 +1,6 @@
 //! Choosing the pieces without which the corpus would need the most tokens.
 
-use super::probabilities;
+use super::lattice::probabilities;
 use crate::Result;
 use crate::tables::rows::Rows;
 use crate::tables::trie::Trie;

@@ -93,13 +93,13 @@ pub fn token_merges(tokenizer: &Tokenizer, text: Text, id: u32) -> Result<Option
         tokenizer.encoder().pieces(text, &policy, |found| {
             if let (Found::Text(part), None) = (found, &piece) {
                 let bytes = part.text().as_bytes();
-                if tokenizer.model().spans(bpe.lexicon, bytes, &mut work)?.iter().any(|span| span.id == id) {
+                if tokenizer.model().spans(bpe.allowed, bytes, &mut work)?.iter().any(|span| span.id == id) {
                     piece = Some(record(&bpe, bytes, &mut work, &mut room)?);
                 }
             }
             Ok(())
         })?;
-    } else if let Some(token) = bpe.lexicon.vocab.token(id)
+    } else if let Some(token) = bpe.allowed.vocab.token(id)
         && tokenizer.spec().added.iter().all(|added| added.id != id)
     {
         // The merges inside a token are the same whatever surrounds it.
@@ -153,13 +153,13 @@ fn record(bpe: &Plain, piece: &[u8], work: &mut Work, room: &mut Option<usize>) 
         true
     })?;
     room.ok_or_else(too_large)?;
-    let whole = bpe.lexicon.id(piece).filter(|_| bpe.bpe.whole_piece);
+    let whole = bpe.allowed.id(piece).filter(|_| bpe.bpe.whole_piece);
     let ids = whole.map_or_else(|| spans.iter().map(|span| span.id).collect(), |id| vec![id]);
     Ok(PieceMerges { parts, merges, ids, ..PieceMerges::default() })
 }
 
-fn joined_id(Plain { bpe, lexicon, .. }: &Plain, piece: &[u8], left: Span, right: Span) -> Option<u32> {
-    let Priority::List(_) = bpe.priority else { return lexicon.id(&piece[left.start as usize..right.end as usize]) };
+fn joined_id(Plain { bpe, allowed, .. }: &Plain, piece: &[u8], left: Span, right: Span) -> Option<u32> {
+    let Priority::List(_) = bpe.priority else { return allowed.id(&piece[left.start as usize..right.end as usize]) };
     // Here tokens may have a prefix or a suffix that the text has not.
-    lexicon.id(&[lexicon.vocab.token(left.id)?, lexicon.vocab.token(right.id)?.get(bpe.prefix.len()..)?].concat())
+    allowed.id(&[allowed.vocab.token(left.id)?, allowed.vocab.token(right.id)?.get(bpe.prefix.len()..)?].concat())
 }

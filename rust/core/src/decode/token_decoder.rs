@@ -25,16 +25,16 @@ const CLEANUP: [(&str, &str); 11] = [
 
 /// Where a token stands in its text.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct TokenPosition {
     pub first: bool,
     pub last: bool,
 }
 
-impl Place {
+impl TokenPosition {
     pub const MIDDLE: Self = Self { first: false, last: false };
 }
 
-pub enum Step {
+pub enum TokenDecoder {
     /// A space before each token but the first.
     Space,
     Replace(Searcher, String),
@@ -57,9 +57,9 @@ pub enum Step {
     },
 }
 
-impl Step {
+impl TokenDecoder {
     /// Whether a token can look different in this place than in the middle.
-    pub fn minds(&self, place: Place) -> bool {
+    pub fn depends_on(&self, place: TokenPosition) -> bool {
         match *self {
             Self::Replace(..) | Self::Strip { .. } => false,
             Self::Space | Self::WordPiece { .. } => place.first,
@@ -68,7 +68,7 @@ impl Step {
         }
     }
 
-    pub fn apply(&self, token: &str, place: Place) -> Result<String> {
+    pub fn apply(&self, token: &str, place: TokenPosition) -> Result<String> {
         Ok(match self {
             Self::Space if place.first => token.to_owned(),
             Self::Space => [" ", token].concat(),
@@ -86,7 +86,7 @@ impl Step {
                 let rest = &token[width * token.chars().take(start).take_while(|&c| c == content).count()..];
                 rest[..rest.len() - width * rest.chars().rev().take(stop).take_while(|&c| c == content).count()].into()
             }
-            Self::Metaspace { marker, .. } => token.replace(*marker, if self.minds(place) { "" } else { " " }),
+            Self::Metaspace { marker, .. } => token.replace(*marker, if self.depends_on(place) { "" } else { " " }),
             Self::WordPiece { prefix, cleanup } => {
                 let mut word: Cow<str> = match token.strip_prefix(prefix) {
                     _ if place.first => token.into(),
@@ -100,7 +100,7 @@ impl Step {
             }
             Self::WordSuffix(suffix) => token.replace(suffix, if place.last { "" } else { " " }),
             Self::SentencePiece { .. } => {
-                token.strip_prefix(MARKER).filter(|_| self.minds(place)).unwrap_or(token).replace(MARKER, " ")
+                token.strip_prefix(MARKER).filter(|_| self.depends_on(place)).unwrap_or(token).replace(MARKER, " ")
             }
         })
     }

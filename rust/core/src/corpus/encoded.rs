@@ -17,7 +17,7 @@ pub(super) struct Entry {
     pub last: bool,
 }
 
-pub(super) struct Batch {
+pub(super) struct EncodedRecords {
     /// The number of the file that the records are from.
     pub input: usize,
     pub ids: Vec<u32>,
@@ -27,7 +27,7 @@ pub(super) struct Batch {
     ordinary: Policy,
 }
 
-impl Batch {
+impl EncodedRecords {
     pub fn new(input: usize, size: usize, progress: u64) -> Self {
         Self {
             input,

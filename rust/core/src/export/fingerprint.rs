@@ -2,64 +2,59 @@
 //!
 //! Users store fingerprints beside their data, so what is hashed here must never change under the prefix `v1:`.
 
-mod live_merges;
-
 use std::fmt::Write;
 
 use foldhash::HashSet;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::Result;
 use crate::spec::{
     AddedToken, Alphabet, Behavior, Bpe, Dialect, Matching, Model, Pattern, PreTokenizer, Priority, Scoring, Spec,
     known,
 };
 use crate::tables::memory;
-use crate::{Result, Tokenizer};
 
-impl Tokenizer {
-    /// `v1:` and a SHA-256 in hexadecimal. Decoders have no part in it.
-    pub fn fingerprint(&self) -> Result<String> {
-        let spec = self.spec();
-        let mut hash = Hash::default();
-        hash.settings((&spec.normalizers, pre_tokenizers(spec), added_tokens(spec), &spec.template));
-        hash.bytes(&self.model_digest()?);
-        Ok(hash.0.finalize().iter().fold("v1:".to_owned(), |mut text, byte| {
-            write!(text, "{byte:02x}").expect("writing to a string cannot fail");
-            text
-        }))
-    }
+/// A hash of all that decides the IDs: `v1:` and a SHA-256 in hexadecimal. Decoders have no part in it.
+pub fn fingerprint(spec: &Spec) -> Result<String> {
+    let mut hash = Hash::default();
+    hash.settings((&spec.normalizers, pre_tokenizers(spec), added_tokens(spec), &spec.template));
+    hash.bytes(&model_digest(spec)?);
+    Ok(hash.0.finalize().iter().fold("v1:".to_owned(), |mut text, byte| {
+        write!(text, "{byte:02x}").expect("writing to a string cannot fail");
+        text
+    }))
+}
 
-    /// For BPE, `[left, right, joined]` for each token that merging reaches, by priority, if that list is exact.
-    pub fn live_merges(&self) -> Result<Option<Vec<[u32; 3]>>> {
-        let Model::Bpe(bpe) = &self.spec().model else { return Ok(None) };
-        live_merges::live_merges(bpe, &self.spec().vocab)
-    }
+/// For BPE, `[left, right, joined]` for each token that merging reaches, by priority, if that list is exact.
+pub fn live_merges(spec: &Spec) -> Result<Option<Vec<[u32; 3]>>> {
+    let Model::Bpe(bpe) = &spec.model else { return Ok(None) };
+    super::live_merges::live_merges(bpe, &spec.vocab)
+}
 
-    /// The part of the fingerprint that covers what becomes of a piece.
-    pub(crate) fn model_digest(&self) -> Result<[u8; 32]> {
-        let (spec, live_merges) = (self.spec(), self.live_merges()?);
-        memory::expect(6 * spec.size())?;
-        let tokens = model_tokens(spec);
-        let mut hash = Hash::default();
-        let mut hiding_matters = true;
-        match &spec.model {
-            Model::Bpe(bpe) => hiding_matters = hash.bpe(bpe, live_merges, spec, &tokens),
-            Model::WordPiece(model) => hash.settings(("WordPiece", model.unknown, &model.prefix, model.max_chars)),
-            Model::WordLevel { unknown } => hash.settings(("WordLevel", unknown)),
-            Model::Unigram(model) => {
-                hash.settings(("Unigram", model.unknown, model.byte_fallback, model.scoring != Scoring::Double));
-                // Adding zero drops the sign of a zero.
-                hash.numbers(model.scores.iter().map(|score| (score + 0.0).to_bits()));
-            }
+/// The part of the fingerprint that covers what becomes of a piece.
+pub(super) fn model_digest(spec: &Spec) -> Result<[u8; 32]> {
+    let live_merges = live_merges(spec)?;
+    memory::expect(6 * spec.size())?;
+    let tokens = model_tokens(spec);
+    let mut hash = Hash::default();
+    let mut hiding_matters = true;
+    match &spec.model {
+        Model::Bpe(bpe) => hiding_matters = hash.bpe(bpe, live_merges, spec, &tokens),
+        Model::WordPiece(model) => hash.settings(("WordPiece", model.unknown, &model.prefix, model.max_chars)),
+        Model::WordLevel { unknown } => hash.settings(("WordLevel", unknown)),
+        Model::Unigram(model) => {
+            hash.settings(("Unigram", model.unknown, model.byte_fallback, model.scoring != Scoring::Double));
+            // Adding zero drops the sign of a zero.
+            hash.numbers(model.scores.iter().map(|score| (score + 0.0).to_bits()));
         }
-        hash.numbers(tokens.iter().map(|&(id, token)| {
-            let is_hidden = spec.vocab.is_hidden(id) && (hiding_matters || is_symbol(token, spec));
-            u64::from(id) << 1 | u64::from(is_hidden)
-        }));
-        tokens.iter().for_each(|(_, token)| hash.bytes(token));
-        Ok(hash.0.finalize().into())
     }
+    hash.numbers(tokens.iter().map(|&(id, token)| {
+        let is_hidden = spec.vocab.is_hidden(id) && (hiding_matters || is_symbol(token, spec));
+        u64::from(id) << 1 | u64::from(is_hidden)
+    }));
+    tokens.iter().for_each(|(_, token)| hash.bytes(token));
+    Ok(hash.0.finalize().into())
 }
 
 /// Each part goes in with its length, so that no two forms give one stream of bytes.
@@ -108,7 +103,7 @@ fn is_symbol(token: &[u8], spec: &Spec) -> bool {
 }
 
 /// The vocabulary less the added tokens that the model is never asked for, since files differ in listing those.
-pub(crate) fn model_tokens(spec: &Spec) -> Vec<(u32, &[u8])> {
+pub(super) fn model_tokens(spec: &Spec) -> Vec<(u32, &[u8])> {
     let is_always_cut_out = |token: &AddedToken| {
         let is_same_text = spec.vocab.token(token.id) == Some(token.content.as_bytes());
         token.special || spec.normalizers.is_empty() && !token.single_word && is_same_text
@@ -129,7 +124,7 @@ fn added_tokens(spec: &Spec) -> Vec<AddedToken> {
 }
 
 /// OpenAI's three ways of splitting are written as for a rank file.
-pub(crate) fn pre_tokenizers(spec: &Spec) -> Vec<PreTokenizer> {
+pub(super) fn pre_tokenizers(spec: &Spec) -> Vec<PreTokenizer> {
     let keep_matches = |source: &str| {
         let pattern = Pattern::regex(source, Dialect::Rust);
         PreTokenizer::Split { pattern, behavior: Behavior::Removed, invert: true }

@@ -2,8 +2,8 @@
 
 use numpy::{PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
-use tokenwerk::budget::{self, Layout, Shorten};
 use tokenwerk::message;
+use tokenwerk::model_input::{self, Layout, Shorten};
 use tokenwerk::parallel;
 
 use crate::convert::Texts;
@@ -14,13 +14,17 @@ use crate::objects;
 
 type Array<'py> = Bound<'py, PyArray2<i64>>;
 
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(prepare, module)?)
+}
+
 #[pyfunction]
 #[pyo3(signature = (
     engine, texts, pairs, policy, *, add_special_tokens=true, max_length=None, truncation="longest_first",
     truncate_left=false, pad_id=None, pad_to=None, pad_to_multiple_of=None, pad_left=false, threads=None,
 ))]
 #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
-pub fn prepare<'py>(
+fn prepare<'py>(
     engine: &Engine,
     texts: &Bound<'py, PyAny>,
     pairs: Option<&Bound<'py, PyAny>>,
@@ -54,7 +58,7 @@ pub fn prepare<'py>(
     let batch = interruptible(py, |check| {
         let firsts = tokenizer.encode_batch(&firsts, policy, threads, &mut *check)?;
         let seconds = seconds.map(|seconds| tokenizer.encode_batch(&seconds, policy, threads, check)).transpose()?;
-        budget::prepare(&tokenizer.spec().template, &firsts, seconds.as_ref(), layout)
+        model_input::prepare(&tokenizer.spec().template, &firsts, seconds.as_ref(), layout)
     })?;
     let array = |items: Vec<i64>| objects::array(py, items)?.reshape([batch.rows, batch.width]);
     Ok((array(batch.ids)?, array(batch.type_ids)?, array(batch.attention_mask)?))

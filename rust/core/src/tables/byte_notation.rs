@@ -1,4 +1,4 @@
-//! GPT-2's way of writing each byte as one visible character, which byte-level vocabulary files use.
+//! The two ways in which vocabularies write a byte as text: GPT-2's one visible character, and byte fallback's `<0x41>`.
 
 use super::rewrite::Rewrite;
 use crate::Result;
@@ -7,7 +7,7 @@ const fn is_visible(byte: u8) -> bool {
     matches!(byte, b'!'..=b'~' | 0xA1..=0xAC | 0xAE..=0xFF)
 }
 
-/// The bytes that do not stand for themselves. They are spelled U+0100, U+0101 and so on.
+/// The bytes that do not stand for themselves. They are written as U+0100, U+0101 and so on.
 const INVISIBLE: [u8; 68] = {
     let (mut bytes, mut count, mut byte) = ([0; 68], 0, 0);
     while count < bytes.len() {
@@ -25,43 +25,43 @@ pub fn char_of(byte: u8) -> char {
     if is_visible(byte) { byte as char } else { shifted(INVISIBLE.partition_point(|&other| other < byte)) }
 }
 
-fn byte_of(spelling: char) -> Option<u8> {
-    match u8::try_from(spelling) {
+fn byte_of(c: char) -> Option<u8> {
+    match u8::try_from(c) {
         Ok(byte) => is_visible(byte).then_some(byte),
-        Err(_) => INVISIBLE.get(spelling as usize - 0x100).copied(),
+        Err(_) => INVISIBLE.get(c as usize - 0x100).copied(),
     }
 }
 
-pub fn spell(bytes: &[u8]) -> String {
+pub fn to_chars(bytes: &[u8]) -> String {
     bytes.iter().copied().map(char_of).collect()
 }
 
-/// The spelling of each UTF-8 byte of `c`.
-pub fn spell_char(c: char) -> impl DoubleEndedIterator<Item = char> {
+/// GPT-2's character for each UTF-8 byte of `c`.
+pub fn utf8_to_chars(c: char) -> impl DoubleEndedIterator<Item = char> {
     let mut bytes = [0; 4];
     let len = c.encode_utf8(&mut bytes).len();
     bytes.into_iter().take(len).map(char_of)
 }
 
-/// Spells the UTF-8 bytes of a text.
-pub fn spell_text(rewrite: &mut Rewrite) -> Result<()> {
-    let mut spelling = String::new();
+/// Replaces each UTF-8 byte of a text by GPT-2's character for it.
+pub fn rewrite_as_chars(rewrite: &mut Rewrite) -> Result<()> {
+    let mut chars = String::new();
     for (at, c) in rewrite.input.char_indices().filter(|(_, c)| !c.is_ascii_graphic()) {
-        spelling.clear();
-        spelling.extend(spell_char(c));
-        rewrite.replace(at..at + c.len_utf8(), &spelling);
+        chars.clear();
+        chars.extend(utf8_to_chars(c));
+        rewrite.replace(at..at + c.len_utf8(), &chars);
     }
     Ok(())
 }
 
-/// Replaces `bytes` by those that `spelling` stands for. False if it is not such a spelling.
-pub fn unspell(spelling: &str, bytes: &mut Vec<u8>) -> bool {
+/// Replaces `bytes` by those that `chars` stand for. False if one of them is not among GPT-2's 256.
+pub fn from_chars(chars: &str, bytes: &mut Vec<u8>) -> bool {
     bytes.clear();
-    spelling.chars().all(|c| byte_of(c).map(|byte| bytes.push(byte)).is_some())
+    chars.chars().all(|c| byte_of(c).map(|byte| bytes.push(byte)).is_some())
 }
 
-/// All bytes in the order of their spellings, which is the order of GPT-2's first 256 IDs.
-pub fn in_spelling_order() -> impl Iterator<Item = u8> {
+/// All bytes in the order of their characters, which is the order of GPT-2's first 256 IDs.
+pub fn in_char_order() -> impl Iterator<Item = u8> {
     (0..=255).filter(|&byte| is_visible(byte)).chain(INVISIBLE)
 }
 

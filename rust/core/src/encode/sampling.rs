@@ -7,7 +7,7 @@ use crate::decode::Skip;
 use crate::error::{argument, cannot};
 use crate::model::{Model, Span, Work, check_len};
 use crate::spec::{self, Unigram};
-use crate::tables::byte_spelling::fallback_byte;
+use crate::tables::byte_notation::fallback_byte;
 use crate::tables::memory;
 use crate::tables::trie::Trie;
 use crate::{Policy, Result, Text, Tokenizer};
@@ -75,7 +75,7 @@ pub fn encode_sampled(
             ids.extend(work.spans.iter().map(|span| span.id));
             return Ok(());
         }
-        let best = model.spans(model.lexicon(), piece, &mut work)?;
+        let best = model.spans(model.allowed_vocab(), piece, &mut work)?;
         match &tokenizer.spec().model {
             spec::Model::Unigram(settings) => {
                 Lattice { model, settings, alpha: strength }.resample(piece, best, &mut rng, &mut onward, &mut ids)?
@@ -96,7 +96,7 @@ struct Lattice<'a> {
 }
 
 impl Lattice<'_> {
-    /// Keeps what the `best` segmentation could not spell, and draws each stretch between anew.
+    /// Keeps what the `best` segmentation has no tokens for, and draws each stretch between anew.
     fn resample(
         &self,
         piece: &[u8],
@@ -116,18 +116,18 @@ impl Lattice<'_> {
         Ok(())
     }
 
-    /// Whether the token stands for its own spelling, and not for a byte or for unknown text.
+    /// Whether the token stands for its own text, and not for a byte or for unknown text.
     fn is_literal(&self, id: u32) -> bool {
         let is_byte = |token: &[u8]| token.len() == 6 && str::from_utf8(token).ok().and_then(fallback_byte).is_some();
-        Some(id) != self.settings.unknown && !self.model.lexicon().vocab.token(id).is_some_and(is_byte)
+        Some(id) != self.settings.unknown && !self.model.allowed_vocab().vocab.token(id).is_some_and(is_byte)
     }
 
     /// Calls `found` for each token at `start`: with its end, its ID, and the logarithm of the weight of its paths.
     fn edges(&self, text: &[u8], start: usize, onward: &[f64], mut found: impl FnMut(usize, u32, f64)) {
-        let (lexicon, Some(unigram)) = (self.model.lexicon(), self.model.unigram()) else { return };
-        unigram.trie.prefixes(lexicon, Trie::ROOT, &text[start..], |len, index| {
+        let (allowed, Some(unigram)) = (self.model.allowed_vocab(), self.model.unigram()) else { return };
+        unigram.trie.prefixes(allowed, Trie::ROOT, &text[start..], |len, index| {
             let (id, weight) =
-                (lexicon.vocab.ids()[index], self.alpha * self.settings.scores[index] + onward[start + len]);
+                (allowed.vocab.ids()[index], self.alpha * self.settings.scores[index] + onward[start + len]);
             if weight.is_finite() && self.is_literal(id) {
                 found(start + len, id, weight);
             }

@@ -1,45 +1,46 @@
-//! The spellings of the tokens that merging makes, and the rules on which may be made.
+//! The tokens that merging makes, and the rules on which may be made.
 
 use foldhash::HashSet;
 
-use super::alphabet::Alphabet;
+use super::alphabet::{Alphabet, CONTINUATION};
 use super::merger::{Merger, Pair};
 use super::options::{Kind, Options};
-use super::pipeline::{CONTINUATION, MARKER};
+use crate::error::{argument, excerpt};
+use crate::model::SPACE_MARKER;
+
 use super::progress::Watch;
 use crate::Result;
-use crate::error::{argument, excerpt};
-use crate::tables::byte_spelling;
+use crate::tables::byte_notation;
 use crate::tables::rows::Rows;
 
-pub struct Lexicon {
+pub struct LearnedVocab {
     kind: Kind,
     longest: usize,
-    /// The spellings that a file could not tell from a special token's.
+    /// The tokens that a file could not tell from a special one.
     reserved: HashSet<Vec<u8>>,
     /// The alphabet, and then one token for each merge.
     tokens: Rows<u8>,
     merges: Vec<Pair>,
 }
 
-impl Lexicon {
+impl LearnedVocab {
     pub fn new(options: &Options, alphabet: &Alphabet) -> Result<Self> {
         let mut tokens = Rows::default();
-        alphabet.spellings().iter().for_each(|spelling| tokens.push(spelling));
+        alphabet.tokens().iter().for_each(|token| tokens.push(token));
         let (mut reserved, basic) = (HashSet::default(), HashSet::from_iter(tokens.iter()));
         for special in &options.special_tokens {
-            let mut unspelled = Vec::new();
-            let is_spelling = options.kind == Kind::Bpe && byte_spelling::unspell(special, &mut unspelled);
-            let is_fallback = options.kind.is_sentencepiece() && byte_spelling::fallback_byte(special).is_some();
-            for spelling in [Some(special.as_bytes().to_vec()), is_spelling.then_some(unspelled)].into_iter().flatten()
+            let mut as_bytes = Vec::new();
+            let is_byte_notation = options.kind == Kind::Bpe && byte_notation::from_chars(special, &mut as_bytes);
+            let is_fallback = options.kind.is_sentencepiece() && byte_notation::fallback_byte(special).is_some();
+            for token in [Some(special.as_bytes().to_vec()), is_byte_notation.then_some(as_bytes)].into_iter().flatten()
             {
-                if is_fallback || basic.contains(&spelling[..]) {
+                if is_fallback || basic.contains(&token[..]) {
                     let special = excerpt(special);
                     return Err(argument!(
                         "the special token {special} is spelled as a token of the alphabet; rename it"
                     ));
                 }
-                reserved.insert(spelling);
+                reserved.insert(token);
             }
         }
         Ok(Self { kind: options.kind, longest: options.longest_token(), reserved, tokens, merges: Vec::new() })
@@ -79,7 +80,7 @@ impl Lexicon {
 
     /// Indentation gets tokens of its own, so that a word is not learned again for each depth.
     fn admits(&self, token: &[u8]) -> bool {
-        let is_indented = |token: &str| token.starts_with("▁▁") && !token.ends_with(MARKER);
+        let is_indented = |token: &str| token.starts_with("▁▁") && !token.ends_with(SPACE_MARKER);
         !(self.reserved.contains(token) || self.kind.is_sentencepiece() && str::from_utf8(token).is_ok_and(is_indented))
     }
 }

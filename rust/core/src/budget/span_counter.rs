@@ -40,7 +40,7 @@ pub struct Estimate {
     pub doubt: usize,
 }
 
-pub struct Ruler<'a> {
+pub struct SpanCounter<'a> {
     tokenizer: &'a Tokenizer,
     encoder: Encoder<'a>,
     policy: Policy,
@@ -54,11 +54,11 @@ pub struct Ruler<'a> {
     latest: [(Range<usize>, usize); 2],
     /// The latest start of a span, and the first seam after it. A search repeats that too.
     latest_seam: Option<(usize, usize)>,
-    /// Whether marks have given an estimate since [`Ruler::forget_before`].
+    /// Whether marks have given an estimate since [`SpanCounter::forget_before`].
     has_guessed: bool,
 }
 
-impl<'a> Ruler<'a> {
+impl<'a> SpanCounter<'a> {
     /// For spans of about `tokens` tokens, none of which starts before `origin`.
     pub fn new(tokenizer: &'a Tokenizer, text: Text<'a>, origin: usize, tokens: usize) -> Self {
         let block_tokens = (tokens / BLOCKS_IN_SPAN).clamp(BLOCK_TOKENS.start, BLOCK_TOKENS.end);

@@ -24,7 +24,7 @@ pub struct Totals {
 ///
 /// Every call takes the same tokenizer.
 #[derive(Default)]
-pub struct Counter {
+pub struct StreamCounter {
     totals: Totals,
     uncounted: String,
     /// How much of it had no seam when that was last looked for.
@@ -38,7 +38,7 @@ pub struct Counter {
     cache: Cache,
 }
 
-impl Counter {
+impl StreamCounter {
     pub fn feed(&mut self, tokenizer: &Tokenizer, mut block: Text) -> Result<()> {
         if !block.is_empty()
             && let Some(high) = self.high_surrogate.take()

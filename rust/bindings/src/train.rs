@@ -22,7 +22,7 @@ const ITEM_UNITS: usize = 64;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct TrainingOptions {
+struct TrainingOptions {
     model: String,
     vocab_size: Option<usize>,
     merges: Option<usize>,
@@ -71,14 +71,14 @@ fn form(name: &str) -> PyResult<Form> {
     }
 }
 
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(train, module)?)
+}
+
 /// The iterable runs only on the calling thread, as a database cursor may need it to.
 #[pyfunction]
 #[pyo3(signature = (items, options, report, /))]
-pub fn train(
-    items: &Bound<'_, PyAny>,
-    options: TrainingOptions,
-    report: Option<Py<PyAny>>,
-) -> PyResult<(Engine, usize)> {
+fn train(items: &Bound<'_, PyAny>, options: TrainingOptions, report: Option<Py<PyAny>>) -> PyResult<(Engine, usize)> {
     let (py, options) = (items.py(), options.parse()?);
     let mut reporter = Reporter { callback: report, latest: None, visits: Visits::steady() };
     let batch_units = BATCH_UNITS * options.threads;
