@@ -35,7 +35,7 @@ class Module:
             yield from child.walk()
 
     def resolve(self, path):
-        """The module that defines what `path` names, and whether it names that module itself. `None` if it is foreign."""
+        """The module that defines what `path` names, and whether that is the module itself. `None` if foreign."""
         name, *rest = path or ["self"]
         if name == "crate":
             return self.parent.resolve(path) if self.parent else self.resolve(rest)

@@ -4,7 +4,6 @@ use numpy::{PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use tokenwerk::message;
 use tokenwerk::model_input::{self, Layout, Shorten};
-use tokenwerk::parallel;
 
 use crate::convert::Texts;
 use crate::engine::{Engine, Policy};
@@ -51,7 +50,7 @@ fn prepare<'py>(
     let pad_to = pad_to.unwrap_or(0);
     let layout =
         Layout { add_special_tokens, max_length, shorten, truncate_left, pad_id, pad_to, pad_to_multiple_of, pad_left };
-    let (py, tokenizer, threads) = (texts.py(), &engine.tokenizer, threads.unwrap_or_else(parallel::cores));
+    let (py, tokenizer, threads) = (texts.py(), &engine.tokenizer, threads.unwrap_or_else(tokenwerk::cores));
     let policy = engine.policy(policy);
     let (firsts, seconds) = (Texts::new(texts)?, pairs.map(Texts::new).transpose()?);
     let (firsts, seconds) = (firsts.texts()?, seconds.as_ref().map(Texts::texts).transpose()?);

@@ -3,7 +3,6 @@
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use tokenwerk::message;
-use tokenwerk::parallel;
 use tokenwerk::spec::Form;
 use tokenwerk::train::{Options, Progress, Stage, Trainer};
 
@@ -56,7 +55,7 @@ impl TrainingOptions {
             normalization: self.normalization.as_deref().map(form).transpose()?,
             lowercase: self.lowercase,
             // Each thread has a tally, and more threads than cores gain nothing.
-            threads: self.threads.map_or_else(parallel::cores, |threads| threads.min(4 * parallel::cores())),
+            threads: self.threads.map_or_else(tokenwerk::cores, |threads| threads.min(4 * tokenwerk::cores())),
         })
     }
 }

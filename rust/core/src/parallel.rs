@@ -22,7 +22,7 @@ pub fn cores() -> usize {
 ///
 /// The calling thread is one of the `threads`, and the only one that runs `consume`. Each thread makes one `state`.
 /// The first error in that order ends the run, so `consume` can stop it by returning one.
-pub fn in_order<Job, State, Done: Send>(
+pub(crate) fn in_order<Job, State, Done: Send>(
     jobs: impl Iterator<Item = Job> + Send,
     threads: usize,
     state: impl Fn() -> State + Sync,
@@ -33,7 +33,7 @@ pub fn in_order<Job, State, Done: Send>(
 }
 
 /// As [`in_order`]. Small jobs need a longer `lead`, or one thread's pause would soon stop the others.
-pub fn in_order_with_lead<Job, State, Done: Send>(
+pub(crate) fn in_order_with_lead<Job, State, Done: Send>(
     lead: usize,
     jobs: impl Iterator<Item = Job> + Send,
     threads: usize,
@@ -78,7 +78,7 @@ pub fn in_order_with_lead<Job, State, Done: Send>(
 }
 
 /// Runs two jobs, side by side if that is `wanted` and the system has a thread to give.
-pub fn join<A, B: Send>(wanted: bool, first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+pub(crate) fn join<A, B: Send>(wanted: bool, first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
     thread::scope(|scope| {
         let may_spawn = wanted && memory::expect(THREAD_BYTES).is_ok();
         let other = may_spawn.then(|| thread::Builder::new().spawn_scoped(scope, &second).ok()).flatten();
@@ -88,7 +88,7 @@ pub fn join<A, B: Send>(wanted: bool, first: impl FnOnce() -> A, second: impl Fn
 }
 
 /// A panic elsewhere is reported by its own thread, so a poisoned lock is just a lock.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -13,9 +13,13 @@ use crate::tables::memory;
 /// Positions in a text count its units: bytes for `Utf8`, and code points (Python's indices) for the others.
 #[derive(Debug, Clone, Copy)]
 pub enum Text<'a> {
+    /// A Rust string.
     Utf8(&'a str),
+    /// One byte for each character, for text that has none past U+00FF.
     Latin1(&'a [u8]),
+    /// Two bytes for each code point, for text that has none past U+FFFF.
     Ucs2(&'a [u16]),
+    /// Four bytes for each code point.
     Ucs4(&'a [u32]),
 }
 
@@ -36,6 +40,7 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// Whether the text has no characters.
     pub fn is_empty(self) -> bool {
         self.len() == 0
     }
@@ -59,6 +64,7 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// The part between two positions. It panics if they are out of range, or inside a character of UTF-8.
     pub fn slice(self, range: Range<usize>) -> Self {
         match self {
             Self::Utf8(text) => Self::Utf8(&text[range]),

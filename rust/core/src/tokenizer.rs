@@ -12,7 +12,7 @@ use crate::spec::{self, Spec};
 use crate::tables::memory;
 use crate::{Policy, Result, Rows, Text};
 
-/// Immutable, and made to be shared between threads.
+/// A compiled [`Spec`], ready to encode and decode. It is immutable, and made to be shared between threads.
 pub struct Tokenizer {
     spec: Arc<Spec>,
     pub(crate) compiled: Compiled,
@@ -20,10 +20,12 @@ pub struct Tokenizer {
 }
 
 impl Tokenizer {
+    /// Compiles `spec` with every fast path that holds for it. A setting that cannot be honoured exactly is refused.
     pub fn new(spec: Spec) -> Result<Self> {
         Self::with_strategy(spec, Strategy::default())
     }
 
+    /// As [`Tokenizer::new`], with a choice of the code that does the work.
     pub fn with_strategy(spec: Spec, strategy: Strategy) -> Result<Self> {
         spec::check(&spec)?;
         memory::expect(10 * spec.size())?;
@@ -32,6 +34,7 @@ impl Tokenizer {
         Ok(Self { compiled: Compiled::new(&spec, strategy)?, spec, decoder: OnceBox::new() })
     }
 
+    /// The description that this tokenizer was compiled from.
     pub fn spec(&self) -> &Spec {
         &self.spec
     }
@@ -40,6 +43,7 @@ impl Tokenizer {
         &self.compiled.model
     }
 
+    /// What turns IDs back into text. Its tables are built on the first call.
     #[inline]
     pub fn decoder(&self) -> Result<&Decoder> {
         self.decoder.get_or_try_init(|| Decoder::new(&self.spec).map(Box::new))
@@ -50,11 +54,13 @@ impl Tokenizer {
         self.decoder()?.id_of_bytes(&self.spec, bytes)
     }
 
+    /// Borrows one thread's buffers, to count, to find offsets, or to encode several texts as one call.
     #[inline]
     pub fn encoder(&self) -> Encoder<'_> {
         self.compiled.encoder()
     }
 
+    /// The IDs of `text`, with no start or end tokens. `policy` says what special tokens in the text become.
     #[inline]
     pub fn encode<'t>(&self, text: impl Into<Text<'t>>, policy: &Policy) -> Result<Vec<u32>> {
         let (text, mut ids) = (text.into(), Vec::new());

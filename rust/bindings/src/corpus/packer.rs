@@ -6,8 +6,8 @@ use std::sync::Mutex;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use tokenwerk::Result;
 use tokenwerk::corpus::{self, Failure, Settings};
-use tokenwerk::{Result, parallel};
 
 use crate::arrow::Strings;
 
@@ -26,7 +26,7 @@ type Stopped = Option<(usize, u64, Py<PyAny>)>;
 /// Unlike Python's count, this one heeds a container's quota.
 #[pyfunction]
 pub fn cores() -> usize {
-    parallel::cores()
+    tokenwerk::cores()
 }
 
 #[pyclass(frozen, module = "tokenwerk._native")]

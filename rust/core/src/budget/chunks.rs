@@ -18,9 +18,12 @@ const CHECK_UNITS: usize = 1 << 18;
 /// An overlap may start inside a longer word.
 const LONG_WORD: usize = 32;
 
+/// A span of a text that fits a budget.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Chunk {
+    /// Where it lies, in the positions of its [`Text`].
     pub span: Range<usize>,
+    /// Its count as a text by itself, with the start and end tokens if the budget has them.
     pub tokens: usize,
 }
 

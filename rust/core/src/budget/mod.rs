@@ -30,6 +30,7 @@ use crate::{Error, Result, Text, Tokenizer};
 /// How many tokens a text may have.
 #[derive(Debug, Clone, Copy)]
 pub struct Budget {
+    /// The most tokens that the result may have.
     pub max_tokens: usize,
     /// The model's start and end tokens count too.
     pub add_special_tokens: bool,

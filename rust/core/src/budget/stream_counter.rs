@@ -12,11 +12,14 @@ use crate::{Error, Input, Policy, Result, Seam, Text, Tokenizer, limits};
 /// Less text than this waits for more, so that tiny blocks cost little.
 const LEAST_BYTES: usize = 16 << 10;
 
+/// The size of a whole text, in three measures.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Totals {
+    /// The tokens that encoding the text in one call would give.
     pub tokens: usize,
+    /// The words, as [`count_words`] finds them.
     pub words: usize,
-    /// In UTF-8.
+    /// The size in UTF-8.
     pub bytes: usize,
 }
 
@@ -39,6 +42,7 @@ pub struct StreamCounter {
 }
 
 impl StreamCounter {
+    /// Takes the next block of the text, and counts as much as can be counted already.
     pub fn feed(&mut self, tokenizer: &Tokenizer, mut block: Text) -> Result<()> {
         if !block.is_empty()
             && let Some(high) = self.high_surrogate.take()
@@ -71,7 +75,8 @@ impl StreamCounter {
             return Err(over_limit!(
                 limit,
                 None,
-                "over {limit} bytes of this text cannot be cut without changing its tokens, the limit; count it in parts"
+                "over {limit} bytes of this text cannot be cut without changing its tokens, the limit; "
+                "count it in parts"
             ));
         }
         let added = block.to_utf8(Level::new(), &mut self.buffer)?;

@@ -9,14 +9,18 @@ use crate::error::argument;
 use crate::tables::memory;
 use crate::{Policy, Result, Text, Tokenizer};
 
+/// Which part of a text that is too long survives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
+    /// The start stays, and the end is removed.
     Start,
+    /// The end stays, and the start is removed.
     End,
     /// Half of the budget for each end.
     Both,
 }
 
+/// What to remove from a text so that it fits.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Truncation {
     /// Empty if the whole text fits.
@@ -25,6 +29,7 @@ pub struct Truncation {
     pub tokens: usize,
 }
 
+/// Finds a span to remove so that the rest of `text`, with `marker` in the span's place, fits the budget.
 pub fn truncate(tokenizer: &Tokenizer, text: Text, budget: Budget, keep: Keep, marker: &str) -> Result<Truncation> {
     let (room, frame) = budget.split(tokenizer)?;
     let first = Edge::new(tokenizer, text, keep == Keep::End, room)?;

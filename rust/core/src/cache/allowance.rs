@@ -8,7 +8,7 @@ static ACROSS_CALLS: AtomicBool = AtomicBool::new(false);
 static USED: AtomicUsize = AtomicUsize::new(0);
 static REVISION: AtomicUsize = AtomicUsize::new(0);
 
-/// Sizes are in bytes, and either at 0 turns caching off.
+/// How much memory caches may take. Sizes are in bytes, and either at 0 turns caching off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
     /// For the table that a thread uses, which it may share with others.
@@ -19,6 +19,7 @@ pub struct Limits {
     pub across_calls: bool,
 }
 
+/// The limits that hold now, for all tokenizers of the process.
 pub fn limits() -> Limits {
     Limits {
         per_thread: PER_THREAD.load(Relaxed),
@@ -27,7 +28,7 @@ pub fn limits() -> Limits {
     }
 }
 
-/// Each existing cache is emptied before its next use.
+/// Sets the limits for the whole process. Each existing cache is emptied before its next use.
 pub fn set_limits(limits: Limits) {
     PER_THREAD.store(limits.per_thread, Relaxed);
     TOTAL.store(limits.total, Relaxed);

@@ -14,6 +14,5 @@ pub(crate) use allowance::revision;
 pub use allowance::{Limits, limits, set_limits, usage};
 pub(crate) use key::Key;
 pub(crate) use recent::Recent;
-pub use shared::Cache;
-pub(crate) use shared::Hold;
+pub(crate) use shared::{Cache, Hold};
 pub(crate) use table::{Entry, MAX_IDS, View};

@@ -45,6 +45,7 @@ impl FileJob {
     }
 }
 
+/// Writes one shard, from any number of files or columns.
 pub struct Packer {
     shard: Shard,
     settings: Settings,

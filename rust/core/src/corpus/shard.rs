@@ -10,8 +10,11 @@ use crate::records::Fault;
 /// Why a shard could not be finished.
 #[derive(Debug)]
 pub enum Failure {
+    /// An input could not be read, memory ran out, or the caller stopped the work.
     Engine(crate::Error),
+    /// One of the shard's files could not be written.
     Write(io::Error),
+    /// There was one more bad record than may be skipped.
     Record(BadRecord),
 }
 
@@ -21,16 +24,21 @@ impl From<io::Error> for Failure {
     }
 }
 
+/// A record that gave no document.
 #[derive(Debug)]
 pub struct BadRecord {
+    /// The number that the caller gave to the record's file.
     pub input: usize,
     /// The line or row, counted from 1.
     pub record: u64,
+    /// What is wrong with the record.
     pub fault: Fault,
 }
 
+/// What a finished shard holds.
 #[derive(Debug, Default)]
 pub struct Summary {
+    /// The number of IDs, with those that frame the documents.
     pub tokens: u64,
     /// The inputs that gave documents, in order, and how many each gave.
     pub sources: Vec<(usize, u64)>,

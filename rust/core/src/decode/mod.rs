@@ -29,18 +29,20 @@ use crate::tables::memory;
 use crate::{Error, Result};
 
 /// Refuses, by name, a decoder pipeline that cannot be run exactly.
-pub fn check(spec: &Spec) -> Result<()> {
+pub(crate) fn check(spec: &Spec) -> Result<()> {
     Plan::new(spec).map(drop)
 }
 
 /// Which IDs to leave out, as if they were not there.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Skip {
+    /// Special tokens, such as the one that ends a text.
     pub special: bool,
     /// IDs that no token has. They are an error otherwise.
     pub unassigned: bool,
 }
 
+/// Turns IDs back into text. [`Tokenizer::decoder`](crate::Tokenizer::decoder) gives a tokenizer's own.
 pub struct Decoder {
     plan: Plan,
     /// Each token's bytes in the middle of a text. Special tokens are marked.
@@ -51,7 +53,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(spec: &Spec) -> Result<Self> {
+    pub(crate) fn new(spec: &Spec) -> Result<Self> {
         let plan = Plan::new(spec)?;
         let (count, max_id) = (spec.vocab.len() + spec.added.len(), spec.max_id());
         let strings = BytesById::new(if plan.depends_on_ends() { count } else { 0 }, max_id)?;

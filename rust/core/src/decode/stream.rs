@@ -22,6 +22,7 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// A stream at the start of a text.
     pub fn new(decoder: &Decoder, skip: Skip) -> Self {
         let filters = decoder.plan.filters.iter().map(|_| Progress::default()).collect();
         Self { skip, first: true, if_followed: Vec::new(), if_last: Vec::new(), filters, partial: Vec::new() }

@@ -17,6 +17,7 @@ const LEAD: usize = 32;
 /// The IDs of some stretch of a batch.
 #[derive(Default)]
 pub struct IdBlock {
+    /// The IDs of consecutive texts, end to end.
     pub ids: Vec<u32>,
     /// Where in `ids` each text ends. The IDs after the last end belong to a text that the next block continues.
     pub ends: Vec<usize>,

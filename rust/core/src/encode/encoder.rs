@@ -110,7 +110,7 @@ pub struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     /// Lets the encoder learn from the other encoders of its call.
-    pub fn sharing(self, cache: &'a Cache) -> Self {
+    pub(crate) fn sharing(self, cache: &'a Cache) -> Self {
         Self { shared: Some(cache), ..self }
     }
 
@@ -135,6 +135,7 @@ impl<'a> Encoder<'a> {
         self.output(input.into(), policy, ids)
     }
 
+    /// The number of IDs that [`Encoder::encode`] would give. It builds no list of them.
     #[inline]
     pub fn count<'t>(&mut self, input: impl Into<Input<'t>>, policy: &Policy) -> Result<usize> {
         let mut count = 0;

@@ -5,8 +5,10 @@ use std::ops::Range;
 
 use crate::text::Text;
 
+/// A text, with what the caller knows about it. A plain `&str` or [`Text`] converts to one.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
+    /// The text to encode.
     pub text: Text<'a>,
     /// The text follows a seam, so nothing is put before it.
     pub continued: bool,
@@ -24,6 +26,7 @@ impl<'a> Input<'a> {
         Self { continued, sum, ..text.into().into() }
     }
 
+    /// A text that follows a seam. It gets none of what a tokenizer puts at a text's start, such as a space.
     pub fn continued(text: impl Into<Text<'a>>) -> Self {
         Self { continued: true, ..text.into().into() }
     }

@@ -13,6 +13,7 @@ use crate::text::{Positions, Text};
 /// Tokens, and for each the positions of the characters that it stands for, wholly or in part.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Located {
+    /// The same IDs that plain encoding gives.
     pub ids: Vec<u32>,
     /// A start and an end for each ID.
     pub offsets: Vec<[usize; 2]>,

@@ -21,22 +21,29 @@ const RECORD_BYTES: usize = 64 << 20;
 /// What a byte of a piece adds to that size, for its part and its merge.
 const STEP_BYTES: usize = 32;
 
+/// One merge of two neighbouring parts into a token.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Merge {
     /// The index, among the piece's first parts, at which `left` begins.
     pub position: usize,
+    /// The bytes of the first part.
     pub left: Vec<u8>,
+    /// The bytes of the second part.
     pub right: Vec<u8>,
+    /// The token that the two become.
     pub id: u32,
 }
 
+/// How BPE turns one piece of a text into its tokens.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct PieceMerges {
-    /// Positions in the text.
+    /// The position in the text at which the piece starts.
     pub start: usize,
+    /// The position in the text just after the piece.
     pub end: usize,
     /// The bytes or characters that merging starts from. An added token is one part.
     pub parts: Vec<Vec<u8>>,
+    /// The merges, in the order in which they happen.
     pub merges: Vec<Merge>,
     /// What the tokenizer gives. A whole piece that is looked up may be a token that merging stops short of.
     pub ids: Vec<u32>,

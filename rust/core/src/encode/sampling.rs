@@ -17,8 +17,10 @@ const DEFAULT: f64 = 0.1;
 /// The bytes of pieces between two checks for an interrupt.
 pub(super) const CHECK_BYTES: usize = 1 << 14;
 
+/// How far a random segmentation may stray from the best one. A model's own setting is 0.1 unless it is given.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Sampling {
+    /// The same seed gives the same IDs for the same text.
     pub seed: u64,
     /// For BPE: the chance that a merge is passed over, each time that it is the best one.
     pub dropout: Option<f64>,

@@ -15,8 +15,10 @@ use crate::normalize::Window;
 use crate::split::{self, Gap};
 use crate::text::{Text, char_pairs};
 
+/// A place where a text can be cut without changing its tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Seam {
+    /// The position at which the right side starts.
     pub at: usize,
     /// The seam is inside a piece of a Unigram model, which breaks near-ties by the rounding of its running sum. So
     /// the right side must wait for the left, and start from its sum: see [`Input::sum`](super::Input::sum).

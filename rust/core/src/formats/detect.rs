@@ -11,11 +11,16 @@ use super::{file, ranks};
 use crate::Result;
 use crate::error::invalid;
 
+/// A kind of vocabulary file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
+    /// tokenizer.json, the file of the library `tokenizers`.
     TokenizerJson,
+    /// Mistral's tekken.json.
     Tekken,
+    /// SentencePiece's .model.
     SentencePiece,
+    /// tiktoken's rank file, which needs a pattern to split text with.
     Ranks,
     /// vocab.json, which needs its merge list.
     VocabJson,
@@ -26,6 +31,7 @@ pub enum Format {
 }
 
 impl Format {
+    /// Tells the format from the file's content. A file that is plainly no vocabulary is refused, with the reason.
     pub fn of(file: &[u8]) -> Result<Self> {
         let start = file::content(file)?.trim_ascii_start();
         if begins_with_piece(file) {

@@ -11,6 +11,7 @@ use crate::error::{excerpt, invalid};
 use crate::spec::{Vocab, VocabBuilder};
 use crate::tables::byte_notation;
 
+/// The vocabulary in a rank file. Each token's rank is its ID.
 pub fn read(rank_file: &[u8]) -> Result<Vocab> {
     crate::memory::expect(3 * rank_file.len())?;
     let mut builder = VocabBuilder::default();

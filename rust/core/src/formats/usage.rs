@@ -10,24 +10,32 @@ use super::settings::Settings;
 use crate::Result;
 use crate::spec::{PreTokenizer, Spec, Template};
 
+/// What a model's files say about using its tokenizer. None of it changes the IDs of a text.
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Usage {
     /// Tokens by their role, such as "bos_token".
     pub named_tokens: BTreeMap<String, String>,
     /// Jinja source by name. The usual one is "default".
     pub chat_templates: BTreeMap<String, String>,
+    /// Where the padding of a short row goes.
     pub padding_side: Side,
+    /// The end at which a long text loses tokens.
     pub truncation_side: Side,
+    /// The arrays that the model takes, such as "input_ids", if the files tell.
     pub model_input_names: Option<Vec<String>>,
+    /// The most tokens that the model takes at once, if the files tell.
     pub model_max_length: Option<u32>,
     /// Tokens that the settings would have added to a file that keeps its own pipeline.
     pub left_out: Vec<String>,
 }
 
+/// One end of a row of tokens.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
 pub enum Side {
+    /// The start of the row.
     #[serde(alias = "left")]
     Left,
+    /// The end of the row.
     #[default]
     #[serde(alias = "right")]
     Right,

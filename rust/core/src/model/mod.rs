@@ -86,8 +86,13 @@ impl Model {
             spec::Model::WordLevel { .. } => (Kind::WordLevel, "", ""),
         };
         // Merges cross a dropped character, so a merge list can make a token that the text does not hold.
-        let may_hide_in_any_text = matches!(&spec.model, spec::Model::Bpe(spec::Bpe { priority: Priority::List(merges), .. })
-            if !banned.is_empty() && merges.iter().any(|&[_, _, joined]| !allowed.permits(joined)));
+        let is_banned = |&[_, _, joined]: &[u32; 3]| !allowed.permits(joined);
+        let may_hide_in_any_text = match &spec.model {
+            spec::Model::Bpe(spec::Bpe { priority: Priority::List(merges), .. }) => {
+                !banned.is_empty() && merges.iter().any(is_banned)
+            }
+            _ => false,
+        };
         let texts = specials_in_model(&spec).map(|(_, token)| {
             let token = if may_hide_in_any_text { &[] } else { token };
             let token = token.strip_prefix(prefix.as_bytes()).unwrap_or(token);

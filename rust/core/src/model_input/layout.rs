@@ -9,24 +9,33 @@ const BATCH_ENTRIES: usize = 1 << 28;
 /// Which text of a pair gives up tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Shorten {
+    /// The longer text loses tokens, until both are equally long and lose them in turn.
     #[default]
     LongestFirst,
+    /// The second text stays whole.
     OnlyFirst,
+    /// The first text stays whole.
     OnlySecond,
 }
 
+/// How the rows of a batch are framed, cut and padded. The default does none of the three.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Layout {
+    /// Whether each row gets the start and end tokens of the model's template.
     pub add_special_tokens: bool,
     /// The most tokens in a row, its start and end tokens included.
     pub max_length: Option<usize>,
+    /// Which text of a pair is cut when a row is over `max_length`.
     pub shorten: Shorten,
+    /// Whether a text loses its start, and not its end.
     pub truncate_left: bool,
-    /// Without it, a batch that needs padding is refused.
+    /// The ID that fills short rows. Without it, a batch that needs padding is refused.
     pub pad_id: Option<u32>,
     /// Rows are padded to this length or to the longest row, whichever is more.
     pub pad_to: usize,
+    /// The width is then rounded up to a multiple of this.
     pub pad_to_multiple_of: Option<usize>,
+    /// Whether padding goes before a row's tokens, and not after them.
     pub pad_left: bool,
 }
 

@@ -11,13 +11,19 @@ use crate::{Result, Rows};
 /// Three arrays of `rows` by `width`, row after row.
 #[derive(Debug, Default)]
 pub struct ModelInput {
+    /// The number of texts, or of pairs.
     pub rows: usize,
+    /// The length of every row, with its padding.
     pub width: usize,
+    /// The tokens, with the padding ID where a row is short.
     pub ids: Vec<i64>,
+    /// The segment that the template gives each token. BERT's has 0 for the first text and 1 for the second.
     pub type_ids: Vec<i64>,
+    /// 1 for a token and 0 for padding.
     pub attention_mask: Vec<i64>,
 }
 
+/// Makes a row of each text in `firsts`, or of each pair of it and the text at the same place in `seconds`.
 pub fn prepare(
     template: &Template,
     firsts: &Rows<u32>,

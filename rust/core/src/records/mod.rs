@@ -1,7 +1,7 @@
 //! Streams texts out of files: plain text, JSON Lines and JSON arrays, each plain or compressed.
 //!
-//! A [`Reader`] does the part that must be serial: it decompresses, and finds where records end. The [`RecordBlock`]s that
-//! it gives are parsed by whichever thread takes them. Counting, training and packing all read through it.
+//! A [`Reader`] does the part that must be serial: it decompresses, and finds where records end. It gives
+//! [`RecordBlock`]s, which any thread can parse. Counting, training and packing all read through it.
 
 mod block;
 mod compression;

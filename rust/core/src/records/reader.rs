@@ -70,7 +70,7 @@ impl Reader {
         Self { given: Some(Box::new(utf8)), ..self }
     }
 
-    /// All further blocks, as jobs for [`in_order`](crate::parallel::in_order). An error is the last of them.
+    /// All further blocks, for any thread to parse. An error is the last of them.
     pub fn blocks(&mut self, seam: FindSeam) -> impl Iterator<Item = Result<RecordBlock>> + Send {
         iter::from_fn(move || self.next_block(u64::MAX, seam).transpose())
     }

@@ -24,14 +24,21 @@ pub(crate) use token_strings::TokenStrings;
 
 pub use crate::tables::vocab::{Vocab, VocabBuilder};
 
+/// A full description of a tokenizer. Every file format is read into one, and training gives one.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Spec {
+    /// The model's tokens and their IDs.
     #[serde(with = "store::vocab")]
     pub vocab: Vocab,
+    /// How one piece of text becomes tokens.
     pub model: Model,
+    /// The tokens that are found in the text before it is split, special ones among them.
     pub added: Vec<AddedToken>,
+    /// The changes to the text before it is split, in the order in which they run.
     pub normalizers: Vec<Normalizer>,
+    /// The steps that cut the text into pieces, in the order in which they run.
     pub pre_tokenizers: Vec<PreTokenizer>,
+    /// The tokens that the model wants around a text. Encoding alone does not add them.
     pub template: Template,
     /// `None` puts a space between tokens.
     pub decoders: Option<Vec<Decoder>>,
@@ -39,6 +46,7 @@ pub struct Spec {
     /// not to the vocabulary, so it is not stored.
     #[serde(skip)]
     pub drops_unmatched: bool,
+    /// A tokenizer.json's setting for offsets, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trim_offsets: Option<TrimOffsets>,
 }
@@ -87,7 +95,7 @@ impl Spec {
     /// Whether text that the one split pattern does not match is an error.
     ///
     /// Such a tokenizer is meant to keep every byte. CLIP's is not: it drops spaces, and marks the ends of words.
-    pub fn must_match_all(&self) -> bool {
+    pub(crate) fn must_match_all(&self) -> bool {
         let keeps_matches = matches!(
             self.pre_tokenizers[..],
             [
@@ -109,7 +117,7 @@ impl Spec {
     }
 
     /// The inverse of [`Spec::token_string`].
-    pub fn id_of_token_string(&self, string: &str) -> Option<u32> {
+    pub(crate) fn id_of_token_string(&self, string: &str) -> Option<u32> {
         TokenStrings::new(&self.vocab, self.is_byte_level()).id(string)
     }
 
@@ -119,10 +127,12 @@ impl Spec {
         added.map(|added| added.id).or_else(|| self.id_of_token_string(token))
     }
 
+    /// The token with this ID as a tokenizer.json writes it: the model's or, failing that, an added one.
     pub fn id_to_token(&self, id: u32) -> Option<String> {
         self.token_string(id).or_else(|| Some(self.added.iter().find(|added| added.id == id)?.content.clone()))
     }
 
+    /// The highest ID that the vocabulary, the added tokens or the template use.
     pub fn max_id(&self) -> u32 {
         let added = self.added.iter().map(|token| token.id);
         added.chain(self.vocab.ids().last().copied()).chain(self.template.ids()).max().unwrap_or(0)
@@ -136,6 +146,7 @@ impl Spec {
         Ok(bytes)
     }
 
+    /// Reads what [`Spec::to_bytes`] wrote, in this release or an earlier one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let json = bytes.strip_prefix(store::HEADER).ok_or_else(|| {
             invalid!("this tokenizer was stored by a newer tokenwerk, or is damaged; upgrade tokenwerk to open it")
@@ -148,22 +159,30 @@ impl Spec {
 /// A token that is cut out of the text before the model sees it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AddedToken {
+    /// The text that becomes this token.
     pub content: String,
+    /// The ID that it becomes, which the model's vocabulary may have too.
     pub id: u32,
     /// A control token, which matches only where the caller allows it.
     pub special: bool,
+    /// Whether it is looked for before or after normalizing.
     pub matching: Matching,
+    /// It does not match beside a word character.
     pub single_word: bool,
+    /// It takes in the whitespace before it.
     pub lstrip: bool,
+    /// It takes in the whitespace after it.
     pub rstrip: bool,
 }
 
 impl AddedToken {
+    /// A special token that matches exactly its text, before normalizing.
     pub fn special(content: String, id: u32) -> Self {
         Self { content, id, special: true, matching: Matching::Raw, single_word: false, lstrip: false, rstrip: false }
     }
 }
 
+/// Where an added token is looked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Matching {
     /// In the caller's text.
@@ -177,20 +196,29 @@ pub enum Matching {
 /// How a model wants one text, or a pair, framed by its start and end tokens.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Template {
+    /// The parts of a row that holds one text.
     pub single: Vec<Slot>,
+    /// The parts of a row that holds two texts.
     pub pair: Vec<Slot>,
 }
 
+/// One part of a [`Template`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Slot {
+    /// What stands here.
     pub content: Content,
+    /// The segment that the model is told these tokens belong to.
     pub type_id: u32,
 }
 
+/// What stands in a [`Slot`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Content {
+    /// The tokens of the only text, or of a pair's first.
     First,
+    /// The tokens of a pair's second text.
     Second,
+    /// The one token with this ID.
     Token(u32),
 }
 
@@ -210,11 +238,13 @@ impl Template {
         Self { pair: [single.clone(), framed(Content::Second, 1)].concat(), single }
     }
 
+    /// BERT's: `cls A sep` and `cls A sep B sep`, where the second text is a segment of its own.
     pub fn bert(cls: u32, sep: u32) -> Self {
         let single = Self::around(Some(cls), Some(sep)).single;
         Self { pair: [single.clone(), slots([Content::Second, Content::Token(sep)], 1)].concat(), single }
     }
 
+    /// RoBERTa's: `cls A sep` and `cls A sep sep B sep`, all in one segment.
     pub fn roberta(cls: u32, sep: u32) -> Self {
         let single = Self::around(Some(cls), Some(sep)).single;
         let second = slots([Content::Token(sep), Content::Second, Content::Token(sep)], 0);
@@ -228,6 +258,7 @@ impl Template {
 }
 
 impl Slot {
+    /// The ID in this slot, unless the slot is for a text.
     pub fn token(&self) -> Option<u32> {
         if let Content::Token(id) = self.content { Some(id) } else { None }
     }

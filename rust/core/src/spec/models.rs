@@ -4,18 +4,24 @@ use serde::{Deserialize, Serialize};
 
 use super::store::packed;
 
+/// The algorithm that turns one piece of text into tokens, with its settings.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Model {
+    /// Byte-pair encoding: neighbouring parts merge, by priority, until none can.
     Bpe(Bpe),
+    /// The longest token that matches is taken, from left to right.
     WordPiece(WordPiece),
+    /// The tokens whose scores have the greatest sum are taken.
     Unigram(Unigram),
     /// Each piece is one token, or unknown.
     WordLevel {
+        /// The ID for a piece that is no token. Without one, such a piece is an error.
         unknown: Option<u32>,
     },
 }
 
 impl Model {
+    /// The ID for text that has no token, if the model has one.
     pub fn unknown(&self) -> Option<u32> {
         match *self {
             Self::Bpe(Bpe { unknown, .. })
@@ -26,12 +32,16 @@ impl Model {
     }
 }
 
+/// The settings of byte-pair encoding.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Bpe {
+    /// Whether merging starts from bytes or from characters.
     pub alphabet: Alphabet,
+    /// The order of the merges.
     pub priority: Priority,
     /// A piece that is a token becomes that token, whatever merging would make of it.
     pub whole_piece: bool,
+    /// The ID for a byte or character that has no token.
     pub unknown: Option<u32>,
     /// A run of unknown characters is one token.
     pub fuse_unknown: bool,
@@ -44,6 +54,7 @@ pub struct Bpe {
 }
 
 impl Bpe {
+    /// Plain merging, with every other setting off.
     pub fn new(alphabet: Alphabet, priority: Priority) -> Self {
         let (whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix) = Default::default();
         Self { alphabet, priority, whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix }
@@ -53,7 +64,9 @@ impl Bpe {
 /// What merging starts from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Alphabet {
+    /// The bytes of the text's UTF-8, as in GPT-2.
     Bytes,
+    /// The text's characters, as in SentencePiece.
     Chars,
 }
 
@@ -68,21 +81,28 @@ pub enum Priority {
     Score(#[serde(with = "packed")] Vec<f32>),
 }
 
+/// The settings of WordPiece, which is BERT's model.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct WordPiece {
+    /// The ID for a whole word that tokens cannot cover. Without one, such a word is an error.
     pub unknown: Option<u32>,
+    /// What begins each token that continues a word, usually `##`.
     pub prefix: String,
     /// A longer word is unknown.
     pub max_chars: usize,
 }
 
+/// The settings of Unigram, in which each token has a log-probability as its score.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Unigram {
     /// One for each token. IDs have no gaps.
     #[serde(with = "packed")]
     pub scores: Vec<f64>,
+    /// The ID for a run of characters that have no token.
     pub unknown: Option<u32>,
+    /// Such a run becomes the tokens `<0x..>` of its bytes instead.
     pub byte_fallback: bool,
+    /// The precision in which scores are added.
     pub scoring: Scoring,
 }
 
@@ -91,6 +111,9 @@ pub struct Unigram {
 pub enum Scoring {
     /// In 64 bits, as `tokenizers` does.
     Double,
-    /// In 32 bits, as `sentencepiece` does. The field holds the bits of the lowest score of a normal piece.
-    Single { lowest: u32 },
+    /// In 32 bits, as `sentencepiece` does.
+    Single {
+        /// The bits of an `f32`: the lowest score of a normal piece, from which an unknown character's is derived.
+        lowest: u32,
+    },
 }

@@ -2,12 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+/// What a stage searches for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Pattern {
+    /// Exactly this text.
     Literal(String),
+    /// A regular expression. [`Pattern::regex`] gives it the right dialect.
     Regex(String, Dialect),
 }
 
+/// The syntax in which a regular expression is written. The same source can match differently in each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Dialect {
     /// Uses nothing on which the other two differ.
@@ -28,6 +32,7 @@ impl Pattern {
         }
     }
 
+    /// A regular expression in `dialect`. It is marked as portable if it means the same in both dialects.
     pub fn regex(source: &str, dialect: Dialect) -> Self {
         Self::Regex(source.to_owned(), if is_portable(source) { Dialect::Portable } else { dialect })
     }
@@ -73,17 +78,22 @@ pub mod known {
     use crate::Result;
     use crate::error::{argument, excerpt};
 
+    /// The pattern of GPT-2, and of tiktoken's r50k and p50k encodings.
     pub const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
+    /// [`GPT2`] as tiktoken writes it, with possessive repeats.
     pub const GPT2_POSSESSIVE: &str =
         r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s";
+    /// The pattern of cl100k_base, in a form that both dialects read alike.
     pub const CL100K: &str = concat!(
         r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*",
         r"|\s++\z|\s*[\r\n]+|\s+(?!\S)|\s+"
     );
+    /// [`CL100K`] as tiktoken writes it, with possessive repeats.
     pub const CL100K_POSSESSIVE: &str = concat!(
         r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+",
         r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
     );
+    /// The pattern of o200k_base and o200k_harmony.
     pub const O200K: &str = concat!(
         r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
         r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
@@ -114,7 +124,7 @@ pub mod known {
     ];
 
     /// The regular expression that a user means by `pattern`, which is one already or the name of one.
-    pub fn resolve(pattern: &str) -> Result<&str> {
+    pub(crate) fn resolve(pattern: &str) -> Result<&str> {
         if let Some((_, source)) = NAMES.iter().find(|(name, _)| *name == pattern) {
             return Ok(source);
         }

@@ -1,4 +1,4 @@
-//! The stored form of a [`Spec`](super::Spec), which pickles hold: a version line, then JSON with its large arrays in base64.
+//! The stored form of a spec, which pickles hold: a version line, then JSON with its large arrays in base64.
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -29,6 +29,7 @@ thread_local! {
     static CAN_FAIL: Cell<bool> = const { Cell::new(false) };
 }
 
+/// A global allocator with which running out of memory is [`Error::OutOfMemory`], and does not end the process.
 pub struct Allocator;
 
 impl Allocator {

@@ -1,4 +1,4 @@
-//! The two ways in which vocabularies write a byte as text: GPT-2's one visible character, and byte fallback's `<0x41>`.
+//! Two ways to write a byte as text: GPT-2's one visible character, and byte fallback's `<0x41>`.
 
 use super::rewrite::Rewrite;
 use crate::Result;

@@ -26,6 +26,7 @@ unsafe impl<T: Send> Send for Pages<T> {}
 unsafe impl<T: Sync> Sync for Pages<T> {}
 
 impl<T: Zeroable> Pages<T> {
+    /// An array of `len` items, each of them all zeros.
     pub fn zeroed(len: usize) -> Result<Self> {
         check()?;
         let size = len.checked_mul(size_of::<T>()).ok_or(Error::OutOfMemory)?;
@@ -74,11 +75,13 @@ pub fn reserve_entry<K: Eq + Hash, V>(map: &mut HashMap<K, V, impl BuildHasher>)
     if map.len() == map.capacity() { attempt(|| map.try_reserve(1)) } else { Ok(()) }
 }
 
+/// Appends an item, or says that memory ran out.
 #[inline]
 pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
     reserve(items, 1).map(|()| items.push(item))
 }
 
+/// Collects the items, or says that memory ran out.
 pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     let mut all = Vec::new();
     reserve(&mut all, items.len())?;

@@ -29,6 +29,7 @@ pub struct Vocab {
 pub struct VocabBuilder(Vocab);
 
 impl VocabBuilder {
+    /// Adds a token. It is refused if the token or the vocabulary is over its [limit](crate::limits).
     #[inline]
     pub fn push(&mut self, id: u32, token: &[u8]) -> Result<()> {
         if token.len() > limits::TOKEN_BYTES {
@@ -49,6 +50,7 @@ impl VocabBuilder {
         self.0.hidden.push(id);
     }
 
+    /// Sorts the tokens by ID. It refuses an empty vocabulary, and two tokens with one ID.
     pub fn build(self) -> Result<Vocab> {
         let mut vocab = self.0;
         if vocab.is_empty() {
@@ -78,10 +80,12 @@ impl Vocab {
         builder.build()
     }
 
+    /// The number of tokens, hidden ones included.
     pub fn len(&self) -> usize {
         self.ids.len()
     }
 
+    /// Whether there are no tokens.
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
     }
@@ -90,10 +94,12 @@ impl Vocab {
         self.tokens.items.len()
     }
 
+    /// All IDs, in rising order.
     pub fn ids(&self) -> &[u32] {
         &self.ids
     }
 
+    /// Each ID with its token's bytes, in the order of the IDs.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, &[u8])> {
         self.ids.iter().copied().zip(self.tokens.iter())
     }
@@ -103,26 +109,28 @@ impl Vocab {
         self.iter().filter(|&(id, _)| !self.is_hidden(id))
     }
 
+    /// Whether text never matches this token, as with SentencePiece's byte and control pieces.
     #[inline]
     pub fn is_hidden(&self, id: u32) -> bool {
         self.hidden.binary_search(&id).is_ok()
     }
 
-    pub fn hidden(&self) -> &[u32] {
+    pub(crate) fn hidden(&self) -> &[u32] {
         &self.hidden
     }
 
     /// The position of an ID among all IDs.
     #[inline]
-    pub fn index_of(&self, id: u32) -> Option<usize> {
+    pub(crate) fn index_of(&self, id: u32) -> Option<usize> {
         if self.ids.get(id as usize) == Some(&id) { Some(id as usize) } else { self.ids.binary_search(&id).ok() }
     }
 
     #[inline]
-    pub fn at(&self, index: usize) -> (u32, &[u8]) {
+    pub(crate) fn at(&self, index: usize) -> (u32, &[u8]) {
         (self.ids[index], self.tokens.get(index))
     }
 
+    /// The bytes of the token with this ID.
     #[inline]
     pub fn token(&self, id: u32) -> Option<&[u8]> {
         self.index_of(id).map(|index| self.tokens.get(index))

@@ -43,7 +43,9 @@ pub struct Trainer {
     read: Progress,
 }
 
+/// The result of training.
 pub struct Trained {
+    /// The tokenizer, ready to be compiled or saved.
     pub spec: Spec,
     /// How many entries short the vocabulary is, because the corpus ran out of pairs.
     pub missing: usize,
@@ -59,6 +61,7 @@ impl Trainer {
         Ok(Self { counter: PieceCounter::new(&options)?, options, read })
     }
 
+    /// Counts these texts. No token is learned across two of them.
     pub fn add_texts(&mut self, texts: &[Text], mut report: impl FnMut(Progress) -> Result<()>) -> Result<()> {
         let watch = Watch::new(self.read, &mut report);
         self.counter.add_texts(texts, |len| watch.advance(len))?;
@@ -78,6 +81,7 @@ impl Trainer {
         Ok(())
     }
 
+    /// Learns the vocabulary from all that was counted.
     pub fn finish(self, mut report: impl FnMut(Progress) -> Result<()>) -> Result<Trained> {
         let (mut options, watch) = (self.options, &Watch::new(self.read, &mut report));
         let mut counts = self.counter.finish(watch)?;

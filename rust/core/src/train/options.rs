@@ -13,12 +13,16 @@ pub const WORD_CHARS: usize = 100;
 /// Unigram fits a longer word in windows of this many characters, in which probabilities need no logarithms.
 pub const WINDOW: usize = 64;
 
+/// The kind of model to train.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// Byte-level BPE.
     Bpe,
+    /// BPE over characters, with `▁` for a space and bytes for unknown characters, as in Llama 2.
     SentencePieceBpe,
+    /// Unigram, with spaces and unknown characters treated as in `SentencePieceBpe`.
     Unigram,
+    /// WordPiece, with BERT's way to split words.
     WordPiece,
 }
 
@@ -46,28 +50,41 @@ impl Kind {
     }
 }
 
-/// docs/training.md describes each of these. `None` stands for the model's default.
+/// What to train. `None` stands for the model's default.
 #[derive(Debug, Clone)]
 pub struct Options {
+    /// The model to train.
     pub kind: Kind,
+    /// The number of IDs, with the special tokens. This or `merges` must be given.
     pub vocab_size: Option<usize>,
+    /// For BPE, the most merges to learn.
     pub merges: Option<usize>,
+    /// How [`Kind::Bpe`] splits text: a name such as "gpt2", or a regular expression. The default is "cl100k".
     pub pattern: Option<String>,
+    /// Control tokens, in the order of their IDs. Nothing is learned from them where the corpus holds them.
     pub special_tokens: Vec<String>,
     /// One of the special tokens. All kinds but [`Kind::Bpe`] need it.
     pub unknown_token: Option<String>,
     /// The special tokens that the template puts before and after a text.
     pub frame: (Option<String>, Option<String>),
+    /// No pair that occurs less often is merged.
     pub min_frequency: u64,
+    /// The longest token to learn, in bytes for [`Kind::Bpe`] and otherwise in characters.
     pub max_token_length: Option<usize>,
+    /// To WordPiece, a word of more characters is unknown.
     pub max_word_length: Option<usize>,
+    /// The share of the corpus whose characters get tokens. The rarest characters make up the rest.
     pub character_coverage: Option<f64>,
+    /// The Unicode form in which text is put, in training and in encoding.
     pub normalization: Option<Form>,
+    /// Whether text is put in lower case, in training and in encoding.
     pub lowercase: bool,
+    /// The most threads to use. The result does not depend on it.
     pub threads: usize,
 }
 
 impl Options {
+    /// The usual settings for this kind, on all cores, with no special token but the unknown one that it needs.
     pub fn new(kind: Kind, vocab_size: usize) -> Self {
         let unknown_token = match kind {
             Kind::Bpe => None,

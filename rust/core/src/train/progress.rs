@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use crate::Result;
 
+/// A phase of training. The phases come in this order, and only Unigram has the last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
     /// Measured in the units of texts, and in the stored bytes of files.
@@ -14,10 +15,14 @@ pub enum Stage {
     Pruning,
 }
 
+/// How far training has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
+    /// The phase that is running.
     pub stage: Stage,
+    /// The work done in this phase, in the phase's own measure.
     pub done: u64,
+    /// All the work of this phase, where that is known.
     pub total: Option<u64>,
 }
 
