@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use tokenwerk::decode::{Skip, Stream};
 use tokenwerk::formats::{self, Companions, Format};
 use tokenwerk::spec::Spec;
-use tokenwerk::{Strategy, Policy, Tokenizer, export};
+use tokenwerk::{Policy, Strategy, Tokenizer, export};
 
 const TEXT: &str = " The abc's <s>ab  12345\r\n[X]▁é e\u{301}\u{323} ﬁ中文一中中😀\0<0x41>## </s>\n";
 
@@ -26,7 +26,10 @@ static SAMPLES: LazyLock<Vec<Twins>> = LazyLock::new(|| {
 
 impl Twins {
     pub fn new(spec: Spec) -> Option<Self> {
-        Some(Self { fast: Tokenizer::new(spec.clone()).ok()?, plain: Tokenizer::with_strategy(spec, Strategy::Plain).ok()? })
+        Some(Self {
+            fast: Tokenizer::new(spec.clone()).ok()?,
+            plain: Tokenizer::with_strategy(spec, Strategy::Plain).ok()?,
+        })
     }
 
     pub fn sample(number: u8) -> &'static Self {
