@@ -51,6 +51,7 @@ def members(cls: type) -> dict[str, Any]:
     """The public methods and properties that a class defines itself. An error's methods are for the library's use."""
     fields = [*getattr(cls, "_fields", ()), *getattr(cls, "__dataclass_fields__", ())]
     own = {name: getattr(cls, name) for name in vars(cls) if not name.startswith("_") and name not in fields}
+    own = {name: member for name, member in own.items() if member is not getattr(cls.__base__, name, None)}
     has_code = {name: member for name, member in own.items() if callable(member) or hasattr(member, "__get__")}
     return {} if issubclass(cls, BaseException) else has_code
 

@@ -48,11 +48,15 @@ class Policies:
         policy = self._kept[allowed, disallowed] = self._compile(allowed, disallowed)
         return policy
 
-    def _compile(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
+    def as_sets(self, allowed: Allowed, disallowed: Disallowed) -> tuple[frozenset[str], frozenset[str]]:
+        """The spellings that are allowed and those that are refused, with no "all" left."""
         if isinstance(allowed, str) and allowed != ALL:
             raise ArgumentTypeError(Keyword("allowed_special"), f' takes "all" or a set, such as {{{allowed!r}}}')
-        tokens = self._special_tokens if isinstance(allowed, str) else allowed
-        refused = self._special_tokens.difference(tokens) if disallowed == ALL else set(disallowed)
+        tokens = self._special_tokens if isinstance(allowed, str) else frozenset(allowed)
+        return tokens, self._special_tokens - tokens if disallowed == ALL else frozenset(disallowed or ())
+
+    def _compile(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
+        tokens, refused = self.as_sets(allowed, disallowed)
         if not all(isinstance(token, str) for token in (*tokens, *refused)):
             raise _not_spellings()
         return _native.Policy(list(tokens), list(refused)) if tokens or refused else None

@@ -166,8 +166,8 @@ class Tokenizer:
         """
         threads = _arguments.threads(num_threads)
         if self._is_replaced("encode"):
-            special: Any = {"allowed_special": allowed_special, "disallowed_special": disallowed_special}
-            return [self.encode(each, **special) for each in text]
+            allowed, disallowed = self._policies.as_sets(allowed_special, disallowed_special)
+            return [self.encode(each, allowed_special=allowed, disallowed_special=disallowed) for each in text]
         return self._engine.encode_batch(text, self._policies.get(allowed_special, disallowed_special), threads)
 
     def encode_ordinary_batch(self, text: Iterable[str], *, num_threads: int | None = None) -> list[list[int]]:
