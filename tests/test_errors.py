@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import pandas
 import pytest
 
 import tokenwerk
@@ -122,8 +123,15 @@ def test_an_error_in_a_tokenizers_file_names_the_file_and_the_setting(tmp_path):
         (lambda tok: tok.compare_languages(["a"]), "translations must be a dict"),
         (lambda tok: tokenwerk.read_texts([1]), "paths must be a str or a Path"),
         (lambda tok: tokenwerk.train(["a"], 300, model=1), "model must be a str"),
+        (lambda tok: tokenwerk.train(["a"], 300, min_frequency=None), "min_frequency must be a whole number"),
+        (lambda tok: tok.encode("a", disallowed_special=-1), "disallowed_special takes"),
+        (lambda tok: tokenwerk.Tally().add(2.5, 1, 1), "tokens must be a whole number"),
+        (lambda tok: tokenwerk.compare_tokenizers("a", None), "tokenizers must be a list"),
+        (lambda tok: tokenwerk.corpus.pack("a", "b", None), "tokenizer must be a Tokenizer"),
+        (lambda tok: tok.count_batch(pandas.DataFrame({"text": ["a"]})), "pass one column"),
+        (lambda tok: tok.measure({"text": ["a"]}), "only the keys"),
     ],
-    ids=range(20),
+    ids=range(27),
 )
 def test_an_argument_of_the_wrong_type_is_named_with_the_fix(load, call, expected):
     error = raised(lambda: call(load("gpt2")))

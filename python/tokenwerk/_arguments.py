@@ -4,11 +4,12 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from ._errors import ArgumentError, ArgumentTypeError, Keyword
 
 StrPath = str | os.PathLike[str]
+_Item = TypeVar("_Item")
 HIGHEST_ID = 2**32 - 1
 
 
@@ -54,9 +55,12 @@ def text(value: object, name: str = "text") -> str:
     return value
 
 
-def several(texts: Iterable[str], name: str = "texts") -> Iterable[str]:
+def several(texts: Iterable[_Item], name: str = "texts") -> Iterable[_Item]:
     if isinstance(texts, str):
         raise ArgumentTypeError(named(name), " takes several texts, and would take each character as one; pass [text]")
+    if isinstance(texts, Mapping) or hasattr(type(texts), "columns"):
+        problem = f" is a {type(texts).__name__}, of which only the keys would be read; pass one column"
+        raise ArgumentTypeError(named(name), problem)
     if not (hasattr(texts, "__iter__") or hasattr(texts, "__getitem__")):
         raise wrong_type(name, texts, "an iterable of str")
     return texts

@@ -15,7 +15,7 @@ def cache_usage() -> CacheUsage:
 def set_cache_limits(
     per_thread: int | None = None, total: int | None = None, *, across_calls: bool | None = None
 ) -> None:
-    """Sets how the tokenizers of this process remember pieces of text. What is left out stays as it is.
+    """Sets how the tokenizers of this process remember pieces of text. A setting that you omit is kept.
 
     IDs never depend on these settings.
 

@@ -31,7 +31,7 @@ class Error(Exception):
     """The base of all of tokenwerk's own errors. They all pickle, with their fields.
 
     Attributes:
-        argument: The name of the argument that is wrong, or that would mend the fault. Otherwise `None`.
+        argument: The argument that the message names, because it is wrong or would mend the fault. Otherwise `None`.
         path: The file in which the fault lies, or `None`.
         record: The line, the row or the element of a JSON array in that file, counted from 1. Otherwise `None`.
     """

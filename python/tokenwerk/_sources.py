@@ -68,7 +68,10 @@ def get_tokenizer(
         return Tokenizer(name, *folders.load_file(path, pattern, specials))
     encoding_name = _encoding_name(path)
     if pattern is not None or specials:
-        raise ArgumentError(f"{path} has its own pattern and special tokens; to change them, build an Encoding")
+        given = Keyword("special_tokens" if pattern is None else "pattern")
+        raise ArgumentError(
+            f"{path} has its own pattern and special tokens; leave ", given, " out, or in Python build an Encoding"
+        )
     if offline and encoding_name in DEFINITIONS and not vocabularies.is_on_disk(encoding_name):
         raise FileNotFoundError(
             f"The vocabulary of {encoding_name} is not on this machine, and offline=True forbids downloading it. "

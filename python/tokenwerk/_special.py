@@ -42,7 +42,7 @@ class Policies:
         except KeyError:
             pass
         except TypeError:
-            raise _not_spellings() from None
+            raise _not_spellings(allowed) from None
         if len(self._kept) >= _KEPT_POLICIES:
             self._kept.clear()
         policy = self._kept[allowed, disallowed] = self._compile(allowed, disallowed)
@@ -58,10 +58,12 @@ class Policies:
     def _compile(self, allowed: Allowed, disallowed: Disallowed) -> _native.Policy | None:
         tokens, refused = self.as_sets(allowed, disallowed)
         if not all(isinstance(token, str) for token in (*tokens, *refused)):
-            raise _not_spellings()
+            raise _not_spellings(tokens)
         return _native.Policy(list(tokens), list(refused)) if tokens or refused else None
 
 
-def _not_spellings() -> ArgumentTypeError:
-    example = ' take "all" or a set of spellings, such as {"<|endoftext|>"}'
-    return ArgumentTypeError(Keyword("allowed_special"), " and ", Keyword("disallowed_special"), example)
+def _not_spellings(allowed: object) -> ArgumentTypeError:
+    """The error for `allowed_special` if that is wrong, and otherwise for `disallowed_special`."""
+    is_sound = isinstance(allowed, Collection) and all(isinstance(token, str) for token in allowed)
+    wrong = Keyword("disallowed_special" if is_sound else "allowed_special")
+    return ArgumentTypeError(wrong, ' takes "all" or a set of spellings, such as {"<|endoftext|>"}')

@@ -15,7 +15,7 @@ from ._counting import Counter
 from ._errors import ArgumentError, Keyword, UnsupportedError
 from ._files import openai
 from ._lazy import lazy
-from ._results import Chunk, Merge, PieceMerges, Token, Truncation
+from ._results import Chunk, Merge, PieceMerges, Text, Token, Truncation
 from ._special import ALL, NONE, Allowed, Disallowed, Policies
 
 if TYPE_CHECKING:
@@ -383,11 +383,11 @@ class Tokenizer:
         """
         return _native.count_unknown(self._engine, [_arguments.text(text)])[0]
 
-    def measure(self, texts: Iterable[str], window: int | None = None) -> Measurement:
+    def measure(self, texts: Iterable[str | Text], window: int | None = None) -> Measurement:
         """The tokens, words and bytes of some texts, and the spread of their lengths.
 
         Args:
-            texts: They are read once, and never held all together.
+            texts: Strings, or what `read_texts` returns. They are read once, and never held all together.
             window: Also counts the texts that have more tokens than this.
         """
         from .measuring import measure
@@ -685,8 +685,8 @@ class Tokenizer:
         """The tokens of each request in a conversation, where every request sends the history again.
 
         Args:
-            messages: Each of the assistant's is one request's output. A conversation that ends without one ends in a
-                request that has no output yet.
+            messages: Each message of the assistant is the output of one request. If another role speaks last, a
+                further request has no output yet.
             tools: As for `encode_chat`.
             cached: Whether each request finds the input of the one before it in the provider's cache.
             chat_template: As for `encode_chat`.

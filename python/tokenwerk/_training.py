@@ -76,7 +76,7 @@ def train(
         normalization: `"nfc"`, `"nfd"`, `"nfkc"` or `"nfkd"`: the Unicode form that the tokenizer puts all text in.
         lowercase: Whether the tokenizer puts all text in lower case.
         bos_token: The start token. Like the next three, it is added after `special_tokens` if it is not among them.
-            By default it is their [only candidate](tokenizers.md#roles) for the role.
+            By default it is the special token with a [usual name](tokenizers.md#roles) for the role, if only one has.
         eos_token: The end token.
         pad_token: The padding token.
         unk_token: The unknown token, which all models but `"bpe"` have.
@@ -95,7 +95,9 @@ def train(
         TrainingWarning: The vocabulary came out smaller, or files were left out.
     """
     if isinstance(texts, (str, bytes)):
-        raise ArgumentTypeError("texts must be an iterable: pass [text] for one text, or [Path(name)] for a file")
+        raise ArgumentTypeError(
+            Keyword("texts"), " must be an iterable: pass [text] for one text, or [Path(name)] for a file"
+        )
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
         raise ArgumentTypeError(
             f"texts is a {type(texts).__name__}, of which only the keys would be learned; pass the texts themselves, "
@@ -105,11 +107,13 @@ def train(
     specials = list(special_tokens) if is_ordered else []
     if not is_ordered or not all(isinstance(item, str) for item in specials):
         raise ArgumentTypeError(Keyword("special_tokens"), " must be a list of strings, in the order of their IDs")
-    _check_counts(0, vocab_size=vocab_size, merges=merges, min_frequency=min_frequency)
+    _check_counts(0, vocab_size=vocab_size, merges=merges)
+    _arguments.whole("min_frequency", min_frequency, most=sys.maxsize)
     _check_counts(1, max_token_length=max_token_length, max_word_length=max_word_length, threads=threads)
     given = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token, "unk_token": unk_token}
-    for argument, value in (given | {"model": model, "pattern": pattern, "normalization": normalization}).items():
-        if value is not None:
+    optional = given | {"pattern": pattern, "normalization": normalization}
+    for argument, value in (optional | {"model": model, "name": name}).items():
+        if value is not None or argument not in optional:
             _arguments.text(value, argument)
     roles = _roles(model, specials, given)
     specials += [token for token in dict.fromkeys(roles.values()) if token not in specials]
@@ -127,10 +131,10 @@ def train(
         "max_word_length": max_word_length,
         "character_coverage": _arguments.real("character_coverage", character_coverage),
         "normalization": normalization,
-        "lowercase": lowercase,
+        "lowercase": bool(lowercase),
         "threads": threads,
     }
-    items = [texts] if isinstance(texts, os.PathLike) else _arguments.several(texts)  # type: ignore[arg-type]
+    items = [texts] if isinstance(texts, os.PathLike) else _arguments.several(texts)
     walker = Walker(Reading(field, encoding=encoding, prefers="records"))
     corpus, size = for_training(items, walker)
     try:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, SupportsIndex
 
 from . import _arguments, _native
 from ._config import Config
+from ._errors import SpecialTokenError
 from ._lazy import lazy
 from ._special import ALL, NONE, Allowed, Disallowed
 from ._tokenizer import Tokenizer
@@ -144,6 +145,11 @@ class Encoding(Tokenizer):
             super().__setstate__(state)
             self._pat_str, self._special_tokens = state["pat_str"], state["special_tokens"]
             vars(self).update(state.get("attributes", ()))
+
+
+def raise_disallowed_special_token(token: str) -> NoReturn:
+    """tiktoken has this for subclasses whose `encode` looks for special tokens itself."""
+    raise SpecialTokenError(token)
 
 
 def _blank_encoding() -> Encoding:

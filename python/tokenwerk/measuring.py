@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, Protocol
 from . import _arguments, _native
 from ._arguments import whole
 from ._counting import batches, utf8_size
-from ._errors import ArgumentError, ArgumentTypeError
+from ._errors import ArgumentError, ArgumentTypeError, Keyword
 from ._public import public
+from ._results import Text
 from .cost import Forecast, forecast
 
 # The mean bytes of a word, with its space, are about 6 in English and up to 30 in the scripts of India.
@@ -70,7 +71,7 @@ class Measurement(NamedTuple):
 
         Args:
             per_day: The requests in a day.
-            **options: Further arguments of `tokenwerk.forecast`. Without `has_words`, those in words are refused.
+            **options: Further arguments of `tokenwerk.forecast`. If `has_words` is false, lengths in words are refused.
         """
         if not (self.words and self.tokens):
             raise ArgumentError("the measured texts hold no words, so nothing can be forecast from them")
@@ -110,6 +111,8 @@ class Tally:
             bytes: Its size in UTF-8.
             unknown: Its characters that the vocabulary cannot spell.
         """
+        if not type(tokens) is type(words) is type(bytes) is int:
+            tokens, words, bytes = whole("tokens", tokens), whole("words", words), whole("bytes", bytes)
         if tokens < 0 or words < 0 or bytes < 0:
             raise ArgumentError(f"counts must be 0 or more, not {tokens} tokens, {words} words and {bytes} bytes")
         self._unknown += whole("unknown", unknown)
@@ -141,9 +144,10 @@ class Tally:
         )
 
 
-def measure(engine: _native.Engine, texts: Iterable[str], window: int | None) -> Measurement:
+def measure(engine: _native.Engine, texts: Iterable[str | Text], window: int | None) -> Measurement:
     tally = Tally(window)
-    for batch in batches(texts, lambda text: len(_arguments.text(text, "each text"))):
+    plain = (each.text if isinstance(each, Text) else _arguments.text(each, "each text") for each in texts)
+    for batch in batches(plain, len):
         counts = engine.count_batch(batch, None), _native.count_unknown(engine, batch)
         for text, tokens, unknown in zip(batch, *counts, strict=True):
             tally.add(tokens, _native.count_words(text), utf8_size(text), unknown)
@@ -200,8 +204,10 @@ def compare_counts(
     unknown = dict.fromkeys(counts, 0) | dict(unknown or {})
     for name in [*unknown] if base is None else [base, *unknown]:
         if name not in counts:
-            role = "the base" if name == base else "the name"
-            raise ArgumentError(f"{role} {name!r} is not among those compared: {', '.join(map(repr, counts)):.500}")
+            role = Keyword("base") if name == base else "name"
+            raise ArgumentError(
+                "the ", role, f" {name!r} is not among those compared: {', '.join(map(repr, counts)):.500}"
+            )
     if base is None:
         base = next((name for name in counts if not unknown[name]), next(iter(counts)))
     divisor = 0 if unknown[base] else counts[base]
@@ -231,6 +237,8 @@ def compare_tokenizers(
         tokenizers: They go by their own names, or by their keys in a dict.
         base: As for `compare_counts`.
     """
+    if not isinstance(tokenizers, Iterable):
+        raise _arguments.wrong_type("tokenizers", tokenizers, "a list or a dict of tokenizers")
     named = tokenizers.items() if isinstance(tokenizers, Mapping) else ((_name(each), each) for each in tokenizers)
     counts: dict[str, int] = {}
     unknown: dict[str, int] = {}

@@ -89,3 +89,8 @@ def test_a_copy_of_an_encoding_has_its_chat_format_under_any_name(load, name):
     other = tokenwerk.Encoding(name, mergeable_ranks=load("gpt2")._mergeable_ranks, **parts)
     with pytest.raises(ValueError, match="has no chat template"):
         other.count_chat(chat)
+
+
+def test_the_generation_prompt_is_a_flag_and_no_factor(load):
+    count = load("o200k_base").count_chat
+    assert (count(PLAIN, None, 2.5), count(PLAIN, None, None)) == (count(PLAIN), count(PLAIN, None, False))

@@ -102,3 +102,28 @@ def test_compare_names_the_vocabularies_that_it_lacks(cli, tmp_path):
     nothing = {"TOKENWERK_VOCAB_DIR": str(tmp_path), "TIKTOKEN_CACHE_DIR": str(tmp_path), "TOKENWERK_OFFLINE": "1"}
     message = cli.error("compare", "hello", env=nothing)
     assert "o200k_base.tiktoken and cl100k_base.tiktoken" in message and "tokenwerk fetch" in message
+
+
+def test_a_file_that_failed_is_not_compared(cli):
+    files = cli.write("bad.txt", b"\xff"), cli.write("a.txt", "one"), cli.write("b.txt", "one two")
+    results = cli("compare", "--json", "--keep-going", "-f", *files, status=2).json["results"]
+    assert [(row["name"], row["ratio"]) for row in results] == [("a.txt", 1), ("b.txt", 2)]
+
+
+def test_a_command_does_not_read_its_own_output(cli):
+    cli.write("a.txt", "word " * 20_000)
+    with open(cli.folder / "chunks.jsonl", "wb") as out:
+        result = cli("chunk", "-n", 100, "-f", ".", stdout=out, stdin="")
+    assert {json.loads(line)["file"] for line in (cli.folder / "chunks.jsonl").read_text().splitlines()} == {"./a.txt"}
+    assert "left out ./chunks.jsonl" in result.err
+
+
+def test_an_array_that_is_counted_as_it_stands_says_so(cli):
+    name = cli.write("a.json", [{"text": "one two"}])
+    assert "For its records, add --field" in cli("count", "-f", name).err
+    assert cli("count", "-f", name, "--plain").err == cli("count", "-f", cli.write("b.json", {"a": [{}]})).err == ""
+
+
+def test_a_limit_is_never_checked_against_a_glob(cli):
+    cli.write("docs/a.txt", "Hi")
+    assert "-f docs/*.txt" in cli.error("count", "docs/*.txt", "--max", 10)

@@ -49,6 +49,7 @@ FORMS = {
     "wide.json.xz": lzma.compress(json.dumps(RECORDS, indent=1).encode("utf-16")),
     "array.jsonl": json.dumps(RECORDS, indent=2),
     "jq.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "jq.jsonl": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "dump": UTF8,
     "a.parquet": parquet(),
     "000000_0": parquet(),
@@ -86,6 +87,7 @@ def test_a_text_has_its_file_and_its_line_row_or_number(tmp_path, name, records)
         ('{\n  "name": "app",\n  "text": "a"\n}\n', None),
         ('[\n{"text": "a"},\n{"text": "b"}\n]', None),
         ("", None),
+        ('{"data": [\n{"text": "a"}\n]}', None),
         ('{"text": "a"}\n', ["a"]),
         ('\n{"text": "a"}\r\n\r\n{"text": "b"}', ["a", "b"]),
     ],
@@ -143,9 +145,12 @@ def archive():
         ("a.json", json.dumps(RECORDS)[:-1], {"field": "text"}, "never closes"),
         ("a.json", '[{"text": "a"}, "b"]', {"field": "text"}, "record 2: a record is a JSON object"),
         ("a.parquet", parquet(["a", None]), {}, "row 2: the value is null"),
+        ("a.json", '{"text": "a\n{"text": "b"}\n', {}, "line 1: not a whole JSON object"),
+        ("a.jsonl", gzip.compress(UTF8), {}, "only a name that ends in .gz"),
+        ("a.csv", "text\na\n", {"field": "text"}, "columns of a .csv file"),
         ("a.docx", b"PK\3\4\0\0", {}, "docx files are not read"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_text_that_cannot_be_read_is_an_error_even_in_a_folder(tmp_path, name, content, options, message):
     path = save(tmp_path / "in" / name, content)
@@ -199,3 +204,7 @@ def test_pipes_that_one_writer_fills_in_turn_are_read_in_turn(tmp_path):
         os.mkfifo(pipe)
     assert texts_of(written()) == [text, text]
     assert tokenwerk.train(written(), 260).fingerprint == tokenwerk.train([text, text], 260).fingerprint
+
+
+def test_what_read_texts_gives_can_be_measured(tmp_path, load):
+    assert load("gpt2").measure(read_texts(save(tmp_path / "a.jsonl", UTF8))) == load("gpt2").measure(TEXTS)

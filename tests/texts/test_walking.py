@@ -1,5 +1,6 @@
 """Which files a folder or a glob gives, and which are listed as left out."""
 
+import glob
 import os
 import shutil
 import subprocess
@@ -105,3 +106,64 @@ def test_finding_nothing_is_an_error(found, tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(ValueError, match="has no files"):
         found(["a.txt"], ["a.txt", "empty"])
+
+
+def test_braces_and_faulty_lines_in_gitignore_mean_what_they_do_to_git(found, tmp_path):
+    save(tmp_path / "in/.gitignore", "*.{js,map}\n{{name}}/\n[z-a]\n[{]x\n")
+    files = ["in/a.js", "in/b.{js,map}", "in/{{name}}/c", "in/name/d", "in/{x"]
+    assert found(files, gitignore=True)[0] == ["in/a.js", "in/name/d"]
+
+
+def test_exclude_takes_an_absolute_path(found, tmp_path):
+    assert found(["in/a.txt", "in/old/b.txt"], exclude=str(tmp_path / "in/old"))[0] == ["in/a.txt"]
+
+
+@pytest.mark.parametrize("paths", ["in", "in/**/*.txt", "in/*/*.txt", "in/*"])
+def test_a_folder_that_cannot_be_listed_is_an_error_under_a_glob_too(found, monkeypatch, paths):
+    # No mode keeps root out, so the refusal is staged.
+    def refusing(folder, scandir=os.scandir):
+        if os.path.basename(folder) == "closed":
+            raise PermissionError(13, "Permission denied", folder)
+        return scandir(folder)
+
+    with monkeypatch.context() as patch, pytest.raises(PermissionError, match="closed"):
+        patch.setattr(os, "scandir", refusing)
+        found(["in/open/a.txt", "in/closed/b.txt"], paths)
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("paths", ["in/**", "in/**/*", "in/**/*.jsonl", "in/*/*"])
+def test_a_glob_follows_links_as_the_hubs_cache_has_them_and_ends_at_loops(found, tmp_path, paths):
+    save(tmp_path / "blobs/1", RECORD)
+    (tmp_path / "in/data").mkdir(parents=True)
+    (tmp_path / "in/data/train.jsonl").symlink_to(tmp_path / "blobs/1")
+    for name in ("one", "two") * ("**" in paths):
+        (tmp_path / "in/data" / name).symlink_to(tmp_path / "in")
+    assert found([], paths) == (["in/data/train.jsonl"], [])
+
+
+@pytest.mark.posix
+def test_a_glob_reaches_a_folder_under_its_own_name(found, tmp_path):
+    for name in "in/src/a.py", "far/b.py":
+        save(tmp_path / name, "words")
+    (tmp_path / "in/alias").symlink_to("src")
+    (tmp_path / "in/out").symlink_to("../far")
+    assert found([], "in/**/*.py") == (["in/out/b.py", "in/src/a.py"], [])
+    assert found([], "in/**/*.py", exclude="src") == (["in/out/b.py"], [])
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize(
+    "pattern", ["**/*.md", "*/b/*", "*/?.m[a-d]", "a/**/b/*.md", "./**/.h*", "a/../*.md", "{}/*/c.md"]
+)
+def test_a_glob_matches_what_pythons_does(found, tmp_path, pattern):
+    files = ["x.md", "a/c.md", "a/b/d.md", "a/e/b/f.md", "a/b/g.txt", "a/.h.md", ".i/j.md"]
+    pattern = pattern.format(tmp_path)
+    assert sorted(found(files, pattern)[0]) == sorted(glob.glob(pattern, recursive=True))
+
+
+def test_empty_parts_and_uncommitted_ones_do_not_change_a_data_set(found, tmp_path):
+    save(tmp_path / "in/part-1.json", "")
+    read, left_out = found(["in/README.md", "in/_temporary/0/part-0.jsonl", "in/part-0.jsonl", "in/readme.jsonl"])
+    assert read == ["in/part-0.jsonl", "in/part-1.json", "in/readme.jsonl"]
+    assert left_out == ["in/README.md", "in/_temporary/0/part-0.jsonl"]

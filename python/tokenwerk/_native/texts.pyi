@@ -46,15 +46,9 @@ class RecordReader:
         """Some more of the records that begin before the offset `until`, or `None` if there are no more."""
 
 @final
-class Gitignore:
-    """The rules of the .gitignore files above and below a folder. Paths start at that folder."""
-
-    def __new__(cls, folder: str, in_repository: bool, /) -> Gitignore: ...
-    def matches(self, path: str, is_folder: bool, /) -> bool: ...
-
-@final
 class Globs:
-    """Patterns as in a .gitignore file."""
+    """Patterns as in a .gitignore file. A faulty one is an error if `is_strict`, and otherwise matches nothing."""
 
-    def __new__(cls, patterns: Sequence[str], /) -> Globs: ...
-    def matches(self, path: str, is_folder: bool, /) -> bool: ...
+    def __new__(cls, patterns: Sequence[str], /, *, is_strict: bool) -> Globs: ...
+    def matches(self, path: str, is_folder: bool, /) -> bool | None:
+        """`False` if a pattern with `!` keeps the path, and `None` if no pattern speaks of it."""

@@ -45,7 +45,7 @@ class TextFile(NamedTuple):
     def of(cls, path: str, reading: Reading, *, is_named: bool) -> TextFile:
         """Looks at the start of a regular file. `is_named` is false for one that a folder or a glob gave."""
         try:
-            if format := formats.by_name(path, reading):
+            if format := formats.by_name(path, reading, is_named=is_named):
                 return cls(path, reading, format)
             start = _native.Contents(path).read(formats.START_BYTES)
             file = cls(path, reading, *formats.by_start(path, start, reading, is_named=is_named))
@@ -162,7 +162,8 @@ class TextFile(NamedTuple):
                 return any(self._replace(format="jsonl").pieces())
         except Error:
             return False
-        return len(lines) == 2 and lines[0].startswith("{") and lines[0].endswith("}") and lines[1].startswith("{")
+        # Within one JSON text, an object can begin only after one of these three marks.
+        return len(lines) == 2 and lines[0][:1] == lines[1][:1] == "{" and not lines[0].endswith(("[", ",", ":"))
 
 
 def blocks_of(path: str) -> Iterator[bytes]:

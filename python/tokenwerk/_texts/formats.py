@@ -18,6 +18,7 @@ DEFAULT_FIELD = "text"
 START_BYTES = 8000
 
 JSON_LINES = frozenset([".jsonl", ".ndjson"])
+_IS_NOT_TEXT = "it is not text"
 _PARQUET = frozenset([".parquet", ".pq"])
 
 
@@ -31,11 +32,12 @@ _TEXT = _endings(
     "sql ps1 py js ts c h cpp cs java go rs parquet pq"
 )
 # These hold text too, but in a format that is not read.
-_UNREAD = _endings("pdf doc docx odt xls xlsx ods ppt pptx odp epub msg arrow feather avro orc lz4 br")
+_UNREAD = _endings("pdf doc docx odt xls xlsx ods ppt pptx odp epub msg arrow arrows ipc feather avro orc lz4 br")
 _NOT_TEXT = _endings(
     "png jpg jpeg gif webp bmp ico tif tiff heic avif mp3 wav flac ogg m4a mp4 mov mkv avi webm ttf otf woff woff2 "
     "zip tar tgz 7z rar jar whl"
 )
+_COMPRESSIONS = {b"\x1f\x8b": ".gz", b"(\xb5/\xfd": ".zst", b"\xfd7zXZ": ".xz", b"BZh91AY&SY": ".bz2"}
 # UTF-32's little-endian mark begins as UTF-16's does, so it comes first.
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -80,8 +82,8 @@ class Reading(NamedTuple):
         return DEFAULT_FIELD if self.field is None else self.field
 
 
-class NotText(InputError):
-    """The file is an image, an archive or the like. Within a folder, it is left out."""
+class NotText(Exception):
+    """A file that a folder or a glob gave is an image, an archive or the like. The message is why it is left out."""
 
 
 def ending(path: str) -> str:
@@ -89,33 +91,41 @@ def ending(path: str) -> str:
     return os.path.splitext(os.path.splitext(path)[0] if _native.is_compressed(path) else path)[1].lower()
 
 
-def by_name(path: str, reading: Reading) -> Format | None:
+def by_name(path: str, reading: Reading, *, is_named: bool) -> Format | None:
     """The format, if the file does not have to be opened to tell. Refuses a name that stands for what is not read."""
     kind = ending(path)
     if reading.format == "parquet" or (reading.format is None and kind in _PARQUET):
         return "parquet"
     if kind in _UNREAD and reading.format is None:
         raise UnsupportedError(f"{kind} files are not read. Save its text as .txt or .jsonl, or leave it out")
+    if kind in (".csv", ".tsv") and reading.field is not None and reading.format is None:
+        raise UnsupportedError(f"the columns of a {kind} file are not read. Save it as .jsonl or .parquet")
     if kind in _NOT_TEXT:
-        raise NotText(f"a {kind} file is not text. Name the files that hold text")
+        raise InputError(f"a {kind} file is not text. Name files of text") if is_named else NotText(_IS_NOT_TEXT)
     return None
 
 
 def by_start(path: str, start: bytes, reading: Reading, *, is_named: bool) -> tuple[Format, str]:
     """The format and the encoding of a file that begins with these bytes."""
     # Hive and Athena write Parquet under names with no ending.
-    if reading.format is None and start.startswith(b"PAR1\x15"):
+    if start.startswith(b"PAR1\x15"):
+        if reading.format == "text":
+            raise InputError("it is Parquet, which is no plain text. Leave out ", Keyword('format="text"'))
         return "parquet", "utf-8"
     encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), reading.encoding)
     text, kind = start.decode(encoding, "replace").removeprefix("\ufeff"), ending(path)
     is_meant_as_text = is_named or kind in _TEXT
+    if compression := next((ending for magic, ending in _COMPRESSIONS.items() if start.startswith(magic)), None):
+        problem = f"it is compressed, and only a name that ends in {compression} says so"
+        raise InputError(f"{problem}. Rename it, or decompress it") if is_meant_as_text else NotText(problem)
     format = _format(kind, text, reading)
     # In a file of records, NULs on a later line only make that record bad.
     looked_at = text if format == "text" else text.partition("\n")[0]
     if _has_nuls(looked_at, encoding) and not (is_meant_as_text and _takes_nuls(reading)):
         # Nothing but NULs is no text in any encoding. In a file of records, it is damage.
-        is_error = is_meant_as_text and (start.strip(b"\0") or format != "text")
-        raise (InputError if is_error else NotText)(
+        if not (is_named or (is_meant_as_text and (start.strip(b"\0") or format != "text"))):
+            raise NotText(_IS_NOT_TEXT)
+        raise InputError(
             "it holds NUL bytes, so it is binary, or UTF-16 with no byte-order mark. Name its encoding with ",
             Keyword("encoding="),
             ", such as utf-16-le. If the NULs are part of the text, pass ",
@@ -142,7 +152,7 @@ def _format(kind: str, start: str, reading: Reading) -> Format:
     start = start.lstrip()
     is_array = re.match(r"\[\s*[{\]]", start) is not None
     if kind in JSON_LINES or reading.format == "jsonl":
-        return "json" if is_array else "jsonl"
+        return "json" if is_array or re.match(r"\{[ \t]*[\r\n]+\s+\"", start) else "jsonl"
     if kind == ".json":
         if reading.field is None and reading.prefers is None:
             return "text"

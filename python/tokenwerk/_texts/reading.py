@@ -72,7 +72,9 @@ def read_texts(
 
     Raises:
         FileNotFoundError: A path names nothing.
-        InputError: A file or a record cannot be read. This may come only when its turn does.
+        InputError: A file or a record cannot be read. If that shows only when its turn comes, the iterator ends there.
+        UnsupportedError: A file holds text in a format that is not read.
+        LimitError: A text or a record is too large.
     """
     walker = Walker(Reading(field, format, encoding, separator), exclude, gitignore)
     return Texts(find_all(walker, paths), walker.left_out)

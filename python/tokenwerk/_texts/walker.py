@@ -5,13 +5,14 @@ from __future__ import annotations
 import errno
 import os
 import re
+from collections import deque
 from typing import TYPE_CHECKING, NamedTuple
 
-from .. import _arguments, _native
 from .._errors import ArgumentError, Error, InputError, Keyword
 from .._results import LeftOut
 from .files import TextFile, blocks_of, stop
 from .formats import NotText, Reading
+from .ignoring import Ignoring, parents
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
 
 # What people and programs put beside a data set: a README, a licence, and the markers of Spark, Dask and `datasets`.
 _BESIDE_RECORDS = (
-    r"(?i)(readme([-._]\w+)?|licen[cs]e(-\w+)?|copying|notice)(\.(md|txt|rst))?"
+    r"(?i)(readme|licen[cs]e(-\w+)?|copying|notice)(\.(md|txt|rst))?|readme[-._]\w+\.(md|txt|rst)"
     r"|_(committed|started)_.*|_(common_)?metadata|dataset_infos?\.json"
 )
+# Spark keeps what it has not committed, and its own notes, in these folders.
+_WRITERS_FOLDERS = frozenset(["_temporary", "_spark_metadata"])
 _FINISHED_MARKER = "_SUCCESS"
-_NOT_TEXT = "it is not text"
+_LEADS_OUT = "it is a link that leads out of the folder, which only a glob or its own name follows"
 _READ_ALREADY = "the same file is read under another name or argument"
 
 
@@ -45,18 +48,18 @@ class Walker:
         gitignore: bool = False,
         *,
         output: str | None = None,
+        streams: Iterable[os.stat_result] = (),
         on_error: OnError = stop,
     ) -> None:
-        """`output` is a folder that the job writes to, and so must not read."""
+        """The job writes to the folder `output` and to the files `streams`, and so must not read them."""
         self.reading = reading.checked()
         self.left_out: list[LeftOut] = []
-        globs = [exclude] if isinstance(exclude, str) else _arguments.several(exclude, "exclude")
-        patterns = [_arguments.text(glob, "exclude").replace(os.sep, "/").removeprefix("./") for glob in globs]
-        self._exclude = _native.Globs(patterns) if patterns else None
-        self._gitignore = gitignore
+        self._ignoring = Ignoring(exclude, gitignore)
         self._output = output and os.path.join(os.path.realpath(output), "")
+        self._streams = list(streams)
         self._on_error = on_error
         self._taken: set[str] = set()
+        self._unlisted: set[str] = set()
 
     def find(self, path: str) -> list[TextFile]:
         """The files of one path, in order of name."""
@@ -71,7 +74,11 @@ class Walker:
         except (Error, OSError) as error:
             self._on_error(error)
             files = []
-        self.left_out[listed:] = sorted(self.left_out[listed:], key=_by_name)
+        # A glob can match a link that the walk of a folder above it has left out.
+        read = {file.path for file in files}
+        self.left_out[listed:] = sorted(
+            {each for each in self.left_out[listed:] if each.path not in read}, key=_by_name
+        )
         return files
 
     def check_used(self, files: list[TextFile]) -> None:
@@ -79,7 +86,7 @@ class Walker:
         formats = {file.format for file in files}
         if not files:
             reasons = "; ".join(f"{path}: {reason}" for path, reason in self.left_out[:3])
-            raise ArgumentError(f"the input has no files of text to read{reasons and f' ({reasons})'}. Name others")
+            raise ArgumentError(f"the input has no files of text to read{reasons and f' ({reasons})'}")
         if self.reading.separator is not None and "text" not in formats:
             raise ArgumentError(
                 "a separator cuts text files, and no input is one; leave ",
@@ -89,7 +96,9 @@ class Walker:
             )
         if self.reading.field is not None and formats == {"text"}:
             raise ArgumentError(
-                "a field is named, but no input is JSON or Parquet; leave ", Keyword("field"), " out, or set the format"
+                "a field is named, but no input is JSON or Parquet; leave ",
+                Keyword("field"),
+                " out, or set the format with an ending such as .jsonl",
             )
 
     def _named(self, path: str) -> list[TextFile]:
@@ -97,77 +106,109 @@ class Walker:
         if not os.path.isfile(path):
             return [TextFile.piped(path, self.reading, blocks_of(path))]
         real = os.path.realpath(path)
-        if self._is_output(real) or self._is_excluded_below(os.path.dirname(path) if os.path.isabs(path) else "", path):
+        if self._is_output(real):
+            self.left_out.append(LeftOut(path, "it lies in the output folder"))
+            return []
+        if self._ignoring.excludes_named(path):
             return []
         return self._identified(_Found(path, real), is_named=True)
 
     def _glob(self, pattern: str) -> Iterator[_Found]:
-        import glob
+        """Python's `glob` would pass over a folder that it may not list in silence, and go round loops of links."""
+        from fnmatch import fnmatch
 
-        if not (matches := sorted(glob.glob(pattern, recursive=True))):
-            raise FileNotFoundError(errno.ENOENT, "there is no such file or folder", pattern)
         root = os.path.dirname(re.split(r"[*?[]", pattern)[0])
-        rules, walked = self._rules(root), set[str]()
-        for path in matches:
-            # `**` gives a folder and also all that is in it.
-            if not walked.isdisjoint(_parents(path)) or self._is_excluded_below(root, path):
+        parts = [part for part in pattern.removeprefix(root).replace(os.sep, "/").split("/") if part]
+        parts += ["*"] * (parts[-1:] == ["**"])
+        # Each is a path, and how many parts of the pattern it has matched.
+        waiting, has_match, crossed = deque([(root, 0)]), False, set[tuple[str, int]]()
+        while waiting:
+            path, matched = waiting.popleft()
+            if matched == len(parts):
+                has_match = True
+                # After `**/*`, all that is in a folder matches by itself.
+                if os.path.isdir(path) and parts[-2:] != ["**", "*"]:
+                    yield from self._walk(path, may_be_empty=True)
+                elif not os.path.isdir(path) and not self._is_output(real := os.path.realpath(path)):
+                    yield _Found(path, real, os.path.islink(path))
+            elif not os.path.isdir(path or os.curdir):
                 continue
-            is_folder = os.path.isdir(path)
-            if rules and rules.matches(os.path.relpath(path, root or os.curdir), is_folder):
-                continue
-            if is_folder:
-                walked.add(path.rstrip(os.sep))
-                yield from self._walk(path, may_be_empty=True)
-            elif not self._is_output(real := os.path.realpath(path)):
-                yield _Found(path, real, os.path.islink(path))
+            elif (part := parts[matched]) == "**":
+                if (visit := (os.path.realpath(path), matched)) not in crossed:
+                    crossed.add(visit)
+                    below = [each for each in self._listed(path, root) if _is_further_folder(each, root)]
+                    waiting += [(path, matched + 1), *((each, matched) for each in sorted(below))]
+            elif re.search(r"[*?[]", part):
+                listed = self._listed(path, root, with_hidden=part.startswith("."))
+                waiting += [(each, matched + 1) for each in listed if fnmatch(os.path.basename(each), part)]
+            elif self._is_there(inner := os.path.join(path, part), root):
+                waiting.append((inner, matched + 1))
+        if not has_match:
+            raise FileNotFoundError(errno.ENOENT, "there is no such file or folder", pattern)
 
     def _walk(self, root: str, *, may_be_empty: bool = False) -> Iterator[_Found]:
         """All below a folder, but for what is hidden or excluded. A link to a file within the folder is followed."""
-        real_root, rules = os.path.join(os.path.realpath(root), ""), self._rules(root)
-        waiting, is_empty = [""], True
+        real_root, waiting = os.path.join(os.path.realpath(root), ""), [root]
+        if not may_be_empty and all(name.startswith(".") for name in os.listdir(root)):
+            raise InputError("the folder has no files, or only hidden ones. Name another folder, or a file").at(root)
         while waiting:
-            folder = waiting.pop()
-            try:
-                entries = list(os.scandir(os.path.join(root, folder)))
-            except OSError as error:
-                self._on_error(error)
-                continue
-            for entry in entries:
-                inner, is_folder = os.path.join(folder, entry.name), entry.is_dir(follow_symlinks=False)
-                real = os.path.realpath(entry.path) if entry.is_symlink() else real_root + inner
-                if entry.name.startswith(".") or self._is_output(real):
+            for path in self._listed(waiting.pop(), root):
+                is_link = os.path.islink(path)
+                real = os.path.realpath(path) if is_link else real_root + path.removeprefix(root).lstrip(os.sep)
+                if self._is_output(real):
                     continue
-                is_empty = False
-                if self._is_excluded(is_folder, inner, entry.path) or (rules and rules.matches(inner, is_folder)):
-                    continue
-                if is_folder:
-                    waiting.append(inner)
+                if not is_link and os.path.isdir(path):
+                    waiting.append(path)
                 elif not os.path.join(real, "").startswith(real_root):
-                    self.left_out.append(LeftOut(entry.path, "it is a link that leads out of the folder"))
+                    self.left_out.append(LeftOut(path, _LEADS_OUT))
                 else:
-                    yield _Found(entry.path, real, entry.is_symlink())
-        if is_empty and not may_be_empty:
-            raise InputError("the folder has no files. Name another folder, or a file").at(root)
+                    yield _Found(path, real, is_link)
+
+    def _listed(self, folder: str, root: str, *, with_hidden: bool = False) -> list[str]:
+        """The paths in a folder that are not passed over."""
+        try:
+            entries = [each for each in os.scandir(folder or os.curdir) if with_hidden or not each.name.startswith(".")]
+        except OSError as error:
+            self._report_once(error)
+            return []
+        paths = ((os.path.join(folder, entry.name), entry.is_dir(follow_symlinks=False)) for entry in entries)
+        return [path for path, is_folder in paths if not self._ignoring.passes_over(path, root, is_folder)]
+
+    def _is_there(self, path: str, root: str) -> bool:
+        try:
+            os.lstat(path)
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            self._report_once(error)
+            return False
+        return not self._ignoring.passes_over(path, root, os.path.isdir(path))
+
+    def _report_once(self, error: OSError) -> None:
+        """A glob can come to one folder several times."""
+        if error.filename not in self._unlisted:
+            self._unlisted.add(error.filename)
+            self._on_error(error)
 
     def _choose(self, found: Iterable[_Found]) -> list[TextFile]:
         files: list[TextFile] = []
         beside: list[_Found] = []
         # A file is read under its own name, and not under that of a link to it.
-        for each in sorted(found, key=lambda each: (each.is_link, _by_name(each))):
+        for each in sorted(set(found), key=lambda each: (each.is_link, _by_name(each))):
             if (name := os.path.basename(each.path)) == _FINISHED_MARKER:
                 self.left_out.append(LeftOut(each.path, "it only marks its folder as finished"))
-            elif re.fullmatch(_BESIDE_RECORDS, name):
-                beside.append(each)
             elif os.path.lexists(each.real) and not os.path.isfile(each.real):
                 kind = "a link to a folder" if os.path.isdir(each.real) else "no regular file"
                 self.left_out.append(LeftOut(each.path, f"it is {kind}"))
+            elif re.fullmatch(_BESIDE_RECORDS, name) or not _WRITERS_FOLDERS.isdisjoint(_by_name(each)):
+                beside.append(each)
             else:
                 files += self._identified(each, is_named=False)
         only_records = _folders_of_records(files) if beside else {}
         for each in beside:
-            if next((only_records[folder] for folder in _parents(each.path) if folder in only_records), False):
+            if next((only_records[folder] for folder in parents(each.path) if folder in only_records), False):
                 self.left_out.append(LeftOut(each.path, "it describes a folder of records"))
-            elif os.path.isfile(each.real):
+            else:
                 files += self._identified(each, is_named=False)
         return sorted(files, key=_by_name)
 
@@ -176,56 +217,42 @@ class Walker:
             self.left_out.append(LeftOut(found.path, _READ_ALREADY))
             return []
         try:
+            if not os.path.lexists(found.real):
+                raise InputError("it is a link that leads nowhere. Mend it, or leave it out").at(found.path)
+            if any(os.path.samestat(os.stat(found.real), stream) for stream in self._streams):
+                self.left_out.append(LeftOut(found.path, "this command's own output goes to it"))
+                return []
             file = TextFile.of(found.path, self.reading, is_named=is_named)
+        except NotText as found_instead:
+            self.left_out.append(LeftOut(found.path, str(found_instead)))
+            return []
         except (Error, OSError) as error:
-            if isinstance(error, NotText) and not is_named:
-                self.left_out.append(LeftOut(found.path, _NOT_TEXT))
-            else:
-                self._on_error(error)
+            self._on_error(error)
             return []
         self._taken.add(found.real)
         return [file]
 
-    def _rules(self, folder: str) -> _native.Gitignore | None:
-        if not self._gitignore:
-            return None
-        real = os.path.realpath(folder)
-        in_repository = any(os.path.exists(os.path.join(each, ".git")) for each in (real, *_parents(real)))
-        return _native.Gitignore(real, in_repository)
-
     def _is_output(self, real: str) -> bool:
         return bool(self._output and os.path.join(real, "").startswith(self._output))
 
-    def _is_excluded(self, is_folder: bool, inner: str, written: str) -> bool:
-        """A glob may start at the folder that was named, or where the path as it was written starts."""
-        if self._exclude is None:
-            return False
-        from_start = os.path.splitdrive(os.path.normpath(written))[1].lstrip(os.sep)
-        return self._exclude.matches(inner, is_folder) or self._exclude.matches(from_start, is_folder)
 
-    def _is_excluded_below(self, root: str, path: str) -> bool:
-        """Whether the path is excluded, or one of the folders that lead to it from `root`."""
-        return self._exclude is not None and any(
-            self._is_excluded(os.path.isdir(each), os.path.relpath(each, root or os.curdir), each)
-            for each in (path, *_parents(path))
-            if len(each) > len(root)
-        )
+def _is_further_folder(path: str, root: str) -> bool:
+    """Whether it is a folder, other than a link to one that a search from `root` reaches under its own name."""
+    if not os.path.isdir(path) or not os.path.islink(path):
+        return os.path.isdir(path)
+    real, real_root = (os.path.join(os.path.realpath(each), "") for each in (path, root))
+    return not real.startswith(real_root) or any(name.startswith(".") for name in real[len(real_root) :].split(os.sep))
 
 
 def _by_name(file: TextFile | LeftOut | _Found) -> list[str]:
     return file.path.split(os.sep)
 
 
-def _parents(path: str) -> Iterator[str]:
-    """The folders above a path, from the nearest."""
-    while (parent := os.path.dirname(path)) != path:
-        yield (path := parent)
-
-
 def _folders_of_records(files: list[TextFile]) -> dict[str, bool]:
     """For each folder that has some of these files at any depth, whether they all hold records."""
     only_records: dict[str, bool] = {}
-    for file in files:
-        for folder in _parents(file.path):
+    # Spark leaves empty parts, which show no format.
+    for file in (file for file in files if os.path.getsize(file.path)):
+        for folder in parents(file.path):
             only_records[folder] = only_records.get(folder, True) and file.format != "text"
     return only_records

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from .. import _native
 from .._arguments import wrong_type
 from .._config import Config
-from .._errors import ArgumentError
+from .._errors import ArgumentError, Keyword
 from .harmony import HarmonyFormat
 from .hosted import PER_FUNCTION, HostedFormat
 from .messages import Chat, read_chat
@@ -67,7 +67,8 @@ class Formats:
             if self._built_in is None:
                 raise ArgumentError(
                     f"the tokenizer {self._name!r} has no chat template; load the model's instruction-tuned version "
-                    "with its tokenizer_config.json, or pass a template's source as chat_template="
+                    "with its tokenizer_config.json, or in Python pass a template's source as ",
+                    Keyword("chat_template="),
                 )
             return self._built_in
         if not isinstance(template, str):

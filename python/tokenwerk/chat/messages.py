@@ -73,7 +73,7 @@ def read_chat(
     fixed_size = reader.size
     if not (read := reader.messages(messages)):
         raise ArgumentError("a chat needs at least one message")
-    return Chat(read, read_tools or None, add_generation_prompt, variables, fixed_size)
+    return Chat(read, read_tools or None, bool(add_generation_prompt), variables, fixed_size)
 
 
 def as_list(items: Iterable[Any], name: str) -> list[Any]:

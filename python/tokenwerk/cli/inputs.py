@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
+import stat
 import sys
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
+from .. import _native
 from .._errors import ArgumentError, Error
 from .._texts.files import TextFile, blocks_from
-from .._texts.formats import Reading
+from .._texts.formats import START_BYTES, Reading, ending
 from .._texts.walker import Walker
 from . import failures, output
 
@@ -62,13 +65,18 @@ class Inputs:
             raise ArgumentError("There is no input. Give it as an argument, name a file with -f, or pipe it in.")
         if self.paths.count("-") > 1:
             raise ArgumentError("Standard input can be read only once. Name - once.")
-        walker = Walker(reading, self.exclude, self.gitignore, on_error=self.on_error)
+        walker = Walker(reading, self.exclude, self.gitignore, streams=_written_files(), on_error=self.on_error)
         self._left_out = walker.left_out
         found: list[TextFile] = []
         for path in self.paths or ["-"]:
             found += [_standard_input(reading)] if path == "-" else walker.find(path)
         note_left_out(walker.left_out)
         walker.check_used(found)
+        if reading == Reading(encoding=reading.encoding):
+            for file in filter(_is_array_read_as_text, found):
+                output.remark(
+                    f"note: {output.one_line(file.path)} is read as plain text. For its records, add --field."
+                )
         return found
 
     def find_json(self) -> list[TextFile]:
@@ -106,6 +114,10 @@ class Inputs:
         return {key: listed for key, listed in lists.items() if listed}
 
     @property
+    def failures(self) -> int:
+        return len(self._errors)
+
+    @property
     def status(self) -> int:
         return output.FAILED if self._errors else 0
 
@@ -132,6 +144,18 @@ def refuse_paths(texts: Iterable[str]) -> None:
             raise ArgumentError(
                 f'"{text}" is on disk. To read it, write: -f {text}\nTo take it as text, put -- before it.'
             )
+
+
+def _written_files() -> list[os.stat_result]:
+    """The files that standard output and error go to. In `chunk -f . > chunks.jsonl`, one lies among the input."""
+    return [status for status in map(os.fstat, (1, 2)) if stat.S_ISREG(status.st_mode)]
+
+
+def _is_array_read_as_text(file: TextFile) -> bool:
+    if file.format != "text" or file.pipe is not None or ending(file.path) != ".json":
+        return False
+    start = _native.Contents(file.path).read(START_BYTES).decode(file.encoding, "replace")
+    return re.match(r"\ufeff?\s*\[\s*\{", start) is not None
 
 
 def _argument(text: str, reading: Reading) -> TextFile:

@@ -93,13 +93,18 @@ def bundle(name: str, make: Callable[..., object], *declarations: Declaration) -
 text = argument("texts", "[TEXT]", "The text. Without it or -f, standard input is read.")
 files = value("--file -f files", "PATH...", "Read files, folders or globs.", multiple=True, heading=INPUT)
 file = value("--file -f files", "PATH", "Read a file.", multiple=True, heading=INPUT)
-encoding = value("--encoding", "NAME", "That of files with no byte-order mark.", default="utf-8", heading=INPUT)
+encoding = value(
+    "--encoding", "NAME", "The encoding of files that have no byte-order mark.", default="utf-8", heading=INPUT
+)
 plain = flag("--plain", "Read each file as plain text, whatever its name or its NUL bytes.", heading=INPUT)
 # How the files of a folder are chosen, and how their texts are found.
 walking = (
     files,
     value(
-        "--field --column", "NAME", "The JSON field or Parquet column with the text. By default, text.", heading=INPUT
+        "--field --column",
+        "NAME",
+        "Read records, with the text in this field or column. In .jsonl and .parquet, the default is text.",
+        heading=INPUT,
     ),
     encoding,
     value(

@@ -69,6 +69,11 @@ def pack(
         threads: By default all cores, or one for each Ray task.
         ray: `True` for the cluster that `ray.init()` finds, or else a new one on this machine. Or a cluster's address.
         progress: `True` for a bar on standard error, or a function that takes the bytes done and their total.
+
+    Raises:
+        InputError: A file or a record cannot be read.
+        ArgumentError: `out` holds another run.
+        FileExistsError: `out` is in use by another run, or is no corpus.
     """
     threads = None if threads is None else whole("threads", threads, least=1)
     shard_bytes = whole("shard_bytes", _arguments.size("shard_bytes", shard_bytes, least=1), most=1 << 60)
@@ -121,7 +126,7 @@ def _token_id(tokenizer: Tokenizer, option: str, choice: bool | int | str | None
     if choice is True:
         if own is None:
             raise ArgumentError(
-                f"{tokenizer.name!r} has no {option} token of its own; give {option} an ID or a spelling"
+                f"{tokenizer.name!r} has no {option} token of its own; give ", Keyword(option), " an ID or a spelling"
             )
         return own
     try:

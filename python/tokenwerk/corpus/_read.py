@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, SupportsIndex, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arguments import StrPath
+from .._arguments import StrPath, wrong_type
 from .._errors import ArgumentError, InputError
 from .._results import LeftOut
 from .._sources import get_tokenizer
@@ -187,6 +187,8 @@ class Corpus(Sequence[Ids]):
 
 
 def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
+    if not isinstance(tokenizer, Tokenizer | str | os.PathLike):
+        raise wrong_type("tokenizer", tokenizer, "a Tokenizer, or a source for get_tokenizer")
     return tokenizer if isinstance(tokenizer, Tokenizer) else get_tokenizer(tokenizer)
 
 

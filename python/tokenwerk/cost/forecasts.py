@@ -4,7 +4,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from .._arguments import whole
+from .._arguments import whole, wrong_type
 from .._errors import ArgumentError
 from .._numbers import Amount, amount
 from .._public import public
@@ -107,6 +107,8 @@ def forecast(
         window: A context window, whose capacity is then given too.
         words_per_page: As for `capacity`.
     """
+    if not isinstance(prices, Prices | None):
+        raise wrong_type("prices", prices, "a Prices")
     ratio = _ratio(tokens_per_word)
     sent = _exact("input_words", input_words) * ratio + whole("instruction_tokens", instruction_tokens)
     received = _exact("output_words", output_words) * ratio

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from ..._arguments import HIGHEST_ID
 from ..._errors import InputError, SpecialTokenError, UnknownIdError
@@ -59,8 +60,8 @@ def _encode(tokenizer: Tokenizer, text: str, special: str) -> list[int]:
         ) from None
 
 
-def _ids_as_input(ids: tuple[str, ...], files: tuple[str, ...], encoding: str) -> Inputs:
-    return Inputs([" ".join(ids)] if ids and not files else ids, files=files, encoding=encoding)
+def _ids_as_input(ids: tuple[str, ...], files: tuple[str, ...], **reading: Any) -> Inputs:
+    return Inputs([" ".join(ids)] if ids and not files else ids, files=files, **reading)
 
 
 @options.command
@@ -73,6 +74,7 @@ def _ids_as_input(ids: tuple[str, ...], files: tuple[str, ...], encoding: str) -
     options.argument("ids", "[IDS]...", "IDs, apart or as a JSON list. Without them or -f, standard input is read."),
     options.file,
     options.encoding,
+    options.plain,
 )
 @options.tokenizer
 def decode(inputs: Inputs, loader: Loader, skip_special: bool, as_json: bool, quiet: bool) -> None:

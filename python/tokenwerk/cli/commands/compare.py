@@ -38,6 +38,8 @@ class _Count(NamedTuple):
 def compare(inputs: Inputs, loader: Loader, base: str | None, as_json: bool) -> int:
     """Compare tokenizers on one text, or translations of a text.
 
+    Without -t, one text is counted with those of o200k_base, cl100k_base and gpt2 that are on disk.
+
     Examples:
       tokenwerk compare -t o200k_base -t cl100k_base -f notes.txt
       tokenwerk compare -f en.txt de.txt ja.txt --base en
@@ -51,8 +53,14 @@ def compare(inputs: Inputs, loader: Loader, base: str | None, as_json: bool) -> 
     labels = _labels(files, arguments)
     counts: dict[str, dict[str, _Count]] = {name: {} for name in tokenizers}
     for label, file in zip(labels, files, strict=True):
-        for name, count in _count(tokenizers, inputs, file).items():
-            counts[name][label] = count
+        failures = inputs.failures
+        counted = _count(tokenizers, inputs, file)
+        # A file of which nothing could be read gets no row, where 0 tokens would look like a result.
+        if inputs.failures == failures or any(count.tokens for count in counted.values()):
+            for name, count in counted.items():
+                counts[name][label] = count
+    if not all(counts.values()):
+        raise ArgumentError("None of the input could be read, so there is nothing to compare.")
 
     if len(files) == 1:
         by_tokenizer = {name: each[labels[0]] for name, each in counts.items()}

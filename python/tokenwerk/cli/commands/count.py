@@ -68,7 +68,7 @@ def count(
         raise ArgumentError("--no-generation-prompt is for chats. Add --chat.")
     if quiet and (has_stats or as_json):
         raise ArgumentError("-q prints only the total, so it goes with none of --stats, --window and --json.")
-    if inputs.texts and has_limit and os.path.exists(name := inputs.texts[0]):
+    if inputs.texts and has_limit and _names_files(name := inputs.texts[0]):
         # A check that counted the file's name would always pass.
         raise ArgumentError(f'"{name}" is on disk, but would be counted as text. Write: -f {name}')
     files = inputs.find_json() if chat else inputs.find()
@@ -110,6 +110,14 @@ def count(
     for complaint in complaints:
         output.remark(complaint)
     return inputs.status or (output.OVER_LIMIT if complaints else 0)
+
+
+def _names_files(text: str) -> bool:
+    if "*" in text and not any(map(str.isspace, text)):
+        from glob import iglob
+
+        return any(iglob(text, recursive=True))
+    return os.path.exists(text)
 
 
 def _tally(window: int | None) -> Tally:

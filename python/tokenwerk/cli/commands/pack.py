@@ -71,6 +71,8 @@ def pack(
     """
     if not (named := [*reading.pop("files"), *paths]):
         raise ArgumentError("There is no input. Name files, folders or globs, as in: tokenwerk pack data/ -o shards/")
+    if "-" in named:
+        raise ArgumentError("pack cannot read standard input, from which a run could not resume. Save it as a file.")
     if ray == "":
         raise ArgumentError("--ray has an empty address. Give one, or write --ray alone.")
     tokenizer = loader.load()

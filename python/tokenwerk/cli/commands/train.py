@@ -16,7 +16,7 @@ _SPECIAL = "Special tokens"
 
 @options.command
 @options.value("--out -o", "PATH", "A .json file, a .tiktoken file or a folder to write.", required=True)
-@options.whole("--vocab-size -n", "The number of IDs, with special tokens.", least=1)
+@options.whole("--vocab-size -n", "The number of IDs, with special tokens. Give this or --merges.", least=1)
 @options.choice("--model", "bpe|sentencepiece-bpe|unigram|wordpiece", "The kind of tokenizer.", default="bpe")
 @options.threads
 @options.force

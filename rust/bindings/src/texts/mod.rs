@@ -7,7 +7,6 @@ use pyo3::prelude::*;
 pub use reader::{RecordReader, exclusive, piece};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<ignoring::Gitignore>()?;
     module.add_class::<ignoring::Globs>()?;
     module.add_class::<reader::Contents>()?;
     module.add_class::<reader::Layout>()?;

@@ -7,7 +7,7 @@ use regex_automata::Input;
 use regex_automata::meta::Regex;
 
 use crate::Result;
-use crate::error::argument;
+use crate::error::{argument, over_limit};
 
 const SEPARATOR_BYTES: usize = 1024;
 /// The most that a separator can match, when each of its newlines is a CRLF.
@@ -34,7 +34,12 @@ impl Layout {
         let Some(separator) = separator else { return Ok(Self::Whole) };
         if !(1..=SEPARATOR_BYTES).contains(&separator.len()) {
             let len = separator.len();
-            return Err(argument!(["separator"] " must have 1 to {SEPARATOR_BYTES} bytes, not {len}"));
+            return Err(match len {
+                0 => argument!(["separator"] " is empty; it must have 1 to {SEPARATOR_BYTES} bytes"),
+                _ => {
+                    over_limit!(SEPARATOR_BYTES, Some(len), ["separator"] " is over the limit of {SEPARATOR_BYTES} bytes")
+                }
+            });
         }
         let pattern = regex_syntax::escape(&separator.replace("\r\n", "\n")).replace('\n', r"\r?\n");
         let regex = Regex::new(&pattern).map_err(|error| argument!(["separator"] " cannot be used: {error}"))?;
