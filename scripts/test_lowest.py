@@ -19,8 +19,11 @@ TESTS = [
     "--ignore=tests/cli/test_viewer_page.py",
     "tests/corpus",  # filelock, numpy and pyarrow
     "--ignore=tests/corpus/test_corpus_ray.py",
-    # The first needs a datasets that needs a newer requests. For the second, pyarrow 16 cannot write the sample file.
+    # This one needs a datasets that needs a newer requests.
     "--deselect=tests/corpus/test_corpus_frames.py::test_datasets_maps_with_a_tokenizer_in_two_processes",
+    # pyarrow 16 cannot make these tests' samples of string views.
+    "--deselect=tests/corpus/test_corpus_frames.py::test_a_view_that_points_outside_its_buffers_is_refused",
+    "--deselect=tests/corpus/test_corpus_frames.py::test_buffers_need_not_be_aligned[kind2]",
     "--deselect=tests/corpus/test_corpus_inputs.py::test_parquet_gives_the_ids_of_each_row_in_order[kind2]",
     "tests/drop_in/test_downloads.py",  # requests and urllib3
     "tests/drop_in/test_same_api.py",
