@@ -7,6 +7,7 @@ import os
 from .. import _native
 from .._config import Config
 from .._errors import Error, InputError
+from . import gguf
 from .storage import read_local, read_regular
 
 Loaded = tuple[_native.Engine, Config]
@@ -54,7 +55,7 @@ def load_file(path: str, pattern: str | None, special_tokens: dict[str, int], *,
     Otherwise the file keeps its own pipeline. Only under the name tokenizer.json does it take roles and templates from
     them, since beside a file of another name they may well be another tokenizer's.
     """
-    before, data, folder = os.stat(path), read_local(path), os.path.dirname(path)
+    before, data, folder = os.stat(path), gguf.read_vocabulary(path), os.path.dirname(path)
     try:
         if data == UNFINISHED:
             raise InputError("saving to this folder is under way or was cut off; save the tokenizer again")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from .._errors import InputError, LimitError
 
@@ -23,10 +23,14 @@ def too_large(source: str, size: int | None = None) -> LimitError:
 
 def read_local(path: str, opener: Callable[[str, int], int] | None = None) -> bytes:
     with open(path, "rb", opener=opener) as file:
-        # `read` reserves what it is asked for, so only a pipe or a device, which has no size, is asked for the limit.
-        size = os.fstat(file.fileno()).st_size
-        if size > FILE_BYTES or len(data := file.read(size or FILE_BYTES + 1)) > FILE_BYTES:
-            raise too_large(path, size or None)
+        return read_whole(file, path)
+
+
+def read_whole(file: BinaryIO, path: str) -> bytes:
+    # `read` reserves what it is asked for, so only a pipe or a device, which has no size, is asked for the limit.
+    size = os.fstat(file.fileno()).st_size
+    if size > FILE_BYTES or len(data := file.read(size or FILE_BYTES + 1)) > FILE_BYTES:
+        raise too_large(path, size or None)
     return data
 
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
-use tokenwerk::formats::{self, Companions, Format, Side, Usage, ranks};
+use tokenwerk::formats::{self, Companions, Format, Side, Usage, gguf, ranks};
 use tokenwerk::message;
 use tokenwerk::spec::{Spec, Vocab, VocabBuilder};
 
@@ -20,6 +20,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(from_gpt2_merges, module)?)?;
     module.add_function(wrap_pyfunction!(read_ranks, module)?)?;
     module.add_function(wrap_pyfunction!(format_of, module)?)?;
+    module.add_function(wrap_pyfunction!(begins_gguf, module)?)?;
+    module.add_function(wrap_pyfunction!(gguf_header_len, module)?)?;
     module.add_function(wrap_pyfunction!(role_candidates, module)?)?;
     module.add_function(wrap_pyfunction!(from_files, module)?)
 }
@@ -85,6 +87,18 @@ fn read_ranks<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyDict>>
 #[pyo3(signature = (data, /))]
 fn format_of(data: &[u8]) -> PyResult<String> {
     Format::of(data).map(|format| format!("{format:?}")).map_err(error)
+}
+
+#[pyfunction]
+#[pyo3(signature = (start, /))]
+fn begins_gguf(start: &[u8]) -> bool {
+    gguf::begins(start)
+}
+
+#[pyfunction]
+#[pyo3(signature = (start, /))]
+fn gguf_header_len(py: Python<'_>, start: &[u8]) -> PyResult<Option<usize>> {
+    convert::run(py, start.len(), || gguf::header_len(start))
 }
 
 #[pyfunction]

@@ -7,7 +7,7 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::json::{self, Str};
-use super::{file, ranks};
+use super::{file, gguf, ranks};
 use crate::Result;
 use crate::error::invalid;
 
@@ -20,6 +20,8 @@ pub enum Format {
     Tekken,
     /// SentencePiece's .model.
     SentencePiece,
+    /// llama.cpp's file of a whole model, or its header alone.
+    Gguf,
     /// tiktoken's rank file, which needs a pattern to split text with.
     Ranks,
     /// vocab.json, which needs its merge list.
@@ -36,6 +38,8 @@ impl Format {
         let start = file::content(file)?.trim_ascii_start();
         if begins_with_piece(file) {
             Ok(Self::SentencePiece)
+        } else if gguf::begins(file) {
+            Ok(Self::Gguf)
         } else if let [b'{', rest @ ..] = start
             && matches!(rest.trim_ascii_start(), [] | [b'"' | b'}', ..])
         {

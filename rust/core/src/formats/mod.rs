@@ -5,6 +5,7 @@ mod bare;
 mod companions;
 mod detect;
 mod file;
+pub mod gguf;
 pub(crate) mod json;
 pub mod ranks;
 mod read;

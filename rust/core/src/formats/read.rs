@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::added::Added;
 use super::settings::Settings;
-use super::{Companions, Format, Usage, bare, in_file, ranks, sentencepiece, tekken, tokenizer_json};
+use super::{Companions, Format, Usage, bare, gguf, in_file, ranks, sentencepiece, tekken, tokenizer_json};
 use crate::Result;
 use crate::error::{argument, excerpt, invalid};
 use crate::spec::{AddedToken, Matching, Spec, Template, TokenStrings, known};
@@ -41,6 +41,10 @@ pub fn read(
         (Format::VocabJson, _, None) => return Err(invalid!("a vocab.json needs its merges.txt beside it")),
         (Format::Merges, ..) => return Err(invalid!("a merge list needs its vocab.json beside it")),
         (Format::VocabTxt, ..) => bare::read_word_pieces(file, &settings)?,
+        (Format::Gguf, ..) => {
+            let (mut spec, usage) = gguf::read(file)?;
+            return add_special_tokens(&mut spec, special_tokens, format).map(|()| (spec, usage));
+        }
         (Format::Tekken, ..) => tekken::read(file)?,
         (Format::SentencePiece, ..) => {
             let (spec, ids) = sentencepiece::read(file)?;
