@@ -17,3 +17,5 @@ class Config(NamedTuple):
     truncation_side: Literal["left", "right"] = "right"
     model_input_names: tuple[str, ...] | None = None
     model_max_length: int | None = None
+    # Whether `prepare` takes the spelling of a special token for plain text.
+    split_special_tokens: bool = False

@@ -178,6 +178,26 @@ class ContextOverflow(Error, ValueError):
         )
 
 
+class HubError(Error, OSError):
+    """The hub did not give a repository's files, and its cache lacks them.
+
+    It is also a `PermissionError` if access was denied, and otherwise a `ConnectionError`.
+
+    Attributes:
+        status: The HTTP status that the hub answered with, or `None` if a transfer broke off.
+    """
+
+    status: int | None = None
+
+
+class HubPermissionError(HubError, PermissionError):
+    pass
+
+
+class HubConnectionError(HubError, ConnectionError):
+    pass
+
+
 class TrainingWarning(UserWarning):
     """Training gave a tokenizer that works, but is not quite the one that was asked for."""
 

@@ -1,4 +1,4 @@
-"""`get_tokenizer`: deciding whether a source is an encoding, a model, a path or a hub repository."""
+"""`get_tokenizer`: deciding whether a source is an encoding, a model, a path, a hub repository or an object."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from . import _arguments
-from ._errors import ArgumentError, Keyword
+from ._errors import ArgumentError, Keyword, UnsupportedError
 from ._files import downloads, folders, vocabularies
 from ._files.openai import DEFINITIONS
 from ._public import public
@@ -17,55 +17,78 @@ from .registry import get_encoding, list_encoding_names
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-_FILE_ENDINGS = (".json", ".model", ".tiktoken", ".txt", ".bpe")
+_FILE_ENDINGS = (".json", ".model", ".tiktoken", ".txt", ".bpe", ".gguf")
+# Models whose makers publish no tokenizer: how their names begin, what gateways put before that, and what counts them.
+_UNPUBLISHED = {
+    "claude": (("", "anthropic"), "Anthropic's endpoint count_tokens"),
+    "gemini": (("", "google", "gemini", "models"), "Google's endpoint countTokens"),
+}
 
 
 @public
 def get_tokenizer(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | object,
     pattern: str | None = None,
     special_tokens: Mapping[str, int] | None = None,
     revision: str | None = None,
     *,
+    subfolder: str | None = None,
+    filename: str | None = None,
     offline: bool = False,
 ) -> Tokenizer:
     """Any model's tokenizer. [Sources](tokenizers.md#sources) says how each kind is found.
 
     Args:
-        source: An encoding such as `"o200k_base"`, a model such as `"gpt-4o"`, a file, a folder or a hub repository.
+        source: An encoding such as `"o200k_base"`, a model such as `"gpt-4o"`, a file, a folder, a hub repository,
+            a `tokenizers.Tokenizer` or a tokenizer of transformers.
         pattern: How a rank file's text is split: `"gpt2"`, `"cl100k"`, `"o200k"` or a regular expression.
         special_tokens: Special tokens to add to a tokenizer that comes from files, each with its ID.
         revision: A repository's branch, tag or commit.
+        subfolder: Where in the folder or the repository the tokenizer's files are.
+        filename: One file there, which is then read as if `source` named it.
         offline: Whether to download nothing.
 
     Raises:
         InputError: A file is damaged, or is not a tokenizer's.
-        UnsupportedError: A setting in the files cannot be honoured exactly.
+        UnsupportedError: The class or a setting in the files cannot be honoured exactly.
+        HubError: The hub refused or failed, and its cache lacks the files.
     """
-    path = _arguments.path("source", source)
     specials = {} if special_tokens is None else _arguments.token_ids("special_tokens", special_tokens or {})
     for argument, value in ("pattern", pattern), ("revision", revision):
         if value is not None:
             _arguments.text(value, argument)
+    subfolder, filename = _inner_path("subfolder", subfolder), _inner_path("filename", filename)
+    if not isinstance(source, str | os.PathLike):
+        from ._files import objects
+
+        if objects.is_tokenizer(source):
+            name = objects.name_of(source)
+            _refuse(f"files, and this {type(source).__name__} is in memory", pattern=pattern, revision=revision)
+            _refuse("a folder or a hub repository", subfolder=subfolder, filename=filename)
+            return Tokenizer(name, *objects.load(source, specials))
+
+    path = _arguments.path("source", source)
     # An encoding's name means that encoding whatever lies in the working folder. "./gpt2" names a folder.
     is_name = isinstance(source, str)
     is_local = not (is_name and path in DEFINITIONS) and os.path.exists(os.path.expanduser(path))
     if not is_local and not (is_name and _could_be_name(path)):
         raise FileNotFoundError(f"There is no file or folder {path!r}")
-    if not is_local and "/" in path:
-        from ._files import hub
+    if not is_local and "/" in (path := _without_provider(path)):
+        from ._files import hub, hub_cache
 
-        with hub.snapshot(path, revision, offline or downloads.offline()) as folder:
-            return Tokenizer(path, *folders.load_folder(folder, path, pattern, specials))
+        *within, file = f"{subfolder or ''}/{filename or ''}".split("/")
+        request = hub_cache.Request(path, revision, "".join(f"{part}/" for part in within if part), file or None)
+        with hub.fetched(request, offline or downloads.offline()) as cached:
+            return _load(cached, path, pattern, specials)
 
-    if revision is not None:
-        raise ArgumentError(Keyword("revision="), f" is for a hub repository, which {path!r} is not")
+    _refuse(f"a hub repository, which {path!r} is not", revision=revision)
+    if not is_local or not os.path.isdir(os.path.expanduser(path)):
+        _refuse(f"a folder or a hub repository, which {path!r} is not", subfolder=subfolder, filename=filename)
     if is_local:
-        path = os.path.expanduser(path)
-        name = os.path.basename(os.path.abspath(path))
-        if os.path.isdir(path):
-            return Tokenizer(name, *folders.load_folder(path, name, pattern, specials))
-        return Tokenizer(name, *folders.load_file(path, pattern, specials))
+        path = os.path.join(os.path.expanduser(path), *filter(None, [subfolder, filename]))
+        if not os.path.exists(path):
+            raise FileNotFoundError(f"There is no file or folder {path!r}")
+        return _load(path, os.path.basename(os.path.abspath(path)), pattern, specials)
     encoding_name = _encoding_name(path)
     if pattern is not None or specials:
         given = Keyword("special_tokens" if pattern is None else "pattern")
@@ -80,6 +103,48 @@ def get_tokenizer(
     return get_encoding(encoding_name)
 
 
+def _load(path: str, name: str, pattern: str | None, specials: dict[str, int]) -> Tokenizer:
+    if os.path.isdir(path):
+        return Tokenizer(name, *folders.load_folder(path, name, pattern, specials))
+    return Tokenizer(name, *folders.load_file(path, pattern, specials))
+
+
+def _refuse(purpose: str, **arguments: str | None) -> None:
+    for argument, value in arguments.items():
+        if value is not None:
+            raise ArgumentError(Keyword(f"{argument}="), f" is for {purpose}")
+
+
+def _inner_path(argument: str, value: str | None) -> str | None:
+    """A path inside the source, with slashes between its parts, or `None` for the source itself."""
+    if value is None:
+        return None
+    path = _arguments.path(argument, value) if value != "" else ""
+    parts = [part for part in path.replace(os.sep, "/").split("/") if part not in ("", ".")]
+    if ".." in parts or os.path.isabs(path):
+        raise ArgumentError(Keyword(argument), f" must be a path inside the source, not {path!r}")
+    return "/".join(parts) or None
+
+
+def _without_provider(name: str) -> str:
+    """Gateways write a hosted model as "openai/gpt-4o", which is no repository. "openai/gpt-oss-20b" is one."""
+    provider, _, model = name.lower().rpartition("/")
+    for family, (providers, counter) in _UNPUBLISHED.items():
+        if provider in providers and model.partition("-")[0] == family and name not in list_encoding_names():
+            raise UnsupportedError(
+                f"The tokenizer of {name!r} is not published. For exact counts, use {counter}. "
+                "For a rough estimate, count with o200k_base."
+            )
+    return model if provider == "openai" and "oss" not in model and _encoding_of_model(model) else name
+
+
+def _encoding_of_model(name: str) -> str | None:
+    try:
+        return encoding_name_for_model(name.lower())
+    except KeyError:
+        return None
+
+
 def _could_be_name(source: str) -> bool:
     is_path = source.startswith((".", "/", "~")) or source.endswith(("/", *_FILE_ENDINGS)) or "\\" in source
     return not is_path and source.count("/") <= 1
@@ -88,11 +153,9 @@ def _could_be_name(source: str) -> bool:
 def _encoding_name(name: str) -> str:
     if name in DEFINITIONS:
         return name
-    try:
-        return encoding_name_for_model(name)
-    except KeyError:
-        encodings = list_encoding_names()
-    if name in encodings:
+    if encoding := _encoding_of_model(name):
+        return encoding
+    if name in (encodings := list_encoding_names()):
         return name
 
     import difflib

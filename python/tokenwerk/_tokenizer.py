@@ -306,13 +306,15 @@ class Tokenizer:
             add_special_tokens: Whether rows get the model's start and end tokens.
             return_token_type_ids: Whether to return that array. By default, only for a model that takes it.
             allowed_special: As for `encode`. `"all"` gives what transformers gives, and an empty set keeps every
-                spelling as plain text.
+                spelling as plain text. For a model with `split_special_tokens`, so do `"all"` and the default.
             disallowed_special: As for `encode`.
             num_threads: The most threads to use. By default, all cores.
         """
         from ._model_input import padded, truncating
 
         config = self._config
+        if config.split_special_tokens and allowed_special in (None, ALL):
+            allowed_special = NONE
         if disallowed_special is None:
             disallowed_special = ALL if allowed_special is None or allowed_special else ()
         ids, type_ids, mask = _native.prepare(

@@ -1,75 +1,77 @@
-"""Finding a tokenizer's files in a folder, and handing them to the engine."""
+"""Reading a tokenizer's files from a folder, and handing them to the engine."""
 
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING, Literal, NoReturn
 
 from .. import _native
 from .._config import Config
-from .._errors import Error, InputError
-from . import gguf
+from .._errors import Error, InputError, Keyword, UnsupportedError
+from . import gguf, layout
+from .layout import CHAT_TEMPLATE, MODEL_CONFIG, MORE_CHAT_TEMPLATES, PROCESSOR_TEMPLATE, SETTINGS, TEKKEN, TOKENIZER
 from .storage import read_local, read_regular
 
-Loaded = tuple[_native.Engine, Config]
+if TYPE_CHECKING:
+    from collections.abc import Collection
 
-TOKENIZER, TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
-# The first of these in a folder is its vocabulary.
-VOCABULARIES = (
-    TOKENIZER,
-    "tekken.json",
-    "tokenizer.model",
-    "spiece.model",
-    "sentencepiece.bpe.model",
-    "sentencepiece.model",
-    "spm.model",
-    "vocab.json",
-    "vocab.txt",
-    "tiktoken.model",
-    "*.tiktoken",
-)
-SETTINGS = (TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json")
-CHAT_TEMPLATE = "chat_template.jinja"
-MORE_CHAT_TEMPLATES = "additional_chat_templates"
+Loaded = tuple[_native.Engine, Config]
+Scope = Literal["folder", "file", "object"]
+
 # What stands in a folder's tokenizer.json while its other files are being replaced. No library loads it.
 UNFINISHED = b"A tokenizer is being saved to this folder, or saving it was cut off.\n"
 
-# The two halves of a BPE vocabulary, under the hub's names and under OpenAI's. A prefix may come before both.
-_HALVES = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
-
 
 def load_folder(folder: str, name: str, pattern: str | None, special_tokens: dict[str, int]) -> Loaded:
-    present = sorted(os.listdir(folder))
-    usual = [file for file in VOCABULARIES if file in present]
-    others = [file for file in present if file.endswith((".model", ".tiktoken", "-vocab.json", "encoder.json"))]
-    if not usual and len(others) != 1:
-        found = (
-            f"several vocabularies ({', '.join(others)}); pass one" if others else f"none of {', '.join(VOCABULARIES)}"
-        )
-        raise InputError(f"{name} holds {found}", path=folder)
-    return load_file(os.path.join(folder, (usual or others)[0]), pattern, special_tokens, with_settings=True)
+    names = os.listdir(folder)
+    if len(found := layout.vocabularies(names)) != 1:
+        subfolders = [os.path.join(folder, each) for each in names if not each.startswith(".")]
+        subfolders = [path for path in subfolders if os.path.isdir(path) and os.access(path, os.R_OK)]
+        below = [f"{os.path.basename(path)}/{file}" for path in subfolders for file in os.listdir(path)]
+        refuse(folder, name, names + below)
+    return load_file(os.path.join(folder, found[0]), pattern, special_tokens, with_settings=True)
+
+
+def refuse(folder: str, name: str, names: Collection[str]) -> NoReturn:
+    """Says why no one vocabulary is among `names`. The cause may be a class that keeps its own in other files."""
+    error = layout.no_vocabulary(name, names)
+    if error.argument is None:
+        _check_class(folder, name)
+    error.path = folder
+    raise error
+
+
+def _check_class(folder: str, name: str) -> None:
+    try:
+        _native.check_class(read_settings(folder))
+    except Error as error:
+        raise error.at(name) from None
 
 
 def load_file(path: str, pattern: str | None, special_tokens: dict[str, int], *, with_settings: bool = False) -> Loaded:
-    """With `with_settings`, and for a bare vocabulary, the settings beside the file may add tokens to it.
+    """With `with_settings`, and for a bare vocabulary, the settings beside the file decide the IDs together with it.
 
     Otherwise the file keeps its own pipeline. Only under the name tokenizer.json does it take roles and templates from
     them, since beside a file of another name they may well be another tokenizer's.
     """
     before, data, folder = os.stat(path), gguf.read_vocabulary(path), os.path.dirname(path)
+    is_tokenizer_json = os.path.basename(path) == TOKENIZER
     try:
         if data == UNFINISHED:
             raise InputError("saving to this folder is under way or was cut off; save the tokenizer again")
         kind = _native.format_of(data)
     except Error as error:
+        if with_settings and not is_tokenizer_json:
+            _check_class(folder, path)
         raise error.at(path) from None
     companions, templates = {}, {}
     if kind == "Merges" and (vocab := _other_half(path, 1)):
         data, companions["merges.txt"] = read_local(vocab), data
     elif kind == "VocabJson" and (merges := _other_half(path, 0)):
         companions["merges.txt"] = read_local(merges)
-    with_settings |= kind in ("Merges", "VocabJson", "VocabTxt")
-    if with_settings or os.path.basename(path) == TOKENIZER:
-        companions |= read_settings(folder)
+    with_settings = kind in ("Merges", "VocabJson", "VocabTxt") or (with_settings and kind != "Gguf")
+    if with_settings or is_tokenizer_json:
+        companions |= read_settings(folder) | (read_tekken(folder) if with_settings and is_tokenizer_json else {})
         templates = read_templates(folder)
         # Saving replaces the vocabulary before any other file, so these are its own if it is still there.
         if not os.path.samestat(before, after := os.stat(path)) or (
@@ -77,9 +79,20 @@ def load_file(path: str, pattern: str | None, special_tokens: dict[str, int], *,
         ):
             raise InputError(f"{path} was replaced while it was being read; load it again", path=path)
     try:
-        return parse(data, companions, templates, pattern, special_tokens, only_usage=not with_settings)
+        return parse(data, companions, templates, pattern, special_tokens, "folder" if with_settings else "file")
+    except UnsupportedError as error:
+        if with_settings and is_tokenizer_json and _loads_alone(data):
+            error.advise(". To take the IDs of tokenizer.json alone, pass ", Keyword(f'filename="{TOKENIZER}"'))
+        raise error.at(path) from None
     except Error as error:
         raise error.at(path) from None
+
+
+def _loads_alone(data: bytes) -> bool:
+    try:
+        return bool(parse(data, {}, {}, None, {}))
+    except Error:
+        return False
 
 
 def parse(
@@ -88,11 +101,10 @@ def parse(
     templates: dict[str, str],
     pattern: str | None,
     special_tokens: dict[str, int],
-    *,
-    only_usage: bool = False,
+    scope: Scope = "folder",
 ) -> Loaded:
     """`templates` come from files of their own, and take the place of those in the settings."""
-    engine, fields = _native.from_files(data, companions, pattern, special_tokens, only_usage=only_usage)
+    engine, fields = _native.from_files(data, companions, pattern, special_tokens, scope=scope)
     # A template that writes a token which was left out would put its spelling in a prompt as text.
     left_out = fields.pop("left_out")
     left_out += [role for role, token in fields["named_tokens"].items() if token in left_out]
@@ -105,14 +117,21 @@ def parse(
 
 
 def _other_half(path: str, side: int) -> str | None:
-    paired = [path.removesuffix(pair[side]) + pair[1 - side] for pair in _HALVES if path.endswith(pair[side])]
-    beside = [os.path.join(os.path.dirname(path), pair[1 - side]) for pair in _HALVES]
-    return next(filter(os.path.exists, paired + beside), None)
+    beside = [os.path.join(os.path.dirname(path), pair[1 - side]) for pair in layout.HALVES]
+    return next(filter(os.path.exists, layout.other_halves(path) + beside), None)
+
+
+def _read_present(folder: str, *files: str) -> dict[str, bytes]:
+    paths = {file: os.path.join(folder, file) for file in files}
+    return {file: read_regular(path) for file, path in paths.items() if os.path.lexists(path)}
 
 
 def read_settings(folder: str) -> dict[str, bytes]:
-    paths = {file: os.path.join(folder, file) for file in SETTINGS}
-    return {file: read_regular(path) for file, path in paths.items() if os.path.lexists(path)}
+    return _read_present(folder, *SETTINGS, MODEL_CONFIG, PROCESSOR_TEMPLATE)
+
+
+def read_tekken(folder: str) -> dict[str, bytes]:
+    return _read_present(folder, TEKKEN)
 
 
 def template_files(folder: str) -> list[str]:

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
+import glob
 import json
-import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from itertools import takewhile
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import huggingface_hub
 from huggingface_hub import constants, errors, hf_hub_download, hf_hub_url, model_info, snapshot_download
-from huggingface_hub.utils import filter_repo_objects, tqdm  # type: ignore[attr-defined]
+from huggingface_hub.utils import build_hf_headers, tqdm, validate_repo_id  # type: ignore[attr-defined]
 
-from .._errors import ArgumentError, InputError, Keyword, LimitError
+from .._errors import ArgumentError, Error, HubConnectionError, HubError, HubPermissionError, Keyword, LimitError
+from . import folders, gguf, hub_cache, layout
 from .deadline import Deadline
-from .folders import CHAT_TEMPLATE, MORE_CHAT_TEMPLATES, SETTINGS, TOKENIZER, TOKENIZER_CONFIG, VOCABULARIES
-from .storage import FILE_BYTES, read_regular, write_atomically
+from .hub_cache import Cached, Request
+from .storage import FILE_BYTES
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 MAX_FILES = 64
-# The files that change what a repository means if it has them, so each must be cached or known to be absent.
-_DECISIVE = (TOKENIZER, *SETTINGS, CHAT_TEMPLATE)
-# So do those of these that rank above the cached vocabulary.
-_OTHER_VOCABULARIES = tuple(name for name in VOCABULARIES if name != TOKENIZER and "*" not in name)
 
 # The hub's library uses requests before version 1.0, and httpx or httpx2 from then on. This is the base of that
 # client's errors. Only the one of requests is an `OSError`.
 _ClientError: type[Exception] = [kind for kind in errors.HfHubHTTPError.__mro__ if kind.__module__ != "builtins"][-1]
+# A transfer by Xet fails with a `RuntimeError`, and a network's login page is no JSON.
+_FAILURES = (OSError, _ClientError, RuntimeError, json.JSONDecodeError)
+_ADVICE = {
+    401: "The token is missing, wrong or expired: set HF_TOKEN, or run `hf auth login`.",
+    403: "Access is denied: check that the token may read it, and that no proxy blocks the hub.",
+    429: "There were too many requests: wait a few minutes, or set HF_TOKEN for a higher limit.",
+}
 
 
 class _NoBar(tqdm):
@@ -36,140 +40,103 @@ class _NoBar(tqdm):
 
 
 @contextmanager
-def snapshot(repository: str, revision: str | None, offline: bool) -> Iterator[str]:
-    """The folder that holds the files. Without a network it is the cached one.
+def fetched(request: Request, offline: bool) -> Iterator[str]:
+    """The folder or the file to load. Without a network it is the cached one.
 
-    The cache's revision moves to the folder only once that has loaded, so a bad update leaves the old one in use.
+    The cache's revision moves on only once that has loaded, so a bad update leaves the old one in use.
     """
-    if revision == "":
+    if request.revision == "":
         raise ArgumentError(Keyword("revision"), " is empty; pass a branch, a tag, a commit or None")
-    folder = _find(repository, revision, offline)
-    yield folder
-    commit = os.path.basename(folder)
-    ref = Path(folder).parent.with_name("refs") / (revision or constants.DEFAULT_REVISION)
-    with suppress(OSError):  # A cache may be read-only.
-        if revision != commit and not (ref.exists() and ref.read_bytes() == commit.encode()):
-            ref.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(str(ref), commit.encode())
-
-
-def _find(repository: str, revision: str | None, offline: bool) -> str:
     try:
-        return _from_cache(repository, revision) if offline else _from_hub(repository, revision)
-    except errors.GatedRepoError as error:
-        message = f"{repository} is gated: accept its terms on the hub, then set HF_TOKEN or run `hf auth login`"
-        raise PermissionError(message) from error
-    except errors.RevisionNotFoundError as error:
-        raise ArgumentError(f"The hub repository {repository} has no revision {revision!r}") from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        message = f"{repository!r} is not a file, a folder or a public hub repository. If it is private, set HF_TOKEN."
-        raise ArgumentError(message) from error
+        validate_repo_id(request.repository)
+    except errors.HFValidationError as error:
+        raise ArgumentError(f"{request.repository!r} is not a file, a folder or a public hub repository.") from error
+    cached = _from_cache(request, "tokenwerk is offline") if offline else _from_hub_or_cache(request)
+    yield cached.path
+    hub_cache.remember(request, cached)
+
+
+def _from_cache(request: Request, cause: str) -> Cached:
+    try:
+        return hub_cache.find(request)
     except errors.LocalEntryNotFoundError as error:
-        cause = "tokenwerk is offline" if offline else "the hub did not serve it"
         raise FileNotFoundError(
-            f"{repository!r} is not a file or folder, nor in the hub's cache, and {cause}. "
+            f"{request.repository!r} is not a file or folder, nor in the hub's cache, and {cause}. "
             "Check the name, load it once with a network, or pass a folder with its files."
         ) from error
-    except _ClientError as error:
-        if isinstance(error, errors.HfHubHTTPError):
-            raise  # It names the status that the hub answered with.
-        raise ConnectionError(f"downloading {repository} failed ({type(error).__name__}); try it again") from error
 
 
-def _from_cache(repository: str, revision: str | None) -> str:
-    """Other programs share the cache, and fetch only the files that they need."""
-    folder = snapshot_download(repository, revision=revision, ignore_patterns="*", local_files_only=True)
-    listing = _cached_listing(repository, os.path.basename(folder))
-    wanted = _not_known_absent(folder) if listing is None else _wanted(listing)
-    if missing := [name for name in wanted if not os.path.exists(os.path.join(folder, name))]:
-        raise FileNotFoundError(
-            f"The hub's cache holds only a part of {repository}: it lacks {', '.join(missing)}, which the "
-            "repository may have. Load it once with a network, or pass a folder with its files."
-        )
-    return folder
-
-
-def _cached_listing(repository: str, commit: str) -> list[str] | None:
-    """The names of all the commit's files. Only newer versions of the hub's library keep them."""
-    if not hasattr(huggingface_hub, "get_cached_repo_tree"):
-        return None
-    try:
-        return [file.path for file in huggingface_hub.get_cached_repo_tree(repository, revision=commit)]
-    except errors.CachedRepoTreeNotFoundError:
-        return None
-
-
-def _absence_marks(folder: str) -> Path:
-    """Where the cache has an empty file for each that this snapshot's commit is known to lack."""
-    return Path(folder).parent.with_name(".no_exist") / os.path.basename(folder)
-
-
-def _not_known_absent(folder: str) -> list[str]:
-    names: tuple[str, ...] = _DECISIVE
-    with suppress(OSError, ValueError, AttributeError, RecursionError):
-        # With this key, the two older files of settings are never read.
-        if json.loads(read_regular(os.path.join(folder, TOKENIZER_CONFIG))).get("added_tokens_decoder") is not None:
-            names = (TOKENIZER, TOKENIZER_CONFIG, CHAT_TEMPLATE)
-    if not Path(folder, TOKENIZER).exists():
-        names += tuple(takewhile(lambda name: not Path(folder, name).exists(), _OTHER_VOCABULARIES))
-    return [name for name in names if not (_absence_marks(folder) / name).exists()]
-
-
-def _from_hub(repository: str, revision: str | None) -> str:
-    deadline = Deadline(repository)
+def _from_hub_or_cache(request: Request) -> Cached:
+    deadline, listing = Deadline(request.repository), None
     try:
         # `snapshot_download` would wait for ever on a silent hub, and take files of any size.
-        commit, sizes = deadline.run(lambda: _listing(repository, revision))
-    except errors.RevisionNotFoundError:
-        raise
-    except (OSError, _ClientError, json.JSONDecodeError) as failure:  # A network's login page is no JSON.
+        listing = deadline.run(lambda: _listing(request))
+        return deadline.run(lambda: _download(request, *listing, deadline))
+    except errors.RevisionNotFoundError as error:
+        raise ArgumentError(f"The hub repository {request.repository} has no revision {request.revision!r}") from error
+    except _FAILURES as failure:
         try:
-            return _from_cache(repository, revision)
+            return _from_cache(request, f"the hub did not serve it ({type(failure).__name__})")
         except FileNotFoundError as missing:
-            if isinstance(failure, errors.RepositoryNotFoundError | TimeoutError):
-                raise failure from None
-            raise missing from failure
-    wanted = _wanted(sizes)
-    if not wanted:
-        raise InputError(f"{repository} holds none of {', '.join(VOCABULARIES)}", path=repository)
-    for limit, amount in (MAX_FILES, len(wanted)), (FILE_BYTES, sum(sizes[name] for name in wanted)):
-        if amount > limit:
-            problem = f"{repository}'s tokenizer files are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
-            raise LimitError(problem, limit=limit, amount=amount, path=repository)
-
-    def fetch() -> str:
-        folder = snapshot_download(repository, revision=commit, allow_patterns=_patterns(sizes), tqdm_class=_NoBar)
-        # That can succeed with a part of the files. This costs nothing for a cached file, and raises for a lost one.
-        for name in wanted:
-            hf_hub_download(repository, name, revision=commit)
-        return folder
-
-    try:
-        folder = deadline.run(fetch)
-    except (TimeoutError, errors.LocalEntryNotFoundError, _ClientError):
-        with suppress(FileNotFoundError):
-            return _from_cache(repository, revision)
-        raise
-    with suppress(OSError):  # A cache may be read-only.
-        _absence_marks(folder).mkdir(parents=True, exist_ok=True)
-        for name in {*_DECISIVE, *_OTHER_VOCABULARIES} - sizes.keys():
-            (_absence_marks(folder) / name).touch()
-    return folder
+            # With no answer at all, what the cache lacks is the more useful news.
+            is_silent = listing is None and _status(failure) is None and not isinstance(failure, TimeoutError)
+            raise (missing if is_silent else _explained(request.repository, failure)) from failure
 
 
-def _listing(repository: str, revision: str | None) -> tuple[str, dict[str, int]]:
+def _status(failure: BaseException | None) -> int | None:
+    """The HTTP status behind a failure. The hub's library wraps some in errors of its own."""
+    while failure is not None:
+        if (status := getattr(getattr(failure, "response", None), "status_code", 0)) >= 400:
+            return int(status)
+        failure = failure.__cause__
+    return None
+
+
+def _explained(repository: str, failure: Exception) -> Exception:
+    status = _status(failure)
+    if isinstance(failure, TimeoutError) or getattr(failure, "filename", None):
+        return failure  # The deadline and the disk's errors name their causes.
+    error: HubError
+    if isinstance(failure, errors.GatedRepoError):
+        error = HubPermissionError(
+            f"{repository} is gated (status {status}): accept its terms on the hub, then set HF_TOKEN or run "
+            "`hf auth login`."
+        )
+    elif isinstance(failure, errors.RepositoryNotFoundError):
+        return ArgumentError(
+            f"{repository!r} is not a file, a folder or a public hub repository (status {status}). "
+            "If it is private, set HF_TOKEN."
+        )
+    elif status is None:
+        cause = " ".join(f"{type(failure).__name__}: {failure}".split())[:200]
+        xet = ", or set HF_HUB_DISABLE_XET=1 to use plain HTTP" if isinstance(failure, RuntimeError) else ""
+        error = HubConnectionError(f"downloading {repository} failed ({cause}). Try it again{xet}.")
+    else:
+        kind = HubPermissionError if status in (401, 403) else HubConnectionError
+        advice = _ADVICE.get(status, "Try it again later, or pass a folder with its files.")
+        error = kind(f"The hub answered with status {status} for {repository}. {advice}")
+    error.status = status
+    return error
+
+
+def _needed(request: Request, sizes: dict[str, int]) -> list[str]:
+    names = request.names(sizes)
+    return layout.needed(names, request.vocabularies(names))
+
+
+def _listing(request: Request) -> tuple[str, dict[str, int]]:
     """The commit that the revision's files come from, and the size of each."""
-    timeout = constants.HF_HUB_ETAG_TIMEOUT
+    repository, timeout = request.repository, constants.HF_HUB_ETAG_TIMEOUT
 
     def listed(revision: str | None) -> tuple[str, dict[str, int]]:
         info = model_info(repository, revision=revision, files_metadata=True, timeout=timeout)
         return str(info.sha), {file.rfilename: file.size or 0 for file in info.siblings or ()}
 
-    commit, sizes = listed(revision)
-    if not (wanted := _wanted(sizes)):
+    commit, sizes = listed(request.revision)
+    if not (needed := _needed(request, sizes)):
         return commit, sizes
     # A mirror may list a branch at one commit and serve its files from another. As in transformers, the files decide.
-    url = hf_hub_url(repository, wanted[0], revision=revision)
+    url = hf_hub_url(repository, request.prefix + needed[0], revision=request.revision)
     try:
         served = huggingface_hub.get_hf_file_metadata(url, timeout=timeout).commit_hash
     except errors.HfHubHTTPError as gone:
@@ -183,11 +150,51 @@ def _listing(repository: str, revision: str | None) -> tuple[str, dict[str, int]
     return commit, sizes
 
 
-def _patterns(listing: Collection[str]) -> list[str]:
-    """Other vocabularies are asked for only where there is no tokenizer.json."""
-    vocabularies = [TOKENIZER] if TOKENIZER in listing else [*VOCABULARIES, "merges.txt"]
-    return [*vocabularies, *SETTINGS, CHAT_TEMPLATE, f"{MORE_CHAT_TEMPLATES}/*.jinja"]
+def _download(request: Request, commit: str, sizes: dict[str, int], deadline: Deadline) -> Cached:
+    repository, names, needed = request.repository, request.names(sizes), _needed(request, sizes)
+    vocabularies = request.vocabularies(names)
+    whole = [request.prefix + name for name in needed if not layout.is_gguf(name)]
+    for limit, amount in (MAX_FILES, len(whole)), (FILE_BYTES, sum(sizes[name] for name in whole)):
+        if amount > limit:
+            problem = f"{repository}'s tokenizer files are over the limit of {MAX_FILES} files and {FILE_BYTES} bytes"
+            raise LimitError(problem, limit=limit, amount=amount, path=repository)
+    if whole:
+        snapshot_download(repository, revision=commit, allow_patterns=[*map(glob.escape, whole)], tqdm_class=_NoBar)
+        # That can succeed with a part of the files. This costs nothing for a cached file, and raises for a lost one.
+        for name in whole:
+            hf_hub_download(repository, name, revision=commit)
+        hub_cache.mark_absent(request, commit, names)
+    if len(vocabularies) != 1:
+        source = f"{repository}/{request.prefix}".rstrip("/")
+        folders.refuse(str(hub_cache.snapshot(request, commit)), source, names)
+    if not whole and not (path := hub_cache.header_path(request, commit, needed[0])).exists():
+        name = request.prefix + needed[0]
+        try:
+            header = _gguf_header(hf_hub_url(repository, name, revision=commit), sizes[name], deadline)
+        except Error as error:
+            raise error.at(f"{repository}/{name}") from None
+        hub_cache.store(request, path, header)
+    return hub_cache.in_snapshot(request, commit, needed)
 
 
-def _wanted(listing: Collection[str]) -> list[str]:
-    return list(filter_repo_objects(listing, allow_patterns=_patterns(listing)))
+def _gguf_header(url: str, file_size: int, deadline: Deadline) -> bytes:
+    """The hub's library fetches only whole files, so this asks for ranges itself."""
+    import requests
+
+    def read(start: int, size: int) -> bytes:
+        deadline.check()
+        if (end := min(start + size, file_size)) <= start:
+            return b""
+        headers = {**build_hf_headers(), "Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
+        with requests.get(url, headers=headers, stream=True, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT) as response:
+            response.raise_for_status()
+            # A server that knows no ranges sends the file from its start. The rest of it is never read.
+            skipped = 0 if response.status_code == 206 else start
+            data = bytearray()
+            for block in response.iter_content(1 << 16):
+                data += block
+                if len(data) >= skipped + end - start:
+                    return bytes(data[skipped : skipped + end - start])
+        raise ConnectionError("the transfer broke off")
+
+    return gguf.read_header(read)

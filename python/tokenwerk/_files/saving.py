@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from .. import _native
 from .._errors import ArgumentError, UnsupportedError
 from . import folders
-from .folders import CHAT_TEMPLATE, TOKENIZER, TOKENIZER_CONFIG, UNFINISHED
+from .folders import UNFINISHED
+from .layout import CHAT_TEMPLATE, PROCESSOR_TEMPLATE, TOKENIZER, TOKENIZER_CONFIG
 from .storage import read_local, replace_together, write_output
 
 if TYPE_CHECKING:
@@ -34,7 +35,10 @@ def save(
     format = format or _FORMAT_BY_ENDING.get(ending, "folder")
     if format == "folder":
         folder = os.path.realpath(path)
-        files = dict.fromkeys(replaced_in(folder)) | _folder_files(engine, config)
+        files = dict.fromkeys(replaced_in(folder)) | _folder_files(engine, config, folders.read_tekken(folder))
+        # A processor's template counts only where the tokenizer has none.
+        if not config.chat_templates:
+            files[PROCESSOR_TEMPLATE] = None
         replace_together(folder, files, TOKENIZER, UNFINISHED)
     elif not force and holds_something_else(path):
         raise ArgumentError(
@@ -89,7 +93,7 @@ def has_settings_beside(path: str) -> bool:
     return name == TOKENIZER and bool(folders.read_settings(folder) or folders.template_files(folder))
 
 
-def _folder_files(engine: _native.Engine, config: Config) -> dict[str, bytes]:
+def _folder_files(engine: _native.Engine, config: Config, beside: dict[str, bytes]) -> dict[str, bytes]:
     # Readers make a special token of whatever the settings give a role, which would change the IDs of text that spells
     # it. So the role of any other token, such as sentencepiece's unknown piece, goes into tokenizer.json alone.
     roles, special = _roles(engine, config), {content for content, _, special in engine.added_tokens() if special}
@@ -118,8 +122,11 @@ def _folder_files(engine: _native.Engine, config: Config) -> dict[str, bytes]:
         files[CHAT_TEMPLATE] = templates["default"].encode()
         del settings["chat_template"]
     files[TOKENIZER_CONFIG] = _json(settings)
-    if differences := _differences(engine, config, data, {TOKENIZER_CONFIG: files[TOKENIZER_CONFIG]}, templates):
-        raise UnsupportedError(f"A folder cannot hold this tokenizer exactly: it would load with another {differences}")
+    if differences := _differences(
+        engine, config, data, beside | {TOKENIZER_CONFIG: files[TOKENIZER_CONFIG]}, templates
+    ):
+        where = f"A folder with this {', '.join(beside)}" if beside else "A folder"
+        raise UnsupportedError(f"{where} cannot hold this tokenizer exactly: it would load with another {differences}")
     return files
 
 
@@ -155,6 +162,7 @@ def _settings(engine: _native.Engine, config: Config, roles: dict[str, str] | No
         "truncation_side": config.truncation_side,
         "model_input_names": config.model_input_names or ("input_ids", "attention_mask"),
         "model_max_length": config.model_max_length,
+        "split_special_tokens": config.split_special_tokens or None,
         "chat_template": templates[0]["template"] if list(config.chat_templates) == ["default"] else templates or None,
     }
     return {key: value for key, value in settings.items() if value is not None}

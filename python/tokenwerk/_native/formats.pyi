@@ -22,12 +22,19 @@ def from_files(
     special_tokens: dict[str, int],
     /,
     *,
-    only_usage: bool = False,
+    scope: Literal["folder", "file", "object"] = "folder",
 ) -> tuple[Engine, dict[str, Any]]:
     """Reads a vocabulary of any format, with the files beside it by their usual names. Also gives `Config`'s fields.
 
-    With `only_usage` the settings add no token, and the further field "left_out" lists those that they would have.
+    Only in a folder do the settings change IDs. Otherwise the further field "left_out" lists the tokens that they
+    would have added.
     """
+
+def check_class(companions: dict[str, bytes], /) -> None:
+    """Refuses the class that the settings name, if it needs a tokenizer.json."""
+
+def tokenizer_classes() -> list[tuple[list[str], list[str]]]:
+    """For each kind of class that loads, the names of the classes and the model types that imply it."""
 
 def role_candidates(tokens: list[str], /) -> list[tuple[str, list[str]]]:
     """Each role, such as "eos_token", with those of the tokens that have a usual spelling for it."""

@@ -19,10 +19,14 @@ class Loader(NamedTuple):
     sources: Sequence[str] = ()
     pattern: str | None = None
     revision: str | None = None
+    subfolder: str | None = None
+    filename: str | None = None
 
     def load(self) -> Tokenizer:
         source = (os.environ.get(VARIABLE) or DEFAULT) if self.source is None else self.source
-        return get_tokenizer(source, pattern=self.pattern, revision=self.revision)
+        return get_tokenizer(
+            source, pattern=self.pattern, revision=self.revision, subfolder=self.subfolder, filename=self.filename
+        )
 
     def load_each(self, sources: Sequence[str]) -> dict[str, Tokenizer]:
         """By the names as given. Among several, the pattern is for rank files and the revision for the hub."""
@@ -31,6 +35,8 @@ class Loader(NamedTuple):
         repositories = [each for each in sources if "/" in each and not os.path.exists(os.path.expanduser(each))]
         if self.revision is not None and not repositories:
             raise ArgumentError("--revision is for a hub repository, and no tokenizer here is one. Leave it out.")
+        if self.subfolder is not None or self.filename is not None:
+            raise ArgumentError("--subfolder and --tokenizer-file are for one tokenizer, and here there are several.")
         loaded, is_pattern_used = {}, False
         for source in sources:
             own = self._replace(source=source, revision=self.revision if source in repositories else None)

@@ -121,6 +121,8 @@ _SOURCE = "An encoding, model, hub repository, file or folder."
 _loading = (
     value("--pattern", "NAME", "How a rank file splits: gpt2, cl100k, o200k or a regex.", heading=_TOKENIZER),
     value("--revision", "REF", "A hub repository's branch, tag or commit.", heading=_TOKENIZER),
+    value("--subfolder", "PATH", "Where in the folder or repository the tokenizer is.", heading=_TOKENIZER),
+    value("--tokenizer-file filename", "NAME", "One file there, such as one of several GGUFs.", heading=_TOKENIZER),
 )
 tokenizer = bundle(
     "loader",

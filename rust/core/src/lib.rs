@@ -104,6 +104,7 @@ pub mod model_input;
 mod normalize;
 mod parallel;
 mod pattern;
+mod python_json;
 pub mod records;
 pub mod simd;
 pub mod spec;

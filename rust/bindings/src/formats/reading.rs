@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
-use tokenwerk::formats::{self, Companions, Format, Side, Usage, gguf, ranks};
+use tokenwerk::formats::{self, Companions, Format, Scope, Side, Usage, gguf, ranks};
 use tokenwerk::message;
 use tokenwerk::spec::{Spec, Vocab, VocabBuilder};
 
@@ -23,6 +23,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(begins_gguf, module)?)?;
     module.add_function(wrap_pyfunction!(gguf_header_len, module)?)?;
     module.add_function(wrap_pyfunction!(role_candidates, module)?)?;
+    module.add_function(wrap_pyfunction!(tokenizer_classes, module)?)?;
+    module.add_function(wrap_pyfunction!(check_class, module)?)?;
     module.add_function(wrap_pyfunction!(from_files, module)?)
 }
 
@@ -108,23 +110,48 @@ fn role_candidates(tokens: Vec<String>) -> Vec<(&'static str, Vec<&'static str>)
 }
 
 #[pyfunction]
-#[pyo3(signature = (data, companions, pattern, special_tokens, /, *, only_usage=false))]
-fn from_files<'py>(
-    data: &[u8],
-    companions: HashMap<String, PyBackedBytes>,
-    pattern: Option<&str>,
-    special_tokens: &Bound<'py, PyDict>,
-    only_usage: bool,
-) -> PyResult<(Engine, Bound<'py, PyDict>)> {
-    let (py, special_tokens) = (special_tokens.py(), specials(special_tokens)?);
-    let file = |name: &str| companions.get(name).map(|bytes| &bytes[..]);
-    let companions = Companions {
+fn tokenizer_classes() -> Vec<(Vec<String>, Vec<&'static str>)> {
+    formats::class_names()
+}
+
+type Files = HashMap<String, PyBackedBytes>;
+
+fn by_name(files: &Files, scope: Scope) -> Companions<'_> {
+    let file = |name: &str| files.get(name).map(|bytes| &bytes[..]);
+    Companions {
         merges: file("merges.txt"),
         tokenizer_config: file("tokenizer_config.json"),
         special_tokens_map: file("special_tokens_map.json"),
         added_tokens: file("added_tokens.json"),
-        only_usage,
+        model_config: file("config.json"),
+        processor_template: file("chat_template.json"),
+        tekken: file("tekken.json"),
+        scope,
+    }
+}
+
+#[pyfunction]
+#[pyo3(signature = (companions, /))]
+fn check_class(companions: Files) -> PyResult<()> {
+    formats::check_class(&by_name(&companions, Scope::Folder)).map_err(error)
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, companions, pattern, special_tokens, /, *, scope="folder"))]
+fn from_files<'py>(
+    data: &[u8],
+    companions: Files,
+    pattern: Option<&str>,
+    special_tokens: &Bound<'py, PyDict>,
+    scope: &str,
+) -> PyResult<(Engine, Bound<'py, PyDict>)> {
+    let (py, special_tokens) = (special_tokens.py(), specials(special_tokens)?);
+    let scope = match scope {
+        "folder" => Scope::Folder,
+        "object" => Scope::Object,
+        _ => Scope::File,
     };
+    let companions = by_name(&companions, scope);
     let (spec, usage) = convert::run(py, data.len(), || formats::read(data, &companions, pattern, special_tokens))?;
     let config = config(py, usage, &spec)?;
     Ok((Engine::compile(py, spec)?, config))
@@ -142,6 +169,7 @@ fn config<'py>(py: Python<'py>, usage: Usage, spec: &Spec) -> PyResult<Bound<'py
     config.set_item("truncation_side", side(usage.truncation_side))?;
     config.set_item("model_input_names", usage.model_input_names.map(|names| PyTuple::new(py, names)).transpose()?)?;
     config.set_item("model_max_length", usage.model_max_length)?;
+    config.set_item("split_special_tokens", usage.split_special_tokens)?;
     config.set_item("left_out", usage.left_out)?;
     Ok(config)
 }

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
+use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::error::Category;
 
 use super::file;
 use crate::error::{invalid, over_limit};
+use crate::python_json::with_finite_numbers;
 use crate::{Error, Result, limits};
 
 /// The size of JSON that is held as a tree, which takes many times the memory. The largest published are about 1 MB.
@@ -24,11 +25,16 @@ pub fn parse<'a, T: Deserialize<'a>>(file: &'a [u8]) -> Result<T> {
 
 /// Parses settings. serde_json bounds their nesting.
 pub fn tree(json: &[u8]) -> Result<Value> {
+    settings(json)
+}
+
+/// Parses a small file that Python may have written, in which `Infinity` stands for "no limit".
+pub fn settings<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     if json.len() > TREE_BYTES {
         let mib = TREE_BYTES >> 20;
         return Err(over_limit!(TREE_BYTES, Some(json.len()), "the settings are over the limit of {mib} MiB"));
     }
-    parse(json)
+    parse(json).or_else(|_| parse(&with_finite_numbers(json)))
 }
 
 /// A part of a tree as a `T`. Errors call it `what`.
@@ -60,6 +66,29 @@ fn brief(error: &serde_json::Error) -> String {
 /// A string that is copied only if it has escapes.
 #[derive(Deserialize)]
 pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+/// An object's entries in the order in which they are written.
+pub struct Ordered<T>(pub Vec<(String, T)>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Ordered<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Entries<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
+            type Value = Ordered<T>;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Ordered<T>, A::Error> {
+                List::collect(|| entries.next_entry()).map(|List(entries)| Ordered(entries))
+            }
+        }
+
+        deserializer.deserialize_map(Entries(PhantomData))
+    }
+}
 
 /// A list that is refused as soon as it is too long.
 pub struct List<T>(pub Vec<T>);

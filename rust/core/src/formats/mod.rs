@@ -2,24 +2,29 @@
 
 mod added;
 mod bare;
+mod classes;
 mod companions;
 mod detect;
 mod file;
+mod folder;
 pub mod gguf;
 pub(crate) mod json;
+mod mistral;
+mod model_config;
 pub mod ranks;
 mod read;
 mod roles;
-
 mod sentencepiece;
 mod settings;
+mod settings_tokens;
 mod tekken;
 pub(crate) mod tokenizer_json;
 mod usage;
 
-pub use companions::Companions;
+pub use classes::class_names;
+pub use companions::{Companions, Scope};
 pub use detect::Format;
-pub use read::read;
+pub use read::{check_class, read};
 pub use roles::role_candidates;
 pub use usage::{Side, Usage};
 

@@ -43,6 +43,15 @@ struct Special {
     token_str: String,
 }
 
+/// The split pattern alone, which is far quicker to read than the whole.
+pub fn pattern(file: &[u8]) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Outline {
+        config: Config,
+    }
+    json::parse(file).map(|outline: Outline| outline.config.pattern)
+}
+
 pub fn read(file: &[u8]) -> Result<Spec> {
     let Document { config, vocab: List(tokens), special_tokens } = json::parse(file)?;
     let (size, first_id) = (config.default_vocab_size, config.default_num_special_tokens);

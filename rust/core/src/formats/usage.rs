@@ -10,7 +10,7 @@ use super::settings::Settings;
 use crate::Result;
 use crate::spec::{PreTokenizer, Spec, Template};
 
-/// What a model's files say about using its tokenizer. None of it changes the IDs of a text.
+/// What a model's files say about using its tokenizer. None of it changes what `encode` gives.
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Usage {
     /// Tokens by their role, such as "bos_token".
@@ -25,6 +25,8 @@ pub struct Usage {
     pub model_input_names: Option<Vec<String>>,
     /// The most tokens that the model takes at once, if the files tell.
     pub model_max_length: Option<u32>,
+    /// Whether the model's input takes the spelling of a special token for plain text.
+    pub split_special_tokens: bool,
     /// Tokens that the settings would have added to a file that keeps its own pipeline.
     pub left_out: Vec<String>,
 }
@@ -59,20 +61,7 @@ impl Usage {
     /// Gives each role that is still open to its only candidate, and returns the likeliest candidate of each.
     ///
     /// A bare vocabulary marks no token as special, so there any token can be a candidate.
-    pub(super) fn name_by_convention(
-        &mut self,
-        spec: &Spec,
-        settings: &Settings,
-        is_bare: bool,
-    ) -> Result<Vec<String>> {
-        // The general class knows only the tokens that its settings name.
-        let names_its_own = match settings.class()? {
-            Some(class) => ["PreTrained", "TokenizersBackend"].contains(&class.as_str()),
-            None => !settings.named()?.is_empty(),
-        };
-        if names_its_own {
-            return Ok(Vec::new());
-        }
+    pub(super) fn name_by_convention(&mut self, spec: &Spec, settings: &Settings, is_bare: bool) -> Vec<String> {
         let added = |name: &str| spec.added.iter().find(|token| token.content == name);
         let is_in_bare = |name: &str| is_bare && spec.token_to_id(name).is_some();
         let is_special = |name: &str| added(name).is_some_and(|token| token.special) || is_in_bare(name);
@@ -97,11 +86,11 @@ impl Usage {
             }
             likeliest.extend(names.first().map(|&name| name.to_owned()));
         }
-        Ok(likeliest)
+        likeliest
     }
 
     /// Takes over all that the settings state.
-    pub(super) fn follow(&mut self, settings: &Settings, spec: &Spec) -> Result<()> {
+    pub(super) fn follow(&mut self, settings: &Settings) -> Result<()> {
         self.named_tokens.retain(|role, _| !settings.mentions(role));
         self.named_tokens.extend(settings.named()?.into_iter().map(|(role, token)| (role, token.content)));
         self.chat_templates = match settings.get("chat_template")? {
@@ -112,16 +101,19 @@ impl Usage {
         };
         self.padding_side = settings.get("padding_side")?.unwrap_or(self.padding_side);
         self.truncation_side = settings.get("truncation_side")?.unwrap_or(self.truncation_side);
+        let length_key = if settings.mentions("model_max_length") { "model_max_length" } else { "max_len" };
         // transformers writes 1e30 for "none".
-        let length = settings.get::<f64>("model_max_length")?.filter(|length| (1.0..4e9).contains(length));
+        let length = settings.get::<f64>(length_key)?.filter(|length| (1.0..4e9).contains(length));
         self.model_max_length = length.map(|length| length as u32).or(self.model_max_length);
-        let takes_types = is_framed_like_bert(&spec.template) && settings.class()?.as_deref() != Some("DistilBert");
-        let with_types = || ["input_ids", "token_type_ids", "attention_mask"].map(String::from).into();
-        self.model_input_names = settings
-            .get("model_input_names")?
-            .or(self.model_input_names.take())
-            .or_else(|| takes_types.then(with_types));
+        self.model_input_names = settings.get("model_input_names")?.or(self.model_input_names.take());
+        self.split_special_tokens = settings.get("split_special_tokens")?.unwrap_or(self.split_special_tokens);
         Ok(())
+    }
+
+    /// Has the model take `token_type_ids`, unless its inputs are stated.
+    pub(super) fn take_type_ids(&mut self) {
+        let names = ["input_ids", "token_type_ids", "attention_mask"];
+        self.model_input_names.get_or_insert_with(|| names.map(String::from).into());
     }
 }
 
@@ -132,6 +124,6 @@ fn cls_and_sep(template: &Template) -> Option<[u32; 2]> {
     [Template::bert(cls, sep), Template::roberta(cls, sep)].contains(template).then_some([cls, sep])
 }
 
-fn is_framed_like_bert(template: &Template) -> bool {
+pub(super) fn is_framed_like_bert(template: &Template) -> bool {
     cls_and_sep(template).is_some_and(|[cls, sep]| *template == Template::bert(cls, sep))
 }

@@ -3,9 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use once_cell::race::OnceBox;
-use regex_automata::meta::Regex;
-use regex_automata::util::syntax;
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 
@@ -13,6 +10,7 @@ use super::fault::Fault;
 use super::text::{not_utf8, utf8};
 use crate::Error;
 use crate::error::{excerpt, invalid, message};
+use crate::python_json::with_finite_numbers;
 
 /// Calls `visit` with the text of `field`, or with what is wrong with the line. `rule` says what a record must be.
 pub(super) fn with_field<T>(line: &[u8], field: &str, rule: &str, visit: impl FnOnce(Result<&str, Fault>) -> T) -> T {
@@ -38,21 +36,6 @@ pub(super) fn with_field<T>(line: &[u8], field: &str, rule: &str, visit: impl Fn
 fn parse<'a>(line: &'a [u8], field: &str) -> serde_json::Result<Result<Cow<'a, [u8]>, Fault>> {
     let mut parser = serde_json::Deserializer::from_slice(line);
     parser.deserialize_map(Object(field)).and_then(|value| parser.end().map(|()| value))
-}
-
-/// Writes a plain number over each `NaN` and `Infinity`, which Python's `json` writes and serde_json refuses.
-///
-/// jiter would read those, but it refuses the lone surrogates that Python's `json` writes too.
-fn with_finite_numbers(line: &[u8]) -> Vec<u8> {
-    static STRING_OR_WORD: OnceBox<Regex> = OnceBox::new();
-    let regex = STRING_OR_WORD.get_or_init(|| {
-        let over_bytes = syntax::Config::new().unicode(false).utf8(false).dot_matches_new_line(true);
-        let built = Regex::builder().syntax(over_bytes).build(r#""(?:[^"\\]|\\.)*"?|\b(?:NaN|Infinity)\b"#);
-        built.expect("the pattern is valid").into()
-    });
-    let mut finite = line.to_vec();
-    regex.find_iter(line).filter(|found| line[found.start()] != b'"').for_each(|word| finite[word.range()].fill(b'1'));
-    finite
 }
 
 /// Replaces each lone surrogate, which an escape can stand for, with one U+FFFD, as `encode` does.

@@ -2,7 +2,7 @@
 
 mod proto;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use prost::Message;
 use proto::{Kind, ModelProto, ModelType, NormalizerSpec, Outline, Piece, TrainerSpec};
 
@@ -14,8 +14,22 @@ use crate::spec::{
 use crate::tables::byte_notation;
 use crate::{Result, limits};
 
-/// The tokenizer, and the IDs of its start, end, padding and unknown pieces.
-pub fn read(file: &[u8]) -> Result<(Spec, [Option<u32>; 4])> {
+/// What transformers' classes take from a Unigram model to build their own tokenizer.
+pub struct UnigramParts {
+    /// Each piece with its score.
+    pub pieces: Vec<(String, f64)>,
+    pub control: Vec<String>,
+    pub unknown: u32,
+    pub charsmap: Vec<u8>,
+}
+
+struct Parts {
+    pieces: Vec<Piece>,
+    trainer: TrainerSpec,
+    normalizer: NormalizerSpec,
+}
+
+fn decode(file: &[u8]) -> Result<Parts> {
     let damaged = |_| invalid!("this SentencePiece model is cut short or damaged; download it again");
     let (count, limit) = (Outline::decode(file).map_err(damaged)?.pieces.len(), limits::VOCAB_ENTRIES);
     if count > limit {
@@ -28,11 +42,37 @@ pub fn read(file: &[u8]) -> Result<(Spec, [Option<u32>; 4])> {
     if denormalizer.is_some_and(|rules| !rules.charsmap.is_empty()) {
         return Err(unsupported!("a SentencePiece denormalizer"));
     }
-    let ids = index(&pieces, &trainer)?;
+    Ok(Parts { pieces, trainer, normalizer })
+}
+
+fn unknown(pieces: &[Piece]) -> Result<u32> {
+    let mut ids = (0..).zip(pieces).filter(|(_, piece)| piece.kind() == Kind::Unknown);
+    match (ids.next(), ids.next()) {
+        (Some((id, _)), None) => Ok(id),
+        _ => Err(invalid!("a SentencePiece model must have exactly one unknown piece")),
+    }
+}
+
+/// `None` for a model of another kind.
+pub fn read_unigram(file: &[u8]) -> Result<Option<UnigramParts>> {
+    let Parts { pieces, trainer, normalizer } = decode(file)?;
+    index(&pieces, &trainer)?;
+    let (unknown, charsmap) = (unknown(&pieces)?, normalizer.charsmap);
+    let control = pieces.iter().filter(|piece| piece.kind() == Kind::Control).map(|piece| piece.text.clone()).collect();
+    let pieces = pieces.into_iter().map(|piece| (piece.text, piece.score.into())).collect();
+    Ok((trainer.model_type() == ModelType::Unigram).then_some(UnigramParts { pieces, control, unknown, charsmap }))
+}
+
+/// The tokenizer, and the IDs of its start, end, padding and unknown pieces.
+///
+/// `names` gives pieces of a BPE model other texts, by their IDs. Some models keep spare pieces for that purpose.
+pub fn read(file: &[u8], names: &[(u32, &str)]) -> Result<(Spec, [Option<u32>; 4])> {
+    let Parts { mut pieces, trainer, normalizer } = decode(file)?;
+    if trainer.model_type() == ModelType::Bpe {
+        rename(&mut pieces, names);
+    }
+    let (ids, unknown) = (index(&pieces, &trainer)?, unknown(&pieces)?);
     let of_kind = |kind| (0..).zip(&pieces).filter(move |(_, piece)| piece.kind() == kind);
-    let [(unknown, _)] = Vec::from_iter(of_kind(Kind::Unknown).take(2))[..] else {
-        return Err(invalid!("a SentencePiece model must have exactly one unknown piece"));
-    };
 
     let mut vocab = VocabBuilder::default();
     for (id, piece) in (0..).zip(&pieces) {
@@ -67,6 +107,19 @@ pub fn read(file: &[u8]) -> Result<(Spec, [Option<u32>; 4])> {
     // The file does not say how texts are framed. Llama's way fits models with a start piece, and T5's the rest.
     spec.template = Template::around(bos, eos.filter(|_| bos.is_none()));
     Ok((spec, [bos, eos, pad, Some(unknown)]))
+}
+
+/// A name is not given if a piece that keeps its own has it already. Two pieces may swap their names.
+fn rename(pieces: &mut [Piece], names: &[(u32, &str)]) {
+    let (named, mut free): (HashSet<_>, HashSet<_>) = names.iter().copied().unzip();
+    for (_, piece) in (0..).zip(&*pieces).filter(|(id, _)| !names.is_empty() && !named.contains(id)) {
+        free.remove(piece.text.as_str());
+    }
+    for &(id, name) in names.iter().filter(|(_, name)| !name.is_empty() && free.remove(name)) {
+        if let Some(piece) = pieces.get_mut(id as usize) {
+            piece.text = name.into();
+        }
+    }
 }
 
 /// Each piece's ID. Refuses what sentencepiece refuses.
