@@ -17,11 +17,12 @@ AWKWARD = [
 ]
 
 
-def folder_with(folder, files=(), **written):
-    """`files` are copied, by their own names or as a dict says. Each further keyword becomes a .json file."""
+def folder_with(folder, *copied, **written):
+    """Copies files, each under its own name or as a dict of them says. Each keyword becomes a .json file."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, path in files.items() if isinstance(files, dict) else ((path.name, path) for path in files):
-        shutil.copyfile(path, folder / name)
+    for files in copied:
+        for name, path in (files if isinstance(files, dict) else {files.name: files}).items():
+            shutil.copyfile(path, folder / name)
     for name, content in written.items():
         (folder / f"{name}.json").write_text(json.dumps(content))
     return folder

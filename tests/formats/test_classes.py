@@ -100,7 +100,7 @@ def files_of(tmp_path_factory, request):
     def whole(name):
         if name == "Whisper":
             return [hub_file(FILES[name][0], "tokenizer.json")]
-        folder = folder_with(tmp_path_factory.mktemp(name), bare(name))
+        folder = folder_with(tmp_path_factory.mktemp(name), *bare(name))
         if name == "Qwen3_5":
             files = {"vocab": str(folder / "vocab.json"), "merges": str(folder / "merges.txt")}
             made = transformers.Qwen3_5Tokenizer(**files)
@@ -126,7 +126,7 @@ def test_each_row_of_the_table_is_tested():
 @pytest.mark.parametrize("name", FILES)
 def test_a_class_gives_the_ids_of_transformers_on_the_corpus(name, has_tokenizer_json, files_of, sample, tmp_path):
     settings = {"tokenizer_class": f"{name}Tokenizer"}
-    folder_with(tmp_path, files_of(name, has_tokenizer_json), tokenizer_config=settings)
+    folder_with(tmp_path, *files_of(name, has_tokenizer_json), tokenizer_config=settings)
     if name in NEED_TOKENIZER_JSON and not has_tokenizer_json:
         with pytest.raises(tokenwerk.UnsupportedError, match=rf"{name}Tokenizer.*add the model's tokenizer\.json"):
             get_tokenizer(tmp_path)
@@ -145,7 +145,7 @@ def test_a_class_follows_the_settings_that_it_follows_in_transformers(
     name, settings, has_tokenizer_json, files_of, tmp_path
 ):
     settings = {"tokenizer_class": f"{name}TokenizerFast", **settings}
-    folder_with(tmp_path, files_of(name, has_tokenizer_json), tokenizer_config=settings)
+    folder_with(tmp_path, *files_of(name, has_tokenizer_json), tokenizer_config=settings)
     assert_as_transformers(tmp_path, ["<extra_id_0> <new> [unused1] <e>"])
 
 
@@ -156,7 +156,7 @@ def test_names_and_model_types_mean_the_classes_that_they_mean_in_transformers()
         return "TokenizersBackend" if name == "MistralCommonBackend" else found.__name__
 
     for names, model_types in _native.tokenizer_classes():
-        classes = {kind(name) for name in names if name != "MT5Tokenizer"} or {"TokenizersBackend"}
+        classes = {kind(name) for name in names} or {"TokenizersBackend"}
         for model_type in model_types:
             assert kind(tokenization_auto.TOKENIZER_MAPPING_NAMES.get(model_type, "TokenizersBackend")) in classes
 
@@ -167,7 +167,7 @@ OTHER_NAMES = [(names[0], name) for names, _ in _native.tokenizer_classes() for 
 @pytest.mark.parametrize(("row", "name"), OTHER_NAMES)
 def test_a_class_that_shares_a_row_gives_the_ids_of_transformers(row, name, files_of, tmp_path):
     files = files_of(row.removesuffix("Tokenizer"), False)
-    assert_as_transformers(folder_with(tmp_path, files, tokenizer_config={"tokenizer_class": name}))
+    assert_as_transformers(folder_with(tmp_path, *files, tokenizer_config={"tokenizer_class": name}))
 
 
 @pytest.mark.parametrize(
@@ -194,13 +194,13 @@ def test_a_published_folder_gives_the_ids_of_transformers(name, shared, sample):
     ],
 )
 def test_the_model_type_implies_the_class(name, model_type, text, expected, files_of, tmp_path):
-    folder_with(tmp_path, files_of(name, False), config={"model_type": model_type})
+    folder_with(tmp_path, *files_of(name, False), config={"model_type": model_type})
     assert ids(assert_as_transformers(tmp_path), text) == expected
 
 
 def test_opt_is_not_framed_as_roberta_whose_vocabulary_it_has(files_of, tmp_path):
     settings = {"add_bos_token": True, "bos_token": "</s>", "eos_token": "</s>", "unk_token": "</s>"}
-    folder_with(tmp_path, files_of("Roberta", False), config={"model_type": "opt"}, tokenizer_config=settings)
+    folder_with(tmp_path, *files_of("Roberta", False), config={"model_type": "opt"}, tokenizer_config=settings)
     assert ids(assert_as_transformers(tmp_path), "Hello world") == [2, 31414, 232]
 
 
@@ -209,13 +209,13 @@ def test_opt_is_not_framed_as_roberta_whose_vocabulary_it_has(files_of, tmp_path
 def test_mistral_gets_the_generic_class_though_it_names_llamas(file, legacy, shared, sample, tmp_path):
     source = shared / "tokenizers" / "mistral-v1"
     settings = json.loads((source / "tokenizer_config.json").read_text()) | {"legacy": legacy}
-    folder_with(tmp_path, [source / file], config={"model_type": "mistral"}, tokenizer_config=settings)
+    folder_with(tmp_path, source / file, config={"model_type": "mistral"}, tokenizer_config=settings)
     assert_as_transformers(tmp_path, sample)
 
 
 def test_llamas_pieces_merge_as_in_training_where_transformers_merges_them_by_id(shared, sample, tmp_path):
     model = shared / "tokenizers" / "llama2" / "tokenizer.model"
-    ours = get_tokenizer(folder_with(tmp_path, [model], tokenizer_config={"tokenizer_class": "LlamaTokenizer"}))
+    ours = get_tokenizer(folder_with(tmp_path, model, tokenizer_config={"tokenizer_class": "LlamaTokenizer"}))
     trained = sentencepiece.SentencePieceProcessor(str(model))
     for text in "if a:\n    return b", *sample:
         assert ours.encode_ordinary(text.lstrip(" ")) == trained.encode(text.lstrip(" "))
@@ -232,7 +232,7 @@ def test_a_pipeline_that_the_class_would_rebuild_stays_as_the_file_has_it(load, 
 
 
 def test_a_setting_that_is_not_stated_is_the_files_and_not_the_classs_default(tmp_path):
-    folder_with(tmp_path, [hub_file(CASED, "tokenizer.json")], tokenizer_config={"tokenizer_class": "BertTokenizer"})
+    folder_with(tmp_path, hub_file(CASED, "tokenizer.json"), tokenizer_config={"tokenizer_class": "BertTokenizer"})
     assert get_tokenizer(tmp_path).encode("Hello") == [8667]
     folder_with(tmp_path, tokenizer_config={"tokenizer_class": "BertTokenizer", "do_lower_case": True})
     assert assert_as_transformers(tmp_path).encode("Hello") == [19082]
@@ -242,12 +242,12 @@ def test_a_setting_that_is_not_stated_is_the_files_and_not_the_classs_default(tm
 def test_llamas_older_tokenizer_json_follows_legacy_false(shared, sample, tmp_path):
     settings = {"tokenizer_class": "LlamaTokenizer", "legacy": False}
     file = shared / "tokenizers" / "mistral-v1" / "tokenizer.json"
-    assert_as_transformers(folder_with(tmp_path, [file], tokenizer_config=settings), sample)
+    assert_as_transformers(folder_with(tmp_path, file, tokenizer_config=settings), sample)
 
 
 @pytest.mark.parametrize("has_tokenizer_json", [False, True])
 def test_clip_decodes_the_ends_of_words_as_spaces(has_tokenizer_json, files_of, tmp_path):
-    folder_with(tmp_path, files_of("CLIP", has_tokenizer_json), config={"model_type": "clip"})
+    folder_with(tmp_path, *files_of("CLIP", has_tokenizer_json), config={"model_type": "clip"})
     ours, theirs = get_tokenizer(tmp_path), auto(tmp_path)
     for text in "a red fox", "größer, 中文 🦊!":
         for row in ours.encode(text), ids(ours, text):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import shutil
 import threading
 from contextlib import suppress
@@ -12,7 +13,8 @@ import huggingface_hub
 import pytest
 from huggingface_hub import constants, file_download, hf_api, hf_hub_url
 
-from formats.documents import bytes_document
+import tokenwerk
+from formats.documents import bytes_document, hub_file
 from tokenwerk import get_tokenizer
 
 NAME, COMMIT, OTHER_COMMIT = "someone/model", "c" * 40, "d" * 40
@@ -24,8 +26,8 @@ TEMPLATE, CHAT = b"{{ messages[0].content }}!", [{"role": "user", "content": "hi
 class Hub(BaseHTTPRequestHandler):
     """Lists `server.sizes`, and serves each file as DATA or TEMPLATE, from `server.commit`.
 
-    `server.faults` may name one for "listing" or "file". With `server.stale`, a branch is listed with those sizes, as
-    a commit that cannot be fetched.
+    `server.contents` has other contents by name. `server.faults` may name a fault or a status for "listing" or "file".
+    With `server.stale`, a branch is listed with those sizes, as a commit that cannot be fetched.
     """
 
     def do_GET(self):
@@ -40,7 +42,7 @@ class Hub(BaseHTTPRequestHandler):
         else:
             files = [{"rfilename": name, "size": size} for name, size in sizes.items()]
             body = json.dumps({"id": NAME, "sha": commit, "siblings": files})
-        content = TEMPLATE if path.endswith(".jinja") else DATA
+        content = self.server.contents.get(path.split("/", 5)[-1], TEMPLATE if path.endswith(".jinja") else DATA)
         kind, body = ("file", content) if "/resolve/" in path else ("listing", body.encode())
         fault = self.server.faults.get(kind) if self.command == "GET" else None
         if fault == "login":
@@ -50,7 +52,13 @@ class Hub(BaseHTTPRequestHandler):
         error = "RepoNotFound" if fault == "unknown" else ""
         if kind == "file" and not path.endswith(tuple(self.server.sizes)):
             error = "EntryNotFound"
-        self.send_response(404 if error else 200)
+        status = fault if isinstance(fault, int) else 404 if error else 200
+        if status == 200 and self.headers["Range"] and fault != "no ranges":
+            start, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            status, body = 206, body[start : last + 1].ljust(last + 1 - start, b"\0")
+            self.server.ranges.append(len(body))
+        self.send_response(status)
+        self.send_header("Retry-After", "0")
         self.send_header("X-Error-Code", error)
         self.send_header("X-Repo-Commit", self.server.commit)
         self.send_header("ETag", hashlib.sha1(body).hexdigest())
@@ -74,6 +82,7 @@ def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.sizes, server.faults, server.requests = {"tokenizer.json": len(DATA)}, {}, []
         server.commit, server.stale, server.closing = COMMIT, None, threading.Event()
+        server.contents, server.ranges = {}, []
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(hf_api.api, "endpoint", url)
@@ -282,3 +291,120 @@ def test_a_listed_file_that_the_cache_has_lost_is_named(hub, tmp_path):
     next(tmp_path.glob("*/snapshots/*/chat_template.jinja")).unlink()
     with pytest.raises(FileNotFoundError, match=r"lacks chat_template\.jinja,"):
         get_tokenizer(NAME, offline=True)
+
+
+def serve(hub, contents):
+    hub.contents, hub.sizes = contents, {name: len(data) for name, data in contents.items()}
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "base", "advice"),
+    [
+        ("listing", 403, PermissionError, "may read it"),
+        ("listing", 429, ConnectionError, "wait"),
+        ("listing", 503, ConnectionError, "again later"),
+        ("file", 403, PermissionError, "may read it"),
+    ],
+)
+def test_a_refusal_gives_its_status_and_what_to_do(hub, kind, status, base, advice):
+    hub.faults[kind] = status
+    with pytest.raises(tokenwerk.HubError, match=f"status {status} for {NAME}.*{advice}") as caught:
+        get_tokenizer(NAME)
+    for error in caught.value, pickle.loads(pickle.dumps(caught.value)):
+        assert isinstance(error, base) and error.status == status and str(error) == str(caught.value)
+
+
+@pytest.mark.parametrize("kind", ["listing", "file"])
+def test_a_request_without_a_valid_token_gives_its_status(hub, kind):
+    hub.faults[kind] = 401
+    with pytest.raises(tokenwerk.Error, match=r"status 401.*HF_TOKEN"):
+        get_tokenizer(NAME)
+
+
+@pytest.mark.parametrize("status", [401, 403, 429, 500])
+def test_a_model_that_has_loaded_outlasts_a_refusal(hub, status):
+    get_tokenizer(NAME)
+    hub.faults["listing"] = status
+    assert get_tokenizer(NAME).n_vocab == 256
+
+
+def test_a_failed_transfer_by_xet_is_explained_or_outlasted(hub, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("Data processing error: CAS service error")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(file_download, "http_get", fail)
+        with pytest.raises(tokenwerk.HubError, match=r"CAS service error.*HF_HUB_DISABLE_XET"):
+            get_tokenizer(NAME)
+    get_tokenizer(NAME)
+    hub.commit, hub.sizes["chat_template.jinja"] = OTHER_COMMIT, len(TEMPLATE)
+    monkeypatch.setattr(file_download, "http_get", fail)
+    assert get_tokenizer(NAME).n_vocab == 256
+
+
+def test_a_model_loads_offline_after_another_program_has_fetched_a_part_of_a_new_commit(hub):
+    get_tokenizer(NAME)
+    hub.commit, hub.sizes["README.md"] = OTHER_COMMIT, len(DATA)
+    huggingface_hub.hf_hub_download(NAME, "README.md")
+    assert get_tokenizer(NAME, offline=True).n_vocab == 256
+
+
+def test_a_subfolder_is_pointed_to_and_loads_offline_too(hub):
+    serve(hub, {"tokenizer/tokenizer.json": DATA, "tokenizer/tokenizer_config.json": b'{"pad_token": "<pad>"}'})
+    with pytest.raises(tokenwerk.InputError, match='pass subfolder="tokenizer"'):
+        get_tokenizer(NAME)
+    for offline in False, True:
+        assert get_tokenizer(NAME, subfolder="tokenizer", offline=offline).n_vocab == 257
+        assert get_tokenizer(NAME, filename="tokenizer/tokenizer.json", offline=offline).n_vocab == 256
+    with pytest.raises(tokenwerk.InputError, match=r"has no file 'a\.gguf'"):
+        get_tokenizer(NAME, filename="a.gguf")
+
+
+def test_a_class_without_a_vocabulary_file_is_refused_by_name(hub):
+    serve(hub, {"config.json": b'{"model_type": "byt5"}'})
+    with pytest.raises(tokenwerk.UnsupportedError, match="ByT5Tokenizer"):
+        get_tokenizer(NAME)
+
+
+# This is fetched before the hub's settings lead to the server on loopback.
+@pytest.fixture(scope="module")
+def t5_model():
+    return hub_file("google-t5/t5-small", "spiece.model").read_bytes()
+
+
+def test_mistrals_model_is_found_under_the_name_of_its_version(hub, t5_model):
+    serve(hub, {"tokenizer.model.v3": t5_model})
+    assert get_tokenizer(NAME).n_vocab == get_tokenizer(NAME, offline=True).n_vocab == 32000
+
+
+def test_a_cached_model_file_needs_the_config_that_names_its_class(hub, tmp_path, t5_model):
+    absent = ["tokenizer.json", "tekken.json", "tokenizer.model", "chat_template.jinja", *SETTINGS]
+    cache_with(tmp_path, {"spiece.model": t5_model}, absent)
+    with pytest.raises(FileNotFoundError, match=r"lacks config\.json"):
+        get_tokenizer(NAME, offline=True)
+    cache_with(tmp_path, {"config.json": b'{"model_type": "t5"}'})
+    assert get_tokenizer(NAME, offline=True).n_vocab == 32100
+
+
+@pytest.mark.parametrize("fault", [None, "no ranges"])
+def test_only_the_header_of_a_gguf_file_is_fetched(hub, fault, shared, tmp_path):
+    path = shared / "gguf" / "ggml-vocab-gpt-2.gguf"
+    names = ["Model-Q4_K_M.gguf", "Model-UD-IQ2_XXS.gguf", "Model.BF16-00001-of-00002.gguf"]
+    others = ["Model.BF16-00002-of-00002.gguf", "mmproj-F16.gguf", "config.json"]
+    serve(hub, dict.fromkeys(names, path.read_bytes() + bytes(1 << 20)) | dict.fromkeys(others, b"unread"))
+    hub.sizes, hub.faults["file"] = dict.fromkeys(hub.sizes, 40 << 30), fault
+    for offline in False, False, True:
+        assert get_tokenizer(NAME, offline=offline).fingerprint == get_tokenizer(path).fingerprint
+    assert sum(hub.ranges) <= 2 * path.stat().st_size
+    # Other programs must not take the header for the model, nor the cache for a damaged one.
+    assert not any(tmp_path.glob("*/snapshots/**/*.gguf"))
+    assert not huggingface_hub.scan_cache_dir(tmp_path).warnings
+
+
+def test_gguf_files_of_several_models_need_a_choice(hub, shared):
+    paths = {path.name: path for path in (shared / "gguf").glob("*-gpt-*.gguf")}
+    serve(hub, {name: path.read_bytes() for name, path in paths.items()})
+    with pytest.raises(tokenwerk.InputError, match=r"several vocabularies .* filename="):
+        get_tokenizer(NAME)
+    for name, path in paths.items():
+        assert get_tokenizer(NAME, filename=name).fingerprint == get_tokenizer(path).fingerprint

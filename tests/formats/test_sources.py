@@ -1,6 +1,5 @@
 """What `get_tokenizer` takes, and what it learns from the files beside a vocabulary."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -11,19 +10,12 @@ import transformers
 
 import tokenwerk
 from formats.documents import added, bytes_document, hub_file
+from formats.folders import folder_with
 from tokenwerk import get_tokenizer
 
 GPT2, BERT, T5 = "openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXT = "Héllo, WORLD! It's 12345 ﬁne 中文\n\n  e\u0301nd [MASK] <|endoftext|>"
-
-
-def folder_with(folder, *copied, **written):
-    for path in copied:
-        shutil.copyfile(path, folder / path.name)
-    for name, content in written.items():
-        (folder / f"{name}.json").write_text(json.dumps(content))
-    return folder
 
 
 def assert_equal_to_transformers(folder):
@@ -242,3 +234,39 @@ def test_template_files_take_the_place_of_those_in_the_settings(tmp_path):
 def test_a_folder_without_a_vocabulary_says_what_was_looked_for(tmp_path):
     with pytest.raises(ValueError, match=r"holds none of tokenizer\.json"):
         get_tokenizer(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-4o", "GPT-4o", "OpenAI/gpt-5-mini"])
+def test_a_hosted_model_may_be_written_as_gateways_write_it(name):
+    assert get_tokenizer(name, offline=True) is tokenwerk.get_encoding("o200k_base")
+
+
+def test_an_open_model_of_openai_is_a_repository():
+    with pytest.raises(FileNotFoundError, match="nor in the hub's cache"):
+        get_tokenizer("openai/gpt-oss-20b", revision="uncached", offline=True)
+
+
+@pytest.mark.parametrize("name", ["claude-sonnet-4-5", "gemini-2.5-pro", "anthropic/claude-opus-4", "google/Gemini-3"])
+def test_a_model_whose_tokenizer_is_not_published_says_what_counts_it(name):
+    with pytest.raises(tokenwerk.UnsupportedError, match=r"not published.*endpoint count"):
+        get_tokenizer(name)
+
+
+def test_a_subfolder_or_one_file_can_be_picked(tmp_path):
+    folder_with(tmp_path / "tokenizer", tokenizer=bytes_document(), tokenizer_config={"pad_token": "<pad>"})
+    with pytest.raises(tokenwerk.InputError, match='pass subfolder="tokenizer"'):
+        get_tokenizer(tmp_path)
+    assert get_tokenizer(tmp_path, subfolder="./tokenizer/").n_vocab == 257
+    assert get_tokenizer(tmp_path, subfolder="tokenizer", filename="tokenizer.json").n_vocab == 256
+    with pytest.raises(FileNotFoundError, match="missing"):
+        get_tokenizer(tmp_path, subfolder="missing")
+    for source, subfolder in (tmp_path, ".."), ("gpt2", "a"), (tmp_path / "tokenizer" / "tokenizer.json", "a"):
+        with pytest.raises(tokenwerk.ArgumentError, match="subfolder"):
+            get_tokenizer(source, subfolder=subfolder)
+
+
+def test_mistrals_model_is_found_under_the_name_of_its_version(tmp_path):
+    folder_with(tmp_path, {"tokenizer.model.v3": hub_file(T5, "spiece.model")})
+    assert get_tokenizer(tmp_path).n_vocab == 32000
+    with pytest.raises(tokenwerk.InputError, match=r"several vocabularies .* filename="):
+        get_tokenizer(folder_with(tmp_path, {"tokenizer.model.v7": hub_file(T5, "spiece.model")}))

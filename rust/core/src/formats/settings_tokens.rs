@@ -37,16 +37,20 @@ impl TokenAdder {
         Self { numbering, is_sentencepiece, next: added.fold(spec.vocab.len() as u32, u32::max) }
     }
 
-    /// With `overrides`, a token that is added already takes the flags that it has in `tokens`.
+    /// With `overrides`, a token that is added already takes the flags that it has in `tokens`. Where `tokens` has
+    /// one text with several sets of flags, the last new set counts, as in transformers.
     pub fn add(&mut self, spec: &mut Spec, tokens: impl IntoIterator<Item = Added>, overrides: bool) -> Result<()> {
         let mut places: HashMap<_, _> = spec.added.iter().map(|token| token.content.clone()).zip(0..).collect();
         let mut ids: HashSet<_> = spec.added.iter().map(|token| token.id).collect();
         let strings = TokenStrings::new(&spec.vocab, spec.is_byte_level());
-        for token in tokens.into_iter().filter(|token| !token.content.is_empty()) {
+        let (first_new, mut seen) = (spec.added.len(), HashSet::default());
+        let is_new =
+            |it: &Added| seen.insert((it.content.clone(), it.single_word, it.lstrip, it.rstrip, it.normalized));
+        for token in tokens.into_iter().filter(|token| !token.content.is_empty()).filter(is_new) {
             if let Some(&place) = places.get(&token.content) {
                 let own: &mut AddedToken = &mut spec.added[place];
                 let is_user_defined = self.is_sentencepiece && !own.special && !token.special;
-                if overrides && self.numbering != Numbering::FileWins && !is_user_defined {
+                if (overrides || place >= first_new) && self.numbering != Numbering::FileWins && !is_user_defined {
                     *own = AddedToken { special: own.special || token.special, ..self.numbered(token, own.id) };
                 }
                 continue;

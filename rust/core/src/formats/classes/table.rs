@@ -201,7 +201,7 @@ const DEBERTA_V2: Class = Class {
     ..DEBERTA
 };
 const T5: Class = Class {
-    names: "T5 MT5",
+    names: "T5",
     model_types: "t5 mt5 switch_transformers musicgen",
     pipeline: Pipeline::Unigram { cleans: false, lowercase: false, renumbering: SAME_IDS },
     roles: "eos=</s> unk=<unk> pad=<pad>",
