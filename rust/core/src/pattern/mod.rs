@@ -1,13 +1,13 @@
 //! Searching for a [`Pattern`].
 
 mod adjacency;
+mod folding;
 mod oniguruma;
 
 use std::ops::Range;
 
 pub use adjacency::Adjacency;
-use fancy_regex::internal::{FLAG_MULTI, FLAG_ONIGURUMA_MODE, FLAG_UNICODE};
-use fancy_regex::{Expr, RegexBuilder};
+use fancy_regex::{Assertion, Expr, RegexBuilder, RegexInput};
 use memchr::memmem;
 use once_cell::race::OnceBox;
 pub use oniguruma::check_braces;
@@ -29,6 +29,11 @@ pub struct Searcher {
 enum Engine {
     Literal(Box<memmem::Finder<'static>>),
     Backtracking(Box<fancy_regex::Regex>),
+    /// Oniguruma's pattern with `\G`. If it `is_anchored`, a match can start only where its search does.
+    Continuing {
+        regex: Box<fancy_regex::Regex>,
+        is_anchored: bool,
+    },
     /// Pattern 0 is all before [`WHITESPACE_TAIL`] and pattern 1 is `\s+`. Without the look-ahead, an automaton runs them.
     Automaton(meta::Regex),
 }
@@ -63,10 +68,7 @@ impl Searcher {
     pub fn adjacency(&self) -> Option<&Adjacency> {
         let expr = || match &self.pattern {
             Pattern::Literal(text) => Some(Expr::Literal { val: text.clone(), casei: false }),
-            Pattern::Regex(source, Dialect::Oniguruma) => {
-                let flags = FLAG_UNICODE | FLAG_ONIGURUMA_MODE | FLAG_MULTI;
-                Some(Expr::parse_tree_with_flags(&oniguruma::translate(source).ok()?, flags).ok()?.expr)
-            }
+            Pattern::Regex(source, Dialect::Oniguruma) => oniguruma::translate(source).ok()?.1,
             Pattern::Regex(source, _) => Some(Expr::parse_tree(source).ok()?.expr),
         };
         self.adjacency.get_or_init(|| Box::new(expr().and_then(|expr| Adjacency::new(&expr)))).as_ref()
@@ -93,15 +95,20 @@ impl Engine {
             return Ok(Self::Automaton(automaton));
         }
         let is_oniguruma = dialect == Dialect::Oniguruma;
-        let translated = if is_oniguruma { oniguruma::translate(source)? } else { source.to_owned() };
-        RegexBuilder::new(&translated)
+        let (translated, expr) = if is_oniguruma { oniguruma::translate(source)? } else { (source.to_owned(), None) };
+        let regex = RegexBuilder::new(&translated)
             .oniguruma_mode(is_oniguruma)
             .multi_line(is_oniguruma)
             .backtrack_limit(limits::BACKTRACK_STEPS)
             .max_prog_size(16 * limits::PATTERN_BYTES)
             .build()
-            .map(|regex| Self::Backtracking(Box::new(regex)))
-            .map_err(|error| invalid!("the pattern {} is not a valid regular expression: {error}", excerpt(source)))
+            .map(Box::new)
+            .map_err(|error| invalid!("the pattern {} is not a valid regular expression: {error}", excerpt(source)))?;
+        let is_continuation = |part: &Expr| matches!(part, Expr::ContinueFromPreviousMatchEnd);
+        Ok(match expr.filter(|expr| expr.has_descendant_or_self(is_continuation)) {
+            Some(expr) => Self::Continuing { regex, is_anchored: is_anchored(&expr) },
+            None => Self::Backtracking(regex),
+        })
     }
 
     #[inline]
@@ -117,6 +124,7 @@ impl Engine {
                 Ok(matched) => found(matched.range()),
                 Err(error) => Err(backtracks_too_much(regex, &error)),
             }),
+            Self::Continuing { regex, is_anchored } => each_continuing(regex, *is_anchored, text, found),
             Self::Automaton(regex) => {
                 let mut input = Input::new(text);
                 // Split patterns nearly always match where the last match ended, and then one pass finds the end.
@@ -135,6 +143,40 @@ impl Engine {
                 Ok(())
             }
         }
+    }
+}
+
+/// Searches as `tokenizers` does with Oniguruma, where `\G` holds at the start of every search. In fancy-regex's own
+/// loop it does not hold after an empty match.
+fn each_continuing(
+    regex: &fancy_regex::Regex,
+    is_anchored: bool,
+    text: &str,
+    mut found: impl FnMut(Range<usize>) -> Result<()>,
+) -> Result<()> {
+    let (mut start, mut last_end) = (0, None);
+    loop {
+        let searched = regex.find_input(RegexInput::new(text).from_pos(start).anchored(is_anchored));
+        let Some(matched) = searched.map_err(|error| backtracks_too_much(regex, &error))? else { return Ok(()) };
+        if matched.range().is_empty() && last_end == Some(matched.end()) {
+            let Some(skipped) = text[start..].chars().next() else { return Ok(()) };
+            start += skipped.len_utf8();
+        } else {
+            (start, last_end) = (matched.end(), Some(matched.end()));
+            found(matched.range())?;
+        }
+    }
+}
+
+/// Whether every match begins with `\G` or `\A`. Trying the later places of a long text would count as backtracking.
+fn is_anchored(expr: &Expr) -> bool {
+    match expr {
+        Expr::ContinueFromPreviousMatchEnd | Expr::Assertion(Assertion::StartText) => true,
+        Expr::Alt(options) => options.iter().all(is_anchored),
+        Expr::Concat(_) | Expr::Group(_) | Expr::AtomicGroup(_) | Expr::Repeat { lo: 1.., .. } => {
+            expr.children_iter().next().is_some_and(is_anchored)
+        }
+        _ => false,
     }
 }
 

@@ -1,5 +1,9 @@
 //! Rewrites what fancy-regex's Oniguruma mode would still read differently, and refuses what cannot be rewritten.
 
+use fancy_regex::Expr;
+use fancy_regex::internal::{FLAG_MULTI, FLAG_ONIGURUMA_MODE, FLAG_UNICODE};
+
+use super::folding;
 use crate::Result;
 use crate::error::{excerpt, unsupported};
 
@@ -8,9 +12,21 @@ const WORD_IN_CLASS: &str = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}";
 /// Outside a class it looks Latin-1 up in a table of its own, which has these too.
 const LATIN1_WORD: &str = "²³¹¼½¾";
 
-pub fn translate(source: &str) -> Result<String> {
+/// The pattern for fancy-regex's Oniguruma mode, and its syntax tree if it is valid.
+pub fn translate(source: &str) -> Result<(String, Option<Expr>)> {
+    let rewritten = rewrite(source)?;
+    let tree = Expr::parse_tree_with_flags(&rewritten, FLAG_UNICODE | FLAG_ONIGURUMA_MODE | FLAG_MULTI);
+    let expr = tree.ok().map(|tree| tree.expr);
+    match expr.as_ref().and_then(folding::difference) {
+        Some(what) => Err(unsupported!("{what} in the pattern {}", excerpt(source))),
+        None => Ok((rewritten, expr)),
+    }
+}
+
+fn rewrite(source: &str) -> Result<String> {
     let refuse = |what: &str| Err(unsupported!("{what} in the pattern {}", excerpt(source)));
-    let word = format!("[{WORD_IN_CLASS}{LATIN1_WORD}]");
+    // Oniguruma never ignores case in a class that is named outside brackets.
+    let [word, not_word] = ["", "^"].map(|not| format!("(?-i:[{not}{WORD_IN_CLASS}{LATIN1_WORD}])"));
     let mut out = String::with_capacity(source.len());
     let mut class_depth = 0_usize;
     let mut chars = source.chars();
@@ -21,11 +37,18 @@ pub fn translate(source: &str) -> Result<String> {
                 (Some('w'), true) => out += &format!("[{WORD_IN_CLASS}]"),
                 (Some('W'), true) => out += &format!("[^{WORD_IN_CLASS}]"),
                 (Some('w'), false) => out += &word,
-                (Some('W'), false) => out += &format!("[^{word}]"),
+                (Some('W'), false) => out += &not_word,
                 (Some('b'), false) => out += &format!("(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"),
                 (Some('B'), false) => out += &format!("(?:(?<={word})(?={word})|(?<!{word})(?!{word}))"),
                 (Some('Z'), false) => out += r"(?=\n?\z)",
                 (Some('p' | 'P'), _) if !rest[1..].starts_with('{') => return refuse(r"\p without braces"),
+                (Some('p' | 'P'), false) if rest.contains('}') => {
+                    let (name, after) = rest.split_once('}').unwrap_or_default();
+                    out += &format!(r"(?-i:\{name}}})");
+                    chars = after.chars();
+                }
+                // Outside an alternation, fancy-regex gives up where \G first fails, even in a look-behind.
+                (Some('G'), false) => out += r"(?:\G|\G)",
                 (Some('x'), _) if rest[1..].starts_with(|digit: char| digit.is_ascii_hexdigit() && digit > '7') => {
                     return refuse(r"a raw byte above \x7F");
                 }
@@ -55,9 +78,6 @@ pub fn translate(source: &str) -> Result<String> {
                 // A bare flag takes in later alternatives there, and so agrees with Rust only at the very start.
                 if !flags.is_empty() && after.starts_with(')') && !out.is_empty() {
                     return refuse(&format!("(?{flags}) after the start"));
-                }
-                if flags.starts_with('i') && may_fold_to_several(after) {
-                    return refuse("ignoring case where one character can stand for several (as \"ß\" for \"ss\")");
                 }
                 out.push(c);
             }
@@ -97,11 +117,4 @@ pub fn check_braces(source: &str) -> Result<()> {
 
 fn is_posix_name(text: &str) -> bool {
     text.split_once(":]").is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_lowercase() || c == '^'))
-}
-
-/// Whether the part of a pattern that ignores case could meet Oniguruma's folding of ligatures.
-fn may_fold_to_several(after_flags: &str) -> bool {
-    let group = after_flags.strip_prefix(':').and_then(|body| Some(body.split_once(')')?.0));
-    let scope = group.filter(|body| !body.contains(['(', '\\'])).unwrap_or(after_flags).to_ascii_lowercase();
-    !scope.is_ascii() || ["ss", "st", "ff", "fi", "fl", r"\p", r"\x", r"\u"].iter().any(|pair| scope.contains(pair))
 }
