@@ -133,7 +133,7 @@ def test_the_usual_pipelines_load_and_agree(both, decoders):
     [
         ([FUSE, strip(" ", 0, 1)], "Strip with stop > 0 after Fuse"),
         ([BYTE_LEVEL, WORD_PIECE], "WordPiece after Fuse or ByteLevel"),
-        ([FALLBACK, metaspace("always")], "Metaspace after ByteFallback"),
+        ([SUFFIX, FALLBACK, metaspace("always")], "Metaspace after ByteFallback"),
         ([replace("String", "a", "aa")] * 40, "times longer"),
     ],
 )

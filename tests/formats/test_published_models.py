@@ -23,7 +23,10 @@ HUB = {
     "xlm-roberta": "FacebookAI/xlm-roberta-base",
 }
 FILES = [
-    *(f"{model}/tokenizer.json" for model in ["deepseek-v3", "gpt-neox", "llama3", "mistral-v1", "qwen3", *HUB]),
+    *(
+        f"{model}/tokenizer.json"
+        for model in ["chatglm3", "deepseek-v3", "gpt-neox", "llama3", "mistral-v1", "qwen3", *HUB]
+    ),
     *["llama2/tokenizer.model", "mistral-v1/tokenizer.model", "t5/spiece.model", "xlm-roberta/sentencepiece.bpe.model"],
     *["llama3/tokenizer.model", "qwen3/qwen.tiktoken", "mistral-tekken/tekken.json"],
 ]

@@ -16,7 +16,7 @@ use foldhash::HashSet;
 use once_cell::race::OnceBox;
 
 use by_bytes::ByBytes;
-use filter::{Filter, Progress};
+use filter::Stretch;
 use plan::{Plan, TokenForm};
 pub use stream::Stream;
 use table::BytesById;
@@ -40,6 +40,22 @@ pub struct Skip {
     pub special: bool,
     /// IDs that no token has. They are an error otherwise.
     pub unassigned: bool,
+}
+
+/// How far a text has come in its [`Stretch::Opening`].
+#[derive(Clone, Copy, PartialEq)]
+enum Opening {
+    Ahead,
+    /// All tokens so far were bytes.
+    InBytes,
+    /// It has ended, or no filter needs to know.
+    Over,
+}
+
+impl Opening {
+    fn new(plan: &Plan) -> Self {
+        if plan.needs_opening() { Self::Ahead } else { Self::Over }
+    }
 }
 
 /// Turns IDs back into text. [`Tokenizer::decoder`](crate::Tokenizer::decoder) gives a tokenizer's own.
@@ -112,6 +128,7 @@ impl Decoder {
 
     /// The text of `ids`. It is not UTF-8 where the tokens' bytes are not.
     pub fn decode(&self, mut ids: &[u32], skip: Skip) -> Result<Vec<u8>> {
+        let opening = self.opening_len(ids, skip)?;
         let (mut bytes, mut first, mut last) = (Vec::new(), self.plan.depends_on_ends(), None);
         if first {
             let is_skipped = |&id: &u32| matches!(self.kept(id, skip), Ok(None));
@@ -130,8 +147,42 @@ impl Decoder {
             memory::reserve(&mut bytes, token.len())?;
             bytes.extend(token);
         }
-        let filter = |bytes, filter: &Filter| filter.apply(bytes, &mut Progress::default(), true);
-        self.plan.filters.iter().try_fold(bytes, filter)
+        let mut progress = self.plan.start();
+        if opening == 0 {
+            return self.plan.filter(bytes, &mut progress, Stretch::End);
+        }
+        let mut text = self.plan.filter(memory::collect(bytes.drain(..opening))?, &mut progress, Stretch::Opening)?;
+        let rest = self.plan.filter(bytes, &mut progress, Stretch::End)?;
+        memory::reserve(&mut text, rest.len())?;
+        text.extend(rest);
+        Ok(text)
+    }
+
+    /// How many bytes the tokens of the [`Stretch::Opening`] give, if a filter needs to know.
+    fn opening_len(&self, ids: &[u32], skip: Skip) -> Result<usize> {
+        let (mut opening, mut len) = (Opening::new(&self.plan), 0);
+        for &id in ids {
+            if opening == Opening::Over {
+                break;
+            }
+            let place = TokenPosition { first: opening == Opening::Ahead, last: false };
+            if self.kept(id, skip)?.is_some() && self.stretch_of(id, &mut opening)? == Stretch::Opening {
+                len += self.placed(id, place)?.len();
+            }
+        }
+        Ok(len)
+    }
+
+    /// The stretch that the next token of a text belongs to.
+    fn stretch_of(&self, id: u32, opening: &mut Opening) -> Result<Stretch> {
+        if *opening == Opening::Over {
+            return Ok(Stretch::Middle);
+        }
+        let place = TokenPosition { first: *opening == Opening::Ahead, last: false };
+        let (string, _) = self.strings.get(id).ok_or(Error::UnassignedId(id))?;
+        let is_byte = self.plan.is_byte(&String::from_utf8_lossy(string), place)?;
+        *opening = if is_byte { Opening::InBytes } else { Opening::Over };
+        Ok(if is_byte || place.first { Stretch::Opening } else { Stretch::Middle })
     }
 
     /// The bytes of a token in the middle of a text, unless it is skipped.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::filter::Filter;
+use super::filter::{Filter, Progress, Stretch};
 use super::token_decoder::{TokenDecoder, TokenPosition};
 use crate::error::{over_limit, unsupported};
 use crate::pattern::Searcher;
@@ -17,7 +17,10 @@ pub struct Plan {
     steps: Vec<TokenDecoder>,
     /// How a token writes bytes once the steps are through with it.
     bytes: Option<ByteNotation>,
-    pub filters: Vec<Filter>,
+    /// A Metaspace right after ByteFallback. It runs on each other token, so that the token's own bytes show its
+    /// spaces. That leaves its filter only the markers that byte tokens spell.
+    after_fallback: Option<TokenDecoder>,
+    filters: Vec<Filter>,
     /// What SentencePiece writes for the unknown token.
     unknown_surface: Option<String>,
     /// Tokens count as the first until one gives some text.
@@ -73,6 +76,9 @@ impl Plan {
                     return Err(unsupported!("the SentencePiece decoder beside another decoder"));
                 }
                 (_, DecoderInput::Tokens) => plan.add_step(decoder)?,
+                (&Decoder::Metaspace { marker, strip_first }, DecoderInput::Runs) => {
+                    plan.add_metaspace_of_runs(marker, strip_first)?
+                }
                 _ => plan.filters.push(filter(decoder, input)?),
             }
         }
@@ -108,14 +114,47 @@ impl Plan {
         Ok(())
     }
 
+    fn add_metaspace_of_runs(&mut self, marker: char, strip_first: bool) -> Result<()> {
+        // BPEDecoder can make a byte token of the last one, and a stream cannot know which that is.
+        let is_opening_unknown = strip_first && self.depends_on(TokenPosition { first: false, last: true });
+        if marker == '\u{FFFD}' || is_opening_unknown {
+            return Err(unsupported!("this use of the decoder Metaspace after ByteFallback"));
+        }
+        if self.filters.is_empty() {
+            self.after_fallback = Some(TokenDecoder::Metaspace { marker, strip_first });
+        }
+        self.filters.push(match strip_first {
+            true => Filter::Metaspace { marker: marker.into() },
+            false => Filter::Replace { old: marker.into(), new: " ".into() },
+        });
+        Ok(())
+    }
+
     #[inline]
     pub fn depends_on(&self, place: TokenPosition) -> bool {
-        self.steps.iter().any(|step| step.depends_on(place))
+        self.steps.iter().chain(&self.after_fallback).any(|step| step.depends_on(place))
     }
 
     #[inline]
     pub fn depends_on_ends(&self) -> bool {
-        self.depends_on(TokenPosition { first: true, last: true })
+        self.depends_on(TokenPosition { first: true, last: true }) || self.needs_opening()
+    }
+
+    /// Whether a filter must be told where the [`Stretch::Opening`] ends.
+    #[inline]
+    pub fn needs_opening(&self) -> bool {
+        self.filters.iter().any(|filter| matches!(filter, Filter::Metaspace { .. }))
+    }
+
+    /// The state of each filter at the start of a text.
+    pub fn start(&self) -> Vec<Progress> {
+        self.filters.iter().map(|_| Progress::default()).collect()
+    }
+
+    /// Passes the next bytes of a text through all filters.
+    pub fn filter(&self, bytes: Vec<u8>, progress: &mut [Progress], stretch: Stretch) -> Result<Vec<u8>> {
+        let mut filters = self.filters.iter().zip(progress);
+        filters.try_fold(bytes, |bytes, (filter, progress)| filter.apply(bytes, progress, stretch))
     }
 
     /// Whether the token after a first one that gave `bytes` is still the first.
@@ -144,18 +183,25 @@ impl Plan {
 
     /// The bytes of a token. An added token was never written in GPT-2's notation, so it is not read in it.
     pub fn render(&self, string: &str, is_added: bool, place: TokenPosition) -> Result<Vec<u8>> {
-        let mut token = Cow::from(string);
-        for step in &self.steps {
-            token = step.apply(&token, place)?.into();
-        }
-        let mut bytes = Vec::new();
+        let (token, mut bytes) = (self.after_steps(string, place)?, Vec::new());
         Ok(match self.bytes {
             Some(ByteNotation::Gpt2) if !is_added && from_chars(&token, &mut bytes) => bytes,
-            Some(ByteNotation::Fallback) => {
-                fallback_byte(&token).map_or_else(|| token.into_owned().into_bytes(), |byte| vec![byte])
-            }
+            Some(ByteNotation::Fallback) => match (fallback_byte(&token), &self.after_fallback) {
+                (Some(byte), _) => vec![byte],
+                (None, Some(step)) => step.apply(&token, place)?.into_bytes(),
+                (None, None) => token.into_owned().into_bytes(),
+            },
             _ => token.into_owned().into_bytes(),
         })
+    }
+
+    /// Whether ByteFallback takes this token for a byte.
+    pub fn is_byte(&self, string: &str, place: TokenPosition) -> Result<bool> {
+        Ok(fallback_byte(&self.after_steps(string, place)?).is_some())
+    }
+
+    fn after_steps<'a>(&self, string: &'a str, place: TokenPosition) -> Result<Cow<'a, str>> {
+        self.steps.iter().try_fold(string.into(), |token: Cow<str>, step| step.apply(&token, place).map(Cow::from))
     }
 }
 
@@ -181,7 +227,7 @@ fn filter(decoder: &Decoder, input: DecoderInput) -> Result<Filter> {
         }
         Decoder::Strip { .. } => ("Strip with stop > 0", None),
         Decoder::Metaspace { marker, strip_first: false } => ("Metaspace", replace(&marker.to_string(), " ")),
-        Decoder::Metaspace { marker, .. } => ("Metaspace", replace(&marker.to_string(), "").filter(|_| is_text)),
+        Decoder::Metaspace { marker, .. } => ("Metaspace", replace(&marker.to_string(), "")),
         Decoder::WordSuffix(suffix) => ("BPEDecoder", replace(suffix, "").filter(|_| is_text)),
         Decoder::WordPiece { .. } => ("WordPiece", None),
         Decoder::ByteLevel => ("ByteLevel", None),

@@ -2,9 +2,9 @@
 
 use std::mem::take;
 
-use super::filter::Progress;
+use super::filter::{Progress, Stretch};
 use super::token_decoder::TokenPosition;
-use super::{Decoder, Skip};
+use super::{Decoder, Opening, Skip};
 use crate::Result;
 
 /// The state of a text that is being decoded. Every call takes the decoder that the stream was made with.
@@ -13,6 +13,7 @@ use crate::Result;
 pub struct Stream {
     skip: Skip,
     first: bool,
+    opening: Opening,
     /// The rest of the latest token if another follows, and if none does.
     if_followed: Vec<u8>,
     if_last: Vec<u8>,
@@ -24,8 +25,9 @@ pub struct Stream {
 impl Stream {
     /// A stream at the start of a text.
     pub fn new(decoder: &Decoder, skip: Skip) -> Self {
-        let filters = decoder.plan.filters.iter().map(|_| Progress::default()).collect();
-        Self { skip, first: true, if_followed: Vec::new(), if_last: Vec::new(), filters, partial: Vec::new() }
+        let (opening, filters) = (Opening::new(&decoder.plan), decoder.plan.start());
+        let (if_followed, if_last, partial) = Default::default();
+        Self { skip, first: true, opening, if_followed, if_last, filters, partial }
     }
 
     /// The text that this ID settles. After an unassigned ID is refused, the stream can go on.
@@ -42,23 +44,22 @@ impl Stream {
         }
         self.first &= decoder.plan.stays_first(&token);
         bytes.append(&mut token);
-        self.settle(decoder, bytes, false)
+        let stretch = decoder.stretch_of(id, &mut self.opening)?;
+        self.settle(decoder, bytes, stretch)
     }
 
     /// The text that was held back. The stream then starts a new text.
     pub fn finish(&mut self, decoder: &Decoder) -> Result<String> {
         let mut ended = std::mem::replace(self, Self::new(decoder, self.skip));
         let bytes = take(&mut ended.if_last);
-        ended.settle(decoder, bytes, true)
+        ended.settle(decoder, bytes, Stretch::End)
     }
 
-    fn settle(&mut self, decoder: &Decoder, mut bytes: Vec<u8>, end: bool) -> Result<String> {
-        for (filter, progress) in decoder.plan.filters.iter().zip(&mut self.filters) {
-            bytes = filter.apply(bytes, progress, end)?;
-        }
-        self.partial.append(&mut bytes);
+    fn settle(&mut self, decoder: &Decoder, bytes: Vec<u8>, stretch: Stretch) -> Result<String> {
+        self.partial.append(&mut decoder.plan.filter(bytes, &mut self.filters, stretch)?);
         let tail = self.partial.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        let may_complete = !end && str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
+        let may_complete =
+            stretch != Stretch::End && str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
         let settled = self.partial.len() - if may_complete { tail.len() } else { 0 };
         let text = String::from_utf8_lossy(&self.partial[..settled]).into_owned();
         self.partial.drain(..settled);
