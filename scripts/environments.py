@@ -44,3 +44,21 @@ def install_checkout(python, *, profile, extras=(), groups=()):
     command = [python, "-m", "uv", "pip", "install", "--quiet", "--python", python, "--reinstall-package", "tokenwerk"]
     project = f".[{','.join(extras)}]" if extras else "."
     run(*command, project, *(f"--group={group}" for group in groups), MATURIN_PEP517_ARGS=f"--profile {profile}")
+
+
+def install_apart(python, requirement, folder):
+    """Puts one package, without its dependencies, where only a process that asks for it finds it. It needs uv."""
+    run(
+        python,
+        "-m",
+        "uv",
+        "pip",
+        "install",
+        "--quiet",
+        "--python",
+        python,
+        "--no-deps",
+        "--target",
+        folder,
+        requirement,
+    )

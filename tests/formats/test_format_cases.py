@@ -1,5 +1,7 @@
 """Small inputs of the kinds that have broken other tokenizers, and the corners of tokenizer.json."""
 
+import itertools
+
 import pytest
 
 import tokenwerk
@@ -15,8 +17,10 @@ from formats.documents import (
     hub_file,
     metaspace,
     ours,
+    replace,
     sequence,
     split,
+    streamed,
     theirs,
 )
 
@@ -151,10 +155,28 @@ BERT_FRAME = {"type": "BertProcessing", "cls": ["!", 0], "sep": ["!", 0]}
         ({"model": {"type": "Morfessor", "vocab": {"a": 0}}}, 'model "Morfessor"'),
         ({"model": {"type": "Morfessor"}}, 'model "Morfessor"'),
         ({"model": bpe(SPELLINGS, dropout=0.1)}, "dropout"),
-        ({"version": "2.0"}, 'version "2.0"'),
+        ({"version": "3.0"}, 'version "3.0"'),
         ({"pre_tokenizer": split("[[:alpha:]]+")}, "POSIX class"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(sections, name):
     with pytest.raises(ValueError, match=f"{name}.* is not supported"):
         ours(bytes_document(**sections))
+
+
+@pytest.mark.parametrize("earlier", [[], [replace("b", "▁")]])
+def test_metaspace_after_byte_fallback_takes_a_run_of_bytes_for_one_token(earlier):
+    tokens = ["▁a▁", "b", *FALLBACK_TOKENS]
+    decoder = sequence("decoders", {"type": "ByteFallback"}, *earlier, metaspace())
+    document = {"model": bpe(tokens), "decoder": decoder, "added_tokens": [added("<s>", special=True)]}
+    tokenizer, reference = ours(document), theirs(document)
+    parts = [[0], [1], [len(tokens)], *([2 + byte for byte in c.encode()] for c in "▁bé")]
+    for chosen in itertools.product(parts, repeat=4):
+        ids = [id_ for part in chosen for id_ in part]
+        assert tokenizer.decode(ids) == streamed(tokenizer, ids) == reference.decode(ids, False), ids
+        assert tokenizer.decode(ids, skip_special=True) == reference.decode(ids, True), ids
+
+
+def test_a_token_of_chatglm3_has_its_space_among_its_bytes(load):
+    tokenizer = load("chatglm3")
+    assert tokenizer.decode_single_token_bytes(tokenizer.token_to_id("▁the")) == b" the"

@@ -30,10 +30,13 @@ pub struct Section<'a> {
     pub unk_id: Option<u32>,
     pub continuing_subword_prefix: Option<String>,
     pub end_of_word_suffix: Option<String>,
+    #[serde(default, deserialize_with = "limit_or_null")]
     pub max_input_chars_per_word: Option<usize>,
     pub fuse_unk: Option<bool>,
     pub byte_fallback: Option<bool>,
     pub ignore_merges: Option<bool>,
+    /// Version 2.0 has this for the pre-tokenizer ByteLevel, which [`Section::into_spec`] wants in its place.
+    pub byte_level: Option<bool>,
     /// What a tokenizer_config.json would say. Other readers pass over an unknown key here, but not at the top level.
     #[serde(borrow, rename = "tokenwerk_settings")]
     pub settings: Option<&'a RawValue>,
@@ -50,14 +53,19 @@ pub struct Merge<'a>(pub Option<(Cow<'a, str>, Cow<'a, str>)>);
 type Ids<'a> = HashMap<&'a str, u32>;
 
 impl Section<'_> {
-    /// A spec with only its model and these pre-tokenizers, which decide whether tokens are bytes or text.
-    pub fn into_spec(self, pre_tokenizers: Vec<PreTokenizer>) -> Result<Spec> {
-        let kind = self.kind.as_deref().unwrap_or(match self.vocab {
+    /// The oldest files leave the type out.
+    pub fn kind(&self) -> &str {
+        self.kind.as_deref().unwrap_or(match self.vocab {
             Some(Entries::Scored(_)) => "Unigram",
             _ if self.merges.is_some() => "BPE",
             _ if self.max_input_chars_per_word.is_some() => "WordPiece",
             _ => "WordLevel",
-        });
+        })
+    }
+
+    /// A spec with only its model and these pre-tokenizers, which decide whether tokens are bytes or text.
+    pub fn into_spec(self, pre_tokenizers: Vec<PreTokenizer>) -> Result<Spec> {
+        let kind = self.kind();
         let spec = match (kind, &self.vocab) {
             ("Unigram", Some(Entries::Scored(pieces))) => self.unigram(&pieces.0)?,
             ("BPE", Some(Entries::Numbered(tokens))) => self.bpe(&tokens.0, &pre_tokenizers)?,
@@ -132,6 +140,11 @@ impl Section<'_> {
     fn unknown(&self, ids: &Ids) -> Option<u32> {
         ids.get(self.unk_token.as_deref()?).copied()
     }
+}
+
+/// Null means no limit. It becomes one that no word reaches, and that gives one fingerprint on every platform.
+fn limit_or_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.or(Some(u32::MAX as usize)))
 }
 
 /// Of two entries for one token, the later counts.

@@ -11,7 +11,7 @@ use crate::spec::{Behavior, Pattern, PreTokenizer};
 pub enum Written {
     Split {
         pattern: WrittenPattern,
-        behavior: Behavior,
+        behavior: Option<Behavior>,
         #[serde(default)]
         invert: bool,
     },
@@ -27,6 +27,7 @@ pub enum Written {
         behavior: Option<Behavior>,
     },
     Digits {
+        #[serde(default)]
         individual_digits: bool,
     },
     FixedLength {
@@ -36,17 +37,27 @@ pub enum Written {
     Unsupported,
 }
 
+/// A pre-tokenizer, with the one thing that its meaning does not show.
+pub struct Step {
+    pub meaning: PreTokenizer,
+    /// It is a Split whose pattern is written in that syntax.
+    pub is_fancy_regex: bool,
+}
+
 impl Stage for Written {
-    type Meaning = PreTokenizer;
+    type Meaning = Step;
     const KIND: &str = "pre-tokenizer";
     const MEMBERS: &str = "pretokenizers";
     const TYPE_BY_FIELD: &[(&str, &str)] = &[];
 
-    fn meaning(self) -> Result<Option<PreTokenizer>> {
-        Ok(Some(match self {
-            Self::Split { pattern, behavior, invert } => {
-                PreTokenizer::Split { pattern: pattern.meaning()?, behavior, invert }
-            }
+    fn meaning(self) -> Result<Option<Step>> {
+        let is_fancy_regex = matches!(&self, Self::Split { pattern, .. } if pattern.is_fancy_regex());
+        let meaning = match self {
+            Self::Split { pattern, behavior, invert } => PreTokenizer::Split {
+                pattern: pattern.meaning()?,
+                behavior: behavior.unwrap_or(Behavior::Isolated),
+                invert,
+            },
             Self::CharDelimiterSplit { delimiter } => {
                 let pattern = Pattern::Literal(delimiter.into());
                 PreTokenizer::Split { pattern, behavior: Behavior::Removed, invert: false }
@@ -66,7 +77,8 @@ impl Stage for Written {
             Self::Digits { individual_digits: individual } => PreTokenizer::Digits { individual },
             Self::FixedLength { length } => PreTokenizer::FixedLength(length.unwrap_or(5)),
             Self::Unsupported => return Ok(None),
-        }))
+        };
+        Ok(Some(Step { meaning, is_fancy_regex }))
     }
 }
 
@@ -74,7 +86,7 @@ impl Written {
     pub fn of(pre_tokenizer: &PreTokenizer) -> Result<Self> {
         Ok(match *pre_tokenizer {
             PreTokenizer::Split { ref pattern, behavior, invert } => {
-                Self::Split { pattern: WrittenPattern::of(pattern)?, behavior, invert }
+                Self::Split { pattern: WrittenPattern::of(pattern)?, behavior: Some(behavior), invert }
             }
             PreTokenizer::ByteLevel { add_prefix_space, use_regex } => {
                 Self::ByteLevel(ByteLevel { add_prefix_space, use_regex, ..ByteLevel::default() })

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::stage::{self, ByteLevel, Stage};
+use super::version::Version;
 use crate::Result;
 use crate::error::{excerpt, invalid, over_limit, unsupported};
 use crate::spec::{Content, Slot, Spec, Template, TrimOffsets};
@@ -31,16 +32,37 @@ pub enum Written {
     TemplateProcessing {
         single: Vec<Piece>,
         pair: Vec<Piece>,
+        #[serde(default)]
         special_tokens: BTreeMap<String, Named>,
     },
     #[serde(other)]
     Unsupported,
 }
 
+/// Version 1.0 has the first two forms, and 2.0 the others.
 #[derive(Serialize, Deserialize)]
+#[serde(expecting = "expected a text or tokens as a piece of the template")]
 pub enum Piece {
-    Sequence { id: Sequence, type_id: u32 },
-    SpecialToken { id: String, type_id: u32 },
+    Sequence {
+        id: Sequence,
+        type_id: u32,
+    },
+    SpecialToken {
+        id: String,
+        type_id: u32,
+    },
+    #[serde(untagged)]
+    Text {
+        seq: Sequence,
+        #[serde(default)]
+        type_id: u32,
+    },
+    #[serde(untagged)]
+    Tokens {
+        ids: Vec<u32>,
+        #[serde(default)]
+        type_id: u32,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,8 +80,8 @@ pub struct Named {
     tokens: Vec<String>,
 }
 
-pub fn read(section: Option<&RawValue>) -> Result<(Template, Option<TrimOffsets>)> {
-    let (templates, trims): (Vec<_>, Vec<_>) = stage::read::<Written>(section)?.into_iter().unzip();
+pub fn read(section: Option<&RawValue>, version: Version) -> Result<(Template, Option<TrimOffsets>)> {
+    let (templates, trims): (Vec<_>, Vec<_>) = stage::read::<Written>(section, version)?.into_iter().unzip();
     let mut templates = templates.into_iter().flatten();
     match (templates.next(), templates.next()) {
         (template, None) => Ok((template.unwrap_or_default(), trims.into_iter().flatten().next())),
@@ -93,12 +115,14 @@ fn slots(pieces: Vec<Piece>, names: &BTreeMap<String, Named>) -> Result<Vec<Slot
     let mut slots = Vec::new();
     for piece in pieces {
         match piece {
-            Piece::Sequence { id: Sequence::A, type_id } => slots.push(Slot { content: Content::First, type_id }),
-            Piece::Sequence { id: Sequence::B, type_id } => slots.push(Slot { content: Content::Second, type_id }),
+            Piece::Sequence { id: seq, type_id } | Piece::Text { seq, type_id } => {
+                let content = if matches!(seq, Sequence::A) { Content::First } else { Content::Second };
+                slots.push(Slot { content, type_id });
+            }
+            Piece::Tokens { ids, type_id } => slots.extend(tokens(&ids, type_id)),
             Piece::SpecialToken { id: name, type_id } => {
                 let undefined = || invalid!("the post-processor uses {} and does not define it", excerpt(&name));
-                let ids = &names.get(&name).ok_or_else(undefined)?.ids;
-                slots.extend(ids.iter().map(|&id| Slot { content: Content::Token(id), type_id }));
+                slots.extend(tokens(&names.get(&name).ok_or_else(undefined)?.ids, type_id));
             }
         }
         if slots.len() > MOST_SLOTS {
@@ -110,6 +134,10 @@ fn slots(pieces: Vec<Piece>, names: &BTreeMap<String, Named>) -> Result<Vec<Slot
         }
     }
     Ok(slots)
+}
+
+fn tokens(ids: &[u32], type_id: u32) -> impl Iterator<Item = Slot> {
+    ids.iter().map(move |&id| Slot { content: Content::Token(id), type_id })
 }
 
 impl Written {
