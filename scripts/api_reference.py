@@ -27,7 +27,7 @@ SECTIONS = {
     "Vocabulary files": "load.load_tiktoken_bpe load.dump_tiktoken_bpe load.data_gym_to_mergeable_bpe_ranks "
     "load.read_file load.read_file_cached load.check_hash",
     "Errors": "Error ArgumentError ArgumentTypeError InputError UnsupportedError LimitError SpecialTokenError "
-    "UnknownIdError TemplateError ContextOverflow TrainingWarning",
+    "UnknownIdError TemplateError ContextOverflow HubError TrainingWarning",
 }
 _COLUMNS = {"Args": "Argument", "Attributes": "Attribute", "Raises": "Raises", "Warns": "Warns"}
 

@@ -48,17 +48,5 @@ def install_checkout(python, *, profile, extras=(), groups=()):
 
 def install_apart(python, requirement, folder):
     """Puts one package, without its dependencies, where only a process that asks for it finds it. It needs uv."""
-    run(
-        python,
-        "-m",
-        "uv",
-        "pip",
-        "install",
-        "--quiet",
-        "--python",
-        python,
-        "--no-deps",
-        "--target",
-        folder,
-        requirement,
-    )
+    uv = [python, "-m", "uv", "pip", "install", "--quiet", "--python", python]
+    run(*uv, "--no-deps", "--target", folder, requirement)

@@ -66,7 +66,7 @@ impl Settings {
         }
         let mut older: Map<_, _> = object(files.special_tokens_map, "special_tokens_map.json")?;
         // The older file has the last word on roles, but not on the list of further tokens.
-        if settings.mentions(EXTRA[1]) {
+        if settings.extra_list().is_some() && !settings.is_on(EXTRA[0]) {
             older.remove(EXTRA[1]);
         }
         if let (Some(Value::Array(more)), Some(own)) = (older.get_mut(EXTRA[0]), settings.extra_list()) {
