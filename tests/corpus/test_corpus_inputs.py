@@ -126,6 +126,8 @@ def test_files_come_in_the_order_given_and_by_name_within_a_folder_or_glob(tmp_p
     assert [os.path.relpath(file.path, tmp_path) for file in corpus.left_out] == ["d/_SUCCESS", "d/link", "d/loop"]
     assert corpus.source(-1) == Source(str(tmp_path / "[e]"), 1)
     assert len(pack(paths, tmp_path / "d/out", "gpt2")) == len(order)
+    save(tmp_path / "d/later.png", b"\x89PNG\r\n\x1a\n" + bytes(20))
+    assert str(tmp_path / "d/later.png") in [file.path for file in pack(paths, tmp_path / "d/out", "gpt2").left_out]
 
 
 def test_the_output_is_the_same_on_any_number_of_threads(tmp_path):

@@ -93,9 +93,12 @@ def pack(
             folder.clear()
         if manifest := load_manifest(folder.path):
             _refuse_change(folder, manifest, job)
-            corpus = Corpus(folder.path, manifest)
-            corpus.verify()
-            return corpus
+            Corpus(folder.path, manifest).verify()
+            # A file that is no text may have come or gone since. That changes only the list.
+            if manifest.get("left_out", []) != (left_out := job.get("left_out", [])):
+                manifest["left_out"] = left_out
+                folder.write_manifest(manifest)
+            return Corpus(folder.path, manifest)
         _begin_or_resume(folder, job, units)
         run = _cluster.run if ray else _local.run
         receipts, skipped = {}, 0
