@@ -66,6 +66,10 @@ def get_tokenizer(
             _refuse(f"files, and this {type(source).__name__} is in memory", pattern=pattern, revision=revision)
             _refuse("a folder or a hub repository", subfolder=subfolder, filename=filename)
             return Tokenizer(name, *objects.load(source, specials))
+        if not isinstance(source, bytes):
+            raise _arguments.wrong_type(
+                "source", source, "a str or a Path, or a tokenizer of tokenizers or transformers"
+            )
 
     path = _arguments.path("source", source)
     # An encoding's name means that encoding whatever lies in the working folder. "./gpt2" names a folder.

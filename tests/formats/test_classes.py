@@ -204,7 +204,7 @@ def test_opt_is_not_framed_as_roberta_whose_vocabulary_it_has(files_of, tmp_path
     assert ids(assert_as_transformers(tmp_path), "Hello world") == [2, 31414, 232]
 
 
-@pytest.mark.parametrize("legacy", [True, False])
+@pytest.mark.parametrize("legacy", [True, False, None])
 @pytest.mark.parametrize("file", ["tokenizer.model", "tokenizer.json"])
 def test_mistral_gets_the_generic_class_though_it_names_llamas(file, legacy, shared, sample, tmp_path):
     source = shared / "tokenizers" / "mistral-v1"
@@ -315,3 +315,23 @@ def test_every_class_of_transformers_that_works_in_python_is_refused(tmp_path):
                     get_tokenizer(folder_with(tmp_path, tokenizer=bytes_document(), **files))
             checked += 1
     assert checked > 30
+
+
+def test_a_padding_token_that_is_a_byte_of_clips_alphabet_stays_usable_in_text(files_of, tmp_path):
+    settings = {"tokenizer_class": "CLIPTokenizer", "pad_token": "!"}
+    folder_with(tmp_path, *files_of("CLIP", True), tokenizer_config=settings)
+    reference = auto(tmp_path, split_special_tokens=True)
+    for text in "wow!!!", "a cat!?":
+        assert get_tokenizer(tmp_path).encode_ordinary(text) == reference.encode(text, add_special_tokens=False)
+
+
+def test_two_joined_models_take_the_encoders_class(files_of, tmp_path):
+    config = {"model_type": "encoder-decoder", "encoder": {"model_type": "roberta"}, "decoder": {"model_type": "gpt2"}}
+    assert_as_transformers(folder_with(tmp_path, *files_of("Roberta", False), config=config))
+
+
+def test_a_class_that_cannot_read_the_first_vocabulary_points_to_the_next(files_of, tmp_path):
+    folder_with(tmp_path, *files_of("Bert", False), *files_of("T5", False), config={"model_type": "bert"})
+    with pytest.raises(tokenwerk.UnsupportedError, match=r'filename="vocab\.txt"'):
+        get_tokenizer(tmp_path)
+    assert ids(get_tokenizer(tmp_path, filename="vocab.txt"), "Hi") == auto(tmp_path)("Hi")["input_ids"]

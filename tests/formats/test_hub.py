@@ -408,3 +408,9 @@ def test_gguf_files_of_several_models_need_a_choice(hub, shared):
         get_tokenizer(NAME)
     for name, path in paths.items():
         assert get_tokenizer(NAME, filename=name).fingerprint == get_tokenizer(path).fingerprint
+
+
+def test_a_vocabulary_that_transformers_has_cached_for_a_class_loads_offline(tmp_path):
+    files = {"vocab.txt": b"[UNK]\n", "config.json": b'{"model_type": "bert"}'}
+    cache_with(tmp_path, files, absent=["tokenizer.json", *SETTINGS, "chat_template.jinja"])
+    assert get_tokenizer(NAME, offline=True).unk_id == 0

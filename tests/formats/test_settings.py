@@ -50,7 +50,9 @@ def random_settings(rng):
 
     roles = ["bos_token", "eos_token", "pad_token", "sep_token", "mask_token"]
     settings = {role: token(__type="AddedToken") for role in rng.sample(roles, 2)}
-    settings |= {role: rng.choice(names) for role in rng.sample(["video_token", "image_token"], rng.randrange(3))}
+    settings |= {
+        role: token(__type="AddedToken") for role in rng.sample(["video_token", "image_token"], rng.randrange(3))
+    }
     listed = {rng.randrange(257, 262): {"content": name, "special": rng.random() < 0.5, **flags()} for name in names}
     optional = {
         "additional_special_tokens": rng.sample(names, rng.randrange(3)),

@@ -29,7 +29,14 @@ def load_folder(folder: str, name: str, pattern: str | None, special_tokens: dic
         subfolders = [path for path in subfolders if os.path.isdir(path) and os.access(path, os.R_OK)]
         below = [f"{os.path.basename(path)}/{file}" for path in subfolders for file in os.listdir(path)]
         refuse(folder, name, names + below)
-    return load_file(os.path.join(folder, found[0]), pattern, special_tokens, with_settings=True)
+    try:
+        return load_file(os.path.join(folder, found[0]), pattern, special_tokens, with_settings=True)
+    except UnsupportedError as error:
+        # The class may read another kind of vocabulary than the first that is there.
+        others = [file for file in ("vocab.json", "vocab.txt") if file in names and file not in found]
+        if others and found != [TOKENIZER]:
+            error.advise(". To read the folder's other vocabulary, pass ", Keyword(f'filename="{others[0]}"'))
+        raise
 
 
 def refuse(folder: str, name: str, names: Collection[str]) -> NoReturn:

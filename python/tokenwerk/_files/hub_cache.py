@@ -175,9 +175,13 @@ def _not_known_absent(request: Request, commit: str, present: list[str]) -> list
     found = [request.filename] if request.filename else layout.vocabularies(present)[:1]
     if any(map(layout.is_gguf, found)):
         return found
-    better = () if request.filename else takewhile(lambda name: name not in found, layout.VOCABULARIES)
+    settings = _settings(snapshot(request, commit))
+    # transformers asks for tokenizer.json and for the class's own vocabulary, so it marks no others as absent.
+    is_class_known = found and (MODEL_CONFIG in present or "tokenizer_class" in settings)
+    ranked = () if request.filename else (TOKENIZER,) if is_class_known else layout.VOCABULARIES
+    better = takewhile(lambda name: name not in found, ranked)
     # With this key, the two older files of settings are never read.
-    is_listed = _settings(snapshot(request, commit)).get("added_tokens_decoder") is not None
+    is_listed = settings.get("added_tokens_decoder") is not None
     # Only the class tells how a .model is numbered, and how a vocab.json frames a text.
     model_config = [] if found == ["vocab.txt"] else [MODEL_CONFIG]
     names = [*better, *found, *(SETTINGS[:1] if is_listed else SETTINGS), CHAT_TEMPLATE, *model_config]

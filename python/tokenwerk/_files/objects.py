@@ -43,7 +43,7 @@ def load(source: Any, special_tokens: dict[str, int]) -> folders.Loaded:
         }
     else:
         raise UnsupportedError(
-            f"{kind} tokenizes in Python, which no file describes; pass a fast tokenizer or the model's folder"
+            f"{kind} tokenizes in Python, which no file describes; pass one that has a backend_tokenizer"
         )
     try:
         document = backend.to_str()

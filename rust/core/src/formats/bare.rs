@@ -7,7 +7,7 @@ use super::json::{self, List, Str};
 use super::settings::Settings;
 use super::tokenizer_json::model::{Entries, Merge, Section};
 use super::{file, in_file};
-use crate::error::{cannot, invalid, over_limit, unsupported};
+use crate::error::{cannot, excerpt, invalid, over_limit, unsupported};
 use crate::spec::{Behavior, Bpe, Model, Pattern, PreTokenizer, Priority, Spec, Template, TrimOffsets};
 use crate::{Result, limits};
 
@@ -88,7 +88,10 @@ pub fn read_word_pieces(file: &[u8], class: Option<&Class>, settings: &Settings)
     let lines = file::text(file)?.trim_end().lines().map(str::trim_end);
     let unknown = settings.token_text("unk_token")?.unwrap_or_else(|| "[UNK]".into());
     if !lines.clone().any(|line| line == unknown) {
-        return Err(file::unrecognised());
+        return Err(match lines.clone().any(|line| line == "[UNK]") {
+            true => invalid!("the settings' unk_token {} is not in the vocabulary; correct it", excerpt(unknown)),
+            false => file::unrecognised(),
+        });
     }
     if settings.get("do_basic_tokenize")? == Some(false) {
         return Err(unsupported!("do_basic_tokenize=false"));

@@ -132,7 +132,8 @@ impl Settings {
         }
         let mut named = Vec::from_iter(named);
         let usual = |role: &str| ROLES.iter().position(|&usual| usual == role).unwrap_or(ROLES.len());
-        named.sort_by_key(|(role, _)| (usual(role), self.places.get(role).copied().unwrap_or(usize::MAX)));
+        let place = |role: &str| self.places.get(role).copied().unwrap_or(usize::MAX);
+        named.sort_by_key(|(role, _)| (usual(role), !self.has_flags(role), place(role)));
         Ok(named)
     }
 

@@ -81,7 +81,10 @@ impl TokenAdder {
         Ok(match (self.numbering, token.id) {
             (Numbering::NextAsStated, Some(stated)) if stated != natural => {
                 let name = excerpt(&token.content);
-                return Err(invalid!("{name} cannot have the ID {stated}: its class would give it {natural}"));
+                return Err(invalid!(
+                    "{name} cannot have the ID {stated}: its class would give it {natural}; \
+                     correct the ID, or add the model's tokenizer.json"
+                ));
             }
             (Numbering::Next | Numbering::NextAsStated, _) | (Numbering::Stated, None) => Some(natural),
             (_, stated) => stated.or(in_model),

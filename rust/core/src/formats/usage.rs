@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use serde::Deserialize;
+use serde_json::Number;
 
 use super::role_candidates;
 use super::settings::Settings;
@@ -103,7 +104,8 @@ impl Usage {
         self.truncation_side = settings.get("truncation_side")?.unwrap_or(self.truncation_side);
         let length_key = if settings.mentions("model_max_length") { "model_max_length" } else { "max_len" };
         // transformers writes 1e30 for "none".
-        let length = settings.get::<f64>(length_key)?.filter(|length| (1.0..4e9).contains(length));
+        let length = settings.get::<Number>(length_key)?.and_then(|length| length.as_f64());
+        let length = length.filter(|length| (1.0..4e9).contains(length));
         self.model_max_length = length.map(|length| length as u32).or(self.model_max_length);
         self.model_input_names = settings.get("model_input_names")?.or(self.model_input_names.take());
         self.split_special_tokens = settings.get("split_special_tokens")?.unwrap_or(self.split_special_tokens);

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 const GENERIC: [&str; 5] =
     ["PreTrainedTokenizer", "TokenizersBackend", "PythonBackend", "MistralCommonBackend", "BloomTokenizer"];
 /// Settings that would make any class read other files, or take other arguments.
-const REFUSED_SETTINGS: &str = "fast_tokenizer_files gguf_file init_inputs";
+const REFUSED_SETTINGS: &str = "fast_tokenizer_files gguf_file init_inputs tokenizer_padding vocab merges";
 
 pub enum Choice {
     /// Neither a class nor a model type is named.

@@ -139,8 +139,7 @@ pub fn check_agreement(spec: &Spec, class: &str, settings: &Settings) -> Result<
         let stated = own.with(settings, key)?;
         if (stated.letters, stated.words) != (own.letters, own.words) {
             return Err(cannot!(
-                "the setting {key:?} contradicts tokenizer.json, and {class} may follow either; \
-                 correct the setting, or name the tokenizer.json as a file"
+                "the setting {key:?} contradicts tokenizer.json, and {class} may follow either; correct the setting"
             ));
         }
     }

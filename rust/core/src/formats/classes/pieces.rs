@@ -60,7 +60,7 @@ pub fn read_bpe_pieces(file: &[u8], class: Option<&Class>, settings: &Settings) 
     let (mut spec, roles) = sentencepiece::read(file, &Vec::from_iter(names.filter(|_| class.is_none())))?;
     if let Some(class) = class {
         set_stages(&mut spec, class.pipeline, Options::usual(class).with(settings, class.honours)?);
-    } else if settings.get("legacy")? == Some(false) && adds_prefix(&spec) {
+    } else if settings.mentions("legacy") && !settings.is_on("legacy") && adds_prefix(&spec) {
         set_prefix(&mut spec, Prepend::First);
     }
     // With no normalizer left, user-defined pieces are found in the text as it stands.

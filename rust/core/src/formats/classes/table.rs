@@ -43,7 +43,8 @@ const GENERIC: Class = Class {
         granite granitemoe granitemoehybrid granitemoeshared gpt_bigcode stablelm persimmon olmo2 olmo3 olmo_hybrid \
         flex_olmo glm glm4 glm4_moe glm4_moe_lite glm4v glm4v_moe glm_image glmasr got_ocr2 kimi_k25 kimi_linear \
         kosmos-2 umt5 pix2struct pegasus_x bigbird_pegasus nystromformer xlm-roberta-xl hyperclovax hyperclovax_vlm \
-        h2ovl_chat iquestcoder mimo_v2_flash minicpm_ocr minicpmv4_6 minicpmv4_7 opencua openvla paddleocr_vl step3_vl",
+        h2ovl_chat iquestcoder mimo_v2_flash minicpm_ocr minicpmv4_6 minicpmv4_7 opencua openvla paddleocr_vl step3_vl \
+        EvollaModel beam canary cohere_asr gradium_phonon_tts nemo_speechlm nvfp4 omniasr pocket_tts",
     pipeline: Pipeline::Own,
     needs_tokenizer_json: false,
     honours: "",
@@ -61,7 +62,8 @@ const PLAIN: Class = Class { model_types: "", overrules: "", ..GENERIC };
 pub const BERT: Class = Class {
     names: "Bert Electra MobileBert SqueezeBert ConvBert LayoutLM Lxmert DPRContextEncoder DPRQuestionEncoder",
     model_types: "bert distilbert electra mobilebert squeezebert convbert layoutlm lxmert dpr ernie megatron-bert \
-        nomic_bert align blip bros chinese_clip flava git grounding-dino vilt visual_bert",
+        nomic_bert align blip bros chinese_clip flava git grounding-dino vilt visual_bert bark mm-grounding-dino \
+        nezha qdqbert realm retribert tvp",
     pipeline: Pipeline::WordPiece,
     honours: "do_lower_case strip_accents tokenize_chinese_chars",
     roles: "unk=[UNK] sep=[SEP] pad=[PAD] cls=[CLS] mask=[MASK]",
@@ -81,7 +83,7 @@ const MPNET: Class = Class {
 
 pub const GPT2: Class = Class {
     names: "GPT2 CodeGen",
-    model_types: "gpt2 opt gpt_neo gptj codegen phi starcoder2 dbrx blip-2 instructblip",
+    model_types: "gpt2 opt gpt_neo gptj codegen phi starcoder2 dbrx blip-2 instructblip instructblipvideo emu3 jais2",
     pipeline: Pipeline::ByteLevel { nfc: false, pattern: None },
     honours: "add_prefix_space",
     refuses: "return_token_type_ids",
@@ -98,7 +100,8 @@ const GPT_NEOX: Class = Class {
 };
 pub const ROBERTA: Class = Class {
     names: "Roberta Bart Longformer LED Mvp",
-    model_types: "roberta roberta-prelayernorm bart longformer led mvp data2vec-text ibert clap bridgetower mra",
+    model_types: "roberta roberta-prelayernorm bart longformer led mvp data2vec-text ibert clap bridgetower mra \
+        florence2 lilt mega",
     refuses: "",
     roles: "bos=<s> eos=</s> unk=<unk> sep=</s> pad=<pad> cls=<s> mask=<mask>",
     frame: ROBERTA_FRAME,
@@ -114,7 +117,8 @@ const DEBERTA: Class = Class {
 const QWEN2: Class = Class {
     names: "Qwen2",
     model_types: "qwen2_moe qwen2_vl qwen2_5_vl qwen2_5_omni qwen2_audio qwen3 qwen3_moe qwen3_next qwen3_vl \
-        qwen3_vl_moe qwen3_omni_moe internvl",
+        qwen3_vl_moe qwen3_omni_moe qwen3_asr internvl audioflamingo3 colqwen2 cosmos3_omni dots3_note fun_asr_nano \
+        hunyuan_vl lighton_ocr llava_onevision1_5 moss_transcribe_diarize ovis2 qianfan_ocr vibevoice",
     overrules: "qwen2",
     pipeline: Pipeline::ByteLevel {
         nfc: true,
@@ -153,7 +157,7 @@ const WHISPER: Class = Class {
 };
 const CLIP: Class = Class {
     names: "CLIP",
-    model_types: "clip clipseg xclip groupvit owlvit owlv2 oneformer aimv2 sam3",
+    model_types: "clip clipseg xclip groupvit owlvit owlv2 oneformer aimv2 sam3 sam3_video omdet-turbo",
     pipeline: Pipeline::WordEnds,
     roles: "bos=<|startoftext|> eos=<|endoftext|> unk=<|endoftext|> pad=<|endoftext|>",
     frame: START_AND_END_FRAME,
@@ -202,7 +206,7 @@ const DEBERTA_V2: Class = Class {
 };
 const T5: Class = Class {
     names: "T5",
-    model_types: "t5 mt5 switch_transformers musicgen",
+    model_types: "t5 mt5 switch_transformers musicgen musicgen_melody",
     pipeline: Pipeline::Unigram { cleans: false, lowercase: false, renumbering: SAME_IDS },
     roles: "eos=</s> unk=<unk> pad=<pad>",
     extra: Extra::Sentinels,
@@ -233,7 +237,7 @@ const LLAMA: Class = Class {
 };
 const CODE_LLAMA: Class = Class {
     names: "CodeLlama",
-    model_types: "",
+    model_types: "code_llama",
     needs_tokenizer_json: true,
     honours: "add_prefix_space",
     roles: "bos=<s> eos=</s> unk=<unk> prefix=▁<PRE> middle=▁<MID> suffix=▁<SUF> eot=▁<EOT> fill=<FILL_ME>",
@@ -242,7 +246,8 @@ const CODE_LLAMA: Class = Class {
 };
 const GEMMA: Class = Class {
     names: "Gemma",
-    model_types: "gemma gemma2 gemma3 gemma3_text gemma3n gemma3n_text recurrent_gemma shieldgemma2 t5gemma",
+    model_types: "gemma gemma2 gemma3 gemma3_text gemma3n gemma3n_text recurrent_gemma shieldgemma2 t5gemma \
+        diffusion_gemma zaya",
     pipeline: Pipeline::Pieces { prefix_space: false },
     honours: "",
     roles: "bos=<bos> eos=<eos> unk=<unk> pad=<pad> mask=<mask>",

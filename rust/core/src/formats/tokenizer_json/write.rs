@@ -170,7 +170,9 @@ fn number(score: f64) -> Result<Box<RawValue>> {
     });
     let mut forms = [json!(score).to_string()].into_iter().chain(nearby);
     let exact = forms.find(|form| serde_json::from_str::<f64>(form).is_ok_and(|parsed| parsed == score));
-    exact.and_then(|form| RawValue::from_string(form).ok()).ok_or_else(|| cannot!("the score {score} would be rounded"))
+    exact
+        .and_then(|form| RawValue::from_string(form).ok())
+        .ok_or_else(|| cannot!("the score {score} would be rounded; pickle the tokenizer, or keep its files"))
 }
 
 #[cfg(test)]
