@@ -1,6 +1,7 @@
 //! Finding added tokens in text, and the caller's say over the special ones.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
@@ -9,6 +10,7 @@ use foldhash::HashSet;
 use crate::error::{excerpt, invalid, over_limit};
 use crate::spec::{AddedToken, Matching};
 use crate::tables::classes::is_word;
+use crate::tables::memory;
 use crate::tables::rewrite::Part;
 use crate::text::char_pairs;
 use crate::{Error, Result, limits};
@@ -29,7 +31,7 @@ pub(crate) fn by_stage(
     let (mut raw, mut normalized, mut size) = (Vec::new(), Vec::new(), 0);
     for token in tokens {
         match token.matching {
-            Matching::Raw => raw.push((token.clone(), token.content.clone())),
+            Matching::Raw | Matching::LongestFirst => raw.push((token.clone(), token.content.clone())),
             Matching::Verbatim => normalized.push((token.clone(), token.content.clone())),
             Matching::Normalized => {
                 let pattern = normalize(&token.content)?;
@@ -119,6 +121,7 @@ pub(crate) struct Matcher {
     entries: Vec<Entry>,
     automaton: AhoCorasick,
     all_special: bool,
+    longest_first: bool,
 }
 
 /// Text that is still to be tokenized, or an added token with the text that it takes.
@@ -153,7 +156,9 @@ impl Matcher {
         };
         let entries: Vec<_> =
             tokens.into_iter().map(|(token, pattern)| Entry { shorter: shorter(&pattern), token, pattern }).collect();
-        Ok(Self { all_special: entries.iter().all(|entry| entry.token.special), entries, automaton })
+        let all_special = entries.iter().all(|entry| entry.token.special);
+        let longest_first = entries.iter().any(|entry| entry.token.matching == Matching::LongestFirst);
+        Ok(Self { entries, automaton, all_special, longest_first })
     }
 
     pub fn patterns(&self) -> impl Iterator<Item = (&AddedToken, &str)> {
@@ -172,6 +177,9 @@ impl Matcher {
         admits: impl Fn(&AddedToken, Part) -> bool,
         mut emit: impl FnMut(Found<'a>) -> Result<()>,
     ) -> Result<()> {
+        if self.longest_first {
+            return self.cut_longest_first(part, &admits, &mut emit);
+        }
         let text = part.text();
         let (mut done, mut from, mut blank) = (0, 0, 0..0);
         while let Some(found) = self.automaton.find(Input::new(text).range(from..)) {
@@ -203,6 +211,57 @@ impl Matcher {
             if start < end {
                 emit(Found::Token(entry.token.id, part.slice(start..end)))?;
             }
+            done = end;
+        }
+        if done < text.len() { emit(Found::Text(part.slice(done..text.len()))) } else { Ok(()) }
+    }
+
+    /// As [`Matcher::cut`], by the rules of [`Matching::LongestFirst`]. Among equals, the lower ID goes first.
+    #[inline(never)]
+    fn cut_longest_first<'a>(
+        &self,
+        part: Part<'a>,
+        admits: &dyn Fn(&AddedToken, Part) -> bool,
+        emit: &mut dyn FnMut(Found<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let text = part.text().as_bytes();
+        let offer = |index: usize, start: usize| {
+            let entry = &self.entries[index];
+            (entry.pattern.len(), Reverse((entry.token.id, start, index)))
+        };
+        let (mut offers, mut from) = (Vec::new(), 0);
+        while let Some(found) = self.automaton.find(Input::new(text).range(from..)) {
+            memory::push(&mut offers, offer(found.pattern().as_usize(), found.start()))?;
+            from = found.start() + 1;
+        }
+        let (mut is_taken, mut tokens) = (Vec::new(), Vec::new());
+        if !offers.is_empty() {
+            is_taken = memory::collect(std::iter::repeat_n(false, text.len()))?;
+        }
+        let mut offers = BinaryHeap::from(offers);
+        while let Some((len, Reverse((id, start, index)))) = offers.pop() {
+            let (Entry { token, shorter, .. }, end) = (&self.entries[index], start + len);
+            // Each token so far is at least as long, so none can lie inside this one without holding one of its ends.
+            if is_taken[start] {
+                continue;
+            }
+            if is_taken[end - 1] || !admits(token, part.slice(start..end)) {
+                offers.extend(shorter.map(|index| offer(index, start)));
+                continue;
+            }
+            let is_blank = |&at: &usize| !is_taken[at] && matches!(text[at], b' ' | b'\t'..=b'\r');
+            let before = if token.lstrip { (0..start).rev().take_while(is_blank).count() } else { 0 };
+            let after = if token.rstrip { (end..text.len()).take_while(is_blank).count() } else { 0 };
+            is_taken[start - before..end + after].fill(true);
+            memory::push(&mut tokens, (start - before, end + after, id))?;
+        }
+        tokens.sort_unstable();
+        let mut done = 0;
+        for (start, end, id) in tokens {
+            if done < start {
+                emit(Found::Text(part.slice(done..start)))?;
+            }
+            emit(Found::Token(id, part.slice(start..end)))?;
             done = end;
         }
         if done < text.len() { emit(Found::Text(part.slice(done..text.len()))) } else { Ok(()) }

@@ -2,6 +2,8 @@
 
 /// The size of one vocabulary file. The largest published ones are about 35 MB.
 pub const FILE_BYTES: usize = 256 << 20;
+/// Keys in the header of a GGUF file. The header as a whole counts as a vocabulary file.
+pub const GGUF_KEYS: usize = 1 << 16;
 /// Entries in a vocabulary, and merges in a merge list.
 pub const VOCAB_ENTRIES: usize = 4_000_000;
 /// The size of one token.

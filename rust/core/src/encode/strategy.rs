@@ -115,7 +115,8 @@ fn before_marking(spec: &Spec) -> Option<&[spec::Normalizer]> {
 fn may_mark_late(spec: &Spec) -> bool {
     // Gemma splits at the spaces that it has just replaced.
     let is_idle = |step: &_| matches!(step, PreTokenizer::Split { pattern, invert: false, .. } if is_space(pattern));
-    spec.pre_tokenizers.iter().all(is_idle) && spec.added.iter().all(|token| matches!(token.matching, Matching::Raw))
+    spec.pre_tokenizers.iter().all(is_idle)
+        && spec.added.iter().all(|token| matches!(token.matching, Matching::Raw | Matching::LongestFirst))
 }
 
 fn is_space(pattern: &Pattern) -> bool {

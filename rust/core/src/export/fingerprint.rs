@@ -45,6 +45,9 @@ pub(super) fn model_digest(spec: &Spec) -> Result<[u8; 32]> {
         Model::WordLevel { unknown } => hash.settings(("WordLevel", unknown)),
         Model::Unigram(model) => {
             hash.settings(("Unigram", model.unknown, model.byte_fallback, model.scoring != Scoring::Double));
+            if let Scoring::Mixed { lowest } = model.scoring {
+                hash.settings(("Mixed", lowest));
+            }
             // Adding zero drops the sign of a zero.
             hash.numbers(model.scores.iter().map(|score| (score + 0.0).to_bits()));
         }
@@ -77,8 +80,12 @@ impl Hash {
 
     /// Returns whether a token of several symbols can be reached other than by the merges that were hashed.
     fn bpe(&mut self, bpe: &Bpe, live_merges: Option<Vec<[u32; 3]>>, spec: &Spec, tokens: &[(u32, &[u8])]) -> bool {
-        let Bpe { alphabet, whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix, priority } = bpe;
+        let Bpe { alphabet, whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix, priority, keeps_gaps } =
+            bpe;
         self.settings(("BPE", alphabet, unknown, *fuse_unknown && unknown.is_some(), byte_fallback, prefix, suffix));
+        if *keeps_gaps {
+            self.settings("keeps gaps");
+        }
         let Some(merges) = live_merges else {
             self.settings((whole_piece, priority));
             return *whole_piece || !matches!(priority, Priority::List(_));
@@ -117,7 +124,10 @@ fn added_tokens(spec: &Spec) -> Vec<AddedToken> {
     let mut tokens = spec.added.clone();
     tokens.sort_by(|a, b| (a.id, &a.content).cmp(&(b.id, &b.content)));
     // Then they are all looked for at once, in the caller's text.
-    if spec.normalizers.is_empty() && tokens.iter().all(|token| token.matching == tokens[0].matching) {
+    let is_like_first = |token: &AddedToken| token.matching == tokens[0].matching;
+    if spec.normalizers.is_empty()
+        && tokens.iter().all(|token| is_like_first(token) && token.matching != Matching::LongestFirst)
+    {
         tokens.iter_mut().for_each(|token| token.matching = Matching::Raw);
     }
     tokens

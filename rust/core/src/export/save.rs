@@ -3,7 +3,7 @@
 use super::fingerprint::{fingerprint, live_merges, model_digest, model_tokens, pre_tokenizers};
 use crate::error::{cannot, excerpt};
 use crate::formats::{Companions, json, ranks, read, tokenizer_json};
-use crate::spec::{AddedToken, Behavior, Dialect, Pattern, PreTokenizer, Spec};
+use crate::spec::{AddedToken, Behavior, Dialect, Matching, Pattern, PreTokenizer, Spec};
 use crate::split::Family;
 use crate::tables::memory;
 use crate::{Error, Result, Tokenizer};
@@ -26,7 +26,11 @@ pub fn to_tokenizer_json(spec: &Spec, settings: Option<&[u8]>) -> Result<Vec<u8>
 pub fn to_rank_file(spec: &Spec) -> Result<Vec<u8>> {
     let checked = || {
         let pattern = rank_pattern(spec)?;
-        let is_plain = |token: &AddedToken| token.special && !(token.lstrip || token.rstrip || token.single_word);
+        let is_plain = |token: &AddedToken| {
+            token.special
+                && token.matching != Matching::LongestFirst
+                && !(token.lstrip || token.rstrip || token.single_word)
+        };
         if let Some(token) = spec.added.iter().find(|token| !is_plain(token)) {
             return Err(cannot!("the added token {} is not a plain special token", excerpt(&token.content)));
         }

@@ -5,7 +5,7 @@
 use foldhash::HashSet;
 
 use super::AllowedVocab;
-use crate::spec::{Model, Scoring, Spec};
+use crate::spec::{Model, Spec};
 use crate::text::char_pairs;
 
 pub struct Neighbours {
@@ -22,7 +22,7 @@ impl Neighbours {
             Model::Bpe(bpe) if !bpe.whole_piece && bpe.prefix.is_empty() && bpe.suffix.is_empty() => false,
             Model::Unigram(unigram) => {
                 let all_bytes = || AllowedVocab { vocab: &spec.vocab, banned: &[] }.fallback(&Vec::from_iter(0..=255));
-                unigram.byte_fallback && unigram.scoring != Scoring::Double && all_bytes().is_some()
+                unigram.byte_fallback && unigram.scoring.is_single() && all_bytes().is_some()
             }
             _ => return None,
         };

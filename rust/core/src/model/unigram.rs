@@ -9,7 +9,7 @@ use crate::tables::memory;
 use crate::tables::trie::Trie;
 use crate::{Result, limits};
 
-/// How far an unknown character scores below the worst token, in both references.
+/// How far an unknown character scores below the worst token, in each reference.
 const UNKNOWN_PENALTY: f64 = 10.0;
 /// Past this sum, `sentencepiece` starts again from zero, to keep its precision.
 pub const RESTART: f64 = 100_000.0;
@@ -36,7 +36,9 @@ impl Unigram {
     pub fn new(settings: &spec::Unigram, allowed: AllowedVocab, plain: bool) -> Self {
         let unknown_score = match settings.scoring {
             Scoring::Double => settings.scores.iter().copied().fold(f64::INFINITY, f64::min) - UNKNOWN_PENALTY,
-            Scoring::Single { lowest } => (f32::from_bits(lowest) - UNKNOWN_PENALTY as f32).into(),
+            Scoring::Single { lowest } | Scoring::Mixed { lowest } => {
+                (f32::from_bits(lowest) - UNKNOWN_PENALTY as f32).into()
+            }
         };
         // No sum of such scores overflows, so minus infinity is free to mean that a place has not been reached.
         let is_quick = !plain && settings.scores.iter().chain([&unknown_score]).all(|score| score.abs() < 1e20);
@@ -58,10 +60,10 @@ impl Unigram {
         memory::reserve(lattice, piece.len() + 1)?;
         lattice.resize(piece.len() + 1, Best { sum: f64::NEG_INFINITY, len: 0, index: 0 });
         lattice[0].sum = sum;
-        let is_double = settings.scoring == Scoring::Double;
-        match (self.quick_scores.as_ref().filter(|_| allowed.banned.len() == self.banned), is_double) {
-            (Some(scores), true) => self.search_quickly::<false>(scores, piece, lattice),
-            (Some(scores), false) => self.search_quickly::<true>(scores, piece, lattice),
+        match (self.quick_scores.as_ref().filter(|_| allowed.banned.len() == self.banned), settings.scoring.is_single())
+        {
+            (Some(scores), false) => self.search_quickly::<false>(scores, piece, lattice),
+            (Some(scores), true) => self.search_quickly::<true>(scores, piece, lattice),
             (None, _) => self.search(settings, allowed, piece, lattice),
         }
 
@@ -82,7 +84,9 @@ impl Unigram {
             }
             let run = &piece[start..end];
             // `tokenizers` looks the run up once more, since it fuses text and not IDs.
-            if is_double && let Some(id) = allowed.id(run) {
+            if settings.scoring == Scoring::Double
+                && let Some(id) = allowed.id(run)
+            {
                 spans.push(Span::new(id, start..end));
             } else if settings.byte_fallback
                 && let Some(ids) = allowed.fallback(run)
@@ -99,7 +103,7 @@ impl Unigram {
 
     /// Of equal sums, the first that is found stays: the one with the longer last token.
     fn search(&self, settings: &spec::Unigram, allowed: AllowedVocab, piece: &[u8], lattice: &mut [Best]) {
-        let (scores, is_single) = (&settings.scores, settings.scoring != Scoring::Double);
+        let (scores, is_single) = (&settings.scores, settings.scoring.is_single());
         let round = |sum: f64| if is_single { f64::from(sum as f32) } else { sum };
         let (mut start, mut frontier) = (0, 0);
         while start < piece.len() {

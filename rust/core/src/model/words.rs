@@ -11,7 +11,7 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use super::AllowedVocab;
 use super::marker::MARKER_BYTES;
 use super::unigram::{RESTART, Unigram};
-use crate::spec::{self, Scoring};
+use crate::spec;
 use crate::tables::bits::{BLOCK, bits};
 use crate::tables::pieces::{CAPACITY, Pieces};
 use crate::tables::trie::Trie;
@@ -47,7 +47,7 @@ impl Words {
     /// `None` if the proof does not hold for this model.
     pub fn new(level: Level, settings: &spec::Unigram, allowed: AllowedVocab) -> Option<Self> {
         let mut scores = Vec::from_iter(settings.scores.iter().map(|&score| score as f32));
-        let is_single = settings.scoring != Scoring::Double
+        let is_single = settings.scoring.is_single()
             && scores.iter().map(|&score| f64::from(score)).eq(settings.scores.iter().copied());
         // A run of unknown characters is one token, so it must end before a marker.
         let ends_unknowns =

@@ -110,7 +110,7 @@ mod tests {
     proptest! {
         #[test]
         fn working_by_clusters_equals_the_rule_on_the_whole_text(text in HARD, plain: bool) {
-            for rule in [Nfc, Nfd, Nfkc, Nfkd].map(Rule::Unicode).into_iter().chain([Rule::StripAccents, Rule::Lowercase, Rule::Nmt, BERT]) {
+            for rule in [Nfc, Nfd, Nfkc, Nfkd].map(Rule::Unicode).into_iter().chain([Rule::StripAccents, Rule::Lowercase, Rule::Nmt, Rule::LlamaCppBert, BERT]) {
                 let (original, mut buffer, mut expected) = (Layer::original(&text, true), Buffer::default(), String::new());
                 rule.apply(&text, &mut expected);
                 let rewritten = original.whole().rewrite(&mut buffer, |rewrite| {

@@ -3,6 +3,7 @@
 mod charsmap;
 mod effects;
 mod graphemes;
+mod llama_cpp;
 mod local;
 mod rules;
 mod sentencepiece;
@@ -47,6 +48,7 @@ impl Normalizer {
                 Spec::Lowercase => local(Rule::Lowercase),
                 Spec::StripAccents => local(Rule::StripAccents),
                 Spec::Nmt => local(Rule::Nmt),
+                Spec::LlamaCppBert => local(Rule::LlamaCppBert),
                 Spec::Bert { clean_text, space_han, strip_accents, lowercase } => {
                     local(Rule::Bert { clean_text, space_han, strip_accents, lowercase })
                 }

@@ -6,6 +6,7 @@ use unicode_categories::UnicodeCategories;
 use unicode_normalization_alignments::char::{canonical_combining_class, is_combining_mark};
 use unicode_normalization_alignments::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
+use super::llama_cpp;
 use crate::spec::Form;
 
 #[derive(Clone, Copy)]
@@ -15,6 +16,7 @@ pub enum Rule {
     StripAccents,
     Nmt,
     Bert { clean_text: bool, space_han: bool, strip_accents: bool, lowercase: bool },
+    LlamaCppBert,
 }
 
 /// How far a character's result depends on what precedes it.
@@ -29,7 +31,7 @@ pub enum Bond {
 }
 
 impl Rule {
-    pub const COUNT: usize = 23;
+    pub const COUNT: usize = 24;
 
     /// A number of its own, below [`Rule::COUNT`].
     pub fn number(self) -> usize {
@@ -43,6 +45,7 @@ impl Rule {
             Self::Lowercase => 20,
             Self::StripAccents => 21,
             Self::Nmt => 22,
+            Self::LlamaCppBert => 23,
         }
     }
 
@@ -56,6 +59,12 @@ impl Rule {
             Self::Lowercase => out.extend(text.chars().flat_map(char::to_lowercase)),
             Self::StripAccents => out.extend(text.chars().filter(|&c| !is_combining_mark(c))),
             Self::Nmt => out.extend(text.chars().filter_map(nmt)),
+            Self::LlamaCppBert => {
+                for (c, is_punctuation) in text.chars().filter_map(llama_cpp::bert_char) {
+                    let space = (is_punctuation || is_han(c)).then_some(' ');
+                    out.extend([space, Some(c), space].into_iter().flatten());
+                }
+            }
             Self::Bert { clean_text, space_han, strip_accents, lowercase } => {
                 let cleaned = text.chars().filter_map(|c| if clean_text { bert_clean(c) } else { Some(c) });
                 let spaced = cleaned.flat_map(|c| {
@@ -74,7 +83,7 @@ impl Rule {
 
     /// Whether the rule's last act is to lowercase.
     pub fn lowercases(self) -> bool {
-        matches!(self, Self::Lowercase | Self::Bert { lowercase: true, .. })
+        matches!(self, Self::Lowercase | Self::LlamaCppBert | Self::Bert { lowercase: true, .. })
     }
 
     pub fn bond(self, c: char) -> Bond {

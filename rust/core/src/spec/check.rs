@@ -1,6 +1,6 @@
 //! What the engine takes for granted in a [`Spec`], checked once.
 
-use super::{Content, Model, Priority, Slot, Spec};
+use super::{Content, Matching, Model, Priority, Slot, Spec};
 use crate::error::{excerpt, invalid, over_limit, unsupported};
 use crate::{Result, limits};
 
@@ -24,6 +24,11 @@ pub(crate) fn check(spec: &Spec) -> Result<()> {
     }
     if spec.template.single.iter().any(|slot: &Slot| slot.content == Content::Second) {
         return Err(invalid!("the template for one text names a second text"));
+    }
+    if spec.added.iter().any(|token| token.matching == Matching::LongestFirst)
+        && spec.added.iter().any(|token| token.single_word)
+    {
+        return Err(unsupported!("single_word among added tokens that match longest first"));
     }
     let scored = |count: usize, all_finite: bool| match count == spec.vocab.len() && all_finite {
         true => Ok(()),

@@ -191,6 +191,9 @@ pub enum Matching {
     Normalized,
     /// The content as it stands, in the normalized text: SentencePiece's user-defined pieces.
     Verbatim,
+    /// In the caller's text, as llama.cpp does. Of two matches that overlap, the longer wins wherever it starts, and
+    /// only ASCII whitespace is stripped. Beside such a token, the `Raw` ones are matched so too.
+    LongestFirst,
 }
 
 /// How a model wants one text, or a pair, framed by its start and end tokens.
@@ -249,6 +252,13 @@ impl Template {
         let single = Self::around(Some(cls), Some(sep)).single;
         let second = slots([Content::Token(sep), Content::Second, Content::Token(sep)], 0);
         Self { pair: [single.clone(), second].concat(), single }
+    }
+
+    /// llama.cpp's, for a model with a separator: `start A end` and `start A end separator B end`, all in one segment.
+    pub fn separated(start: Option<u32>, end: Option<u32>, separator: u32) -> Self {
+        let single = Self::around(start, end).single;
+        let second = [Content::Token(separator), Content::Second].into_iter().chain(end.map(Content::Token));
+        Self { pair: [single.clone(), slots(second, 0)].concat(), single }
     }
 
     /// Every token that the template adds.

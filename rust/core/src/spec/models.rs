@@ -51,13 +51,16 @@ pub struct Bpe {
     pub prefix: String,
     /// Written after the last character of a piece.
     pub suffix: String,
+    /// With a merge list: no merge crosses the place of a byte or character that is dropped for want of a token.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_gaps: bool,
 }
 
 impl Bpe {
     /// Plain merging, with every other setting off.
     pub fn new(alphabet: Alphabet, priority: Priority) -> Self {
-        let (whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix) = Default::default();
-        Self { alphabet, priority, whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix }
+        let (whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix, keeps_gaps) = Default::default();
+        Self { alphabet, priority, whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix, keeps_gaps }
     }
 }
 
@@ -106,7 +109,7 @@ pub struct Unigram {
     pub scoring: Scoring,
 }
 
-/// The two references add scores differently, and so break near-ties differently.
+/// The references add scores differently, and so break near-ties differently.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Scoring {
     /// In 64 bits, as `tokenizers` does.
@@ -116,4 +119,16 @@ pub enum Scoring {
         /// The bits of an `f32`: the lowest score of a normal piece, from which an unknown character's is derived.
         lowest: u32,
     },
+    /// In 64 bits, but with an unknown character's score worked out as for `Single`. So does llama.cpp.
+    Mixed {
+        /// As for `Single`.
+        lowest: u32,
+    },
+}
+
+impl Scoring {
+    /// Whether each sum is rounded to 32 bits.
+    pub(crate) fn is_single(self) -> bool {
+        matches!(self, Self::Single { .. })
+    }
 }

@@ -109,6 +109,16 @@ pub mod known {
         ),
     ];
 
+    /// [`DEEPSEEK`] as llama.cpp runs it, whose list of ASCII symbols lacks `~`.
+    pub const DEEPSEEK_WITHOUT_TILDE: [&str; 3] = [
+        DEEPSEEK[0],
+        DEEPSEEK[1],
+        concat!(
+            r"[!-/:-@\[-`\{-~][A-Za-z]+|(?:[^\r\n\p{L}\p{P}\p{S}]|~)?[\p{L}\p{M}]+",
+            r"| ?(?:\p{P}|[^\P{S}~])+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+        ),
+    ];
+
     const NAMES: [(&str, &str); 11] = [
         ("gpt2", GPT2),
         ("cl100k", CL100K),

@@ -49,6 +49,8 @@ pub enum Normalizer {
     Precompiled(Blob),
     /// The normalizer of a SentencePiece model, applied as `sentencepiece` does.
     SentencePiece(SentencePieceNormalizer),
+    /// What llama.cpp does in the place of BERT's steps. It also puts a space on each side of punctuation.
+    LlamaCppBert,
 }
 
 /// One of Unicode's normalization forms.

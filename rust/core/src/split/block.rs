@@ -6,7 +6,7 @@
 
 use fearless_simd::{i8x64, prelude::*, u8x64};
 
-use super::family::Family;
+use super::family::{Case, Family};
 use super::scalar::contraction;
 use crate::tables::bits::bits;
 use crate::tables::classes::*;
@@ -33,9 +33,11 @@ impl<'a, S: Simd> ClassifiedBlock<'a, S> {
     pub fn starts(&self, family: Family) -> u64 {
         let (starts, hard) = match family {
             Family::Gpt2 => (self.gpt2(), 0),
-            Family::Cl100k { max_digits, marks, whole_tail } => (self.cl100k(max_digits, marks, whole_tail), 0),
-            Family::O200k { max_digits, contractions } => self.o200k(max_digits, contractions),
-            Family::DeepSeek => self.deepseek(),
+            Family::Cl100k { max_digits, marks, whole_tail, case } => {
+                (self.cl100k(max_digits, marks, whole_tail, case), 0)
+            }
+            Family::O200k { max_digits, contractions, case } => self.o200k(max_digits, contractions, case),
+            Family::DeepSeek { tilde } => self.deepseek(tilde),
         };
         // Nothing from the first hard case on is known, nor how the whitespace just before the unknown is cut.
         let known = below(hard.trailing_zeros());
@@ -109,10 +111,10 @@ impl<'a, S: Simd> ClassifiedBlock<'a, S> {
 
     /// Where contractions end, if they start at one of `starts`, and which of them do.
     #[inline(always)]
-    fn leading_contractions(&self, starts: u64, any_case: bool) -> (u64, u64) {
+    fn leading_contractions(&self, starts: u64, case: Case) -> (u64, u64) {
         let (mut ends, mut apostrophes) = (0, 0);
         for at in bits(starts & self.byte(b'\'') & !self.from(END)) {
-            if let len @ 1.. = contraction(&self.text[at as usize..], any_case) {
+            if let len @ 1.. = contraction(&self.text[at as usize..], case) {
                 (ends, apostrophes) = (ends | 1 << at << len, apostrophes | 1 << at);
             }
         }
@@ -125,13 +127,13 @@ impl<'a, S: Simd> ClassifiedBlock<'a, S> {
             (self.among(OTHER, MARK), self.among(IDEOGRAPH, UPPER), self.among(SPACE, NEWLINE));
         let runs = run_starts(others) | run_starts(letters) | run_starts(self.class(NUMBER));
         let runs = runs & !(self.class(SPACE) << 1);
-        let (after_contractions, apostrophes) = self.leading_contractions(runs, false);
+        let (after_contractions, apostrophes) = self.leading_contractions(runs, Case::None);
         let last_spaces = self.char_starts(whitespace & !self.from(SPACE) >> 1);
         (runs & !(apostrophes << 1)) | after_contractions | run_starts(whitespace) | last_spaces
     }
 
     #[inline(always)]
-    fn cl100k(&self, max_digits: u8, marks: bool, whole_tail: bool) -> u64 {
+    fn cl100k(&self, max_digits: u8, marks: bool, whole_tail: bool, case: Case) -> u64 {
         let lowest_letter = if marks { KANA_MARK } else { IDEOGRAPH };
         let (symbols, letters) = (self.among(OTHER, lowest_letter - 1), self.among(lowest_letter, UPPER));
         let symbol_starts = run_starts(symbols) & !(self.class(SPACE) << 1);
@@ -142,19 +144,19 @@ impl<'a, S: Simd> ClassifiedBlock<'a, S> {
             let tail = run_before(self.among(SPACE, NEWLINE) & !taken, self.from(END).trailing_zeros());
             whitespace &= !tail | run_starts(tail);
         }
-        let words = (run_starts(letters) & !prefixed) | self.leading_contractions(symbol_starts, true).0;
+        let words = (run_starts(letters) & !prefixed) | self.leading_contractions(symbol_starts, case).0;
         words | symbol_starts | self.digit_groups(max_digits) | whitespace
     }
 
     /// Also gives the hard cases: a mark after a symbol, which may belong to either.
     #[inline(always)]
-    fn o200k(&self, max_digits: u8, contractions: bool) -> (u64, u64) {
+    fn o200k(&self, max_digits: u8, contractions: bool, case: Case) -> (u64, u64) {
         let (mut letters, mut symbols) = (self.among(KANA_MARK, UPPER), self.among(OTHER, KANA_SIGN));
         let hard = self.among(KANA_MARK, MARK) & symbols << 1;
         for at in bits(if contractions { self.byte(b'\'') & symbols & letters << 1 } else { 0 }) {
             // A contraction ends its word, so what follows it begins afresh.
             if letters >> (at - 1) & 1 != 0 {
-                let suffix = below(contraction(&self.text[at as usize..], true) as u32) << at;
+                let suffix = below(contraction(&self.text[at as usize..], case) as u32) << at;
                 (letters, symbols) = (letters & !suffix, symbols & !suffix);
             }
         }
@@ -176,7 +178,7 @@ impl<'a, S: Simd> ClassifiedBlock<'a, S> {
 
     /// Also gives the hard cases: characters that the last pattern may leave unmatched, and signs among kana.
     #[inline(always)]
-    fn deepseek(&self) -> (u64, u64) {
+    fn deepseek(&self, tilde: bool) -> (u64, u64) {
         let (symbols, ideographs) = (self.class(SYMBOL), self.class(IDEOGRAPH));
         let letters = self.class(MARK) | self.among(CASELESS, UPPER);
         let ascii = self.bytes.simd_lt(0x80).to_bitmask();
@@ -186,7 +188,8 @@ impl<'a, S: Simd> ClassifiedBlock<'a, S> {
         let taken = fill(symbols << 1, self.class(NEWLINE));
         let whitespace = self.whitespace(taken, self.from(END) | self.class(NUMBER) | ideographs);
         let starts = words | symbol_starts | run_starts(ideographs) | self.digit_groups(3) | whitespace;
-        (starts, self.class(OTHER) | self.among(KANA_SIGN, KANA_MARK))
+        let strays = if tilde { 0 } else { self.byte(b'~') };
+        (starts, strays | self.class(OTHER) | self.among(KANA_SIGN, KANA_MARK))
     }
 }
 

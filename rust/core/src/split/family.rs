@@ -1,6 +1,7 @@
 //! The pattern families that have splitters of their own, and how a pattern is recognised as one of them.
 
 use crate::spec::{Behavior, Dialect, Pattern, PreTokenizer, known};
+use crate::tables::classes::{self, ClassTable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Family {
@@ -12,13 +13,30 @@ pub enum Family {
         marks: bool,
         /// Whitespace at the end of the text is one piece, even with a newline in it.
         whole_tail: bool,
+        /// Which letters a contraction may have.
+        case: Case,
     },
     /// Also Llama 4 and Tekken.
     O200k {
         max_digits: u8,
         contractions: bool,
+        /// Which letters have a case. With ASCII alone, marks are no part of a word either.
+        case: Case,
     },
-    DeepSeek,
+    DeepSeek {
+        /// Whether `~` counts among the symbols, as it does everywhere but in llama.cpp.
+        tilde: bool,
+    },
+}
+
+/// The letters that a pattern knows in both cases.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Case {
+    Unicode,
+    /// As in llama.cpp's forms of the patterns.
+    Ascii,
+    /// A contraction is in small letters.
+    None,
 }
 
 impl Family {
@@ -27,7 +45,15 @@ impl Family {
         match self {
             Self::Gpt2 => None,
             Self::Cl100k { max_digits, .. } | Self::O200k { max_digits, .. } => Some(max_digits),
-            Self::DeepSeek => Some(3),
+            Self::DeepSeek { .. } => Some(3),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn classes(self) -> &'static ClassTable {
+        match self {
+            Self::O200k { case: Case::Ascii, .. } => classes::ascii_cased_table(),
+            _ => classes::table(),
         }
     }
 
@@ -37,8 +63,10 @@ impl Family {
             matches!(stage, PreTokenizer::Split { pattern: Pattern::Regex(source, _), behavior: Behavior::Isolated, .. }
                 if source == expected)
         };
-        if stages.len() >= 3 && stages.iter().zip(known::DEEPSEEK).all(isolates) {
-            return Some((Self::DeepSeek, 3));
+        for (patterns, tilde) in [(known::DEEPSEEK, true), (known::DEEPSEEK_WITHOUT_TILDE, false)] {
+            if stages.len() >= 3 && stages.iter().zip(patterns).all(isolates) {
+                return Some((Self::DeepSeek { tilde }, 3));
+            }
         }
         let PreTokenizer::Split { pattern: Pattern::Regex(source, dialect), behavior, invert } = stages.first()? else {
             return None;
@@ -48,33 +76,40 @@ impl Family {
             return None;
         }
         let cursor = Cursor { rest: source, rust: *dialect == Dialect::Rust };
+        let cased = || o200k(cursor, Case::Unicode).or_else(|| o200k(cursor, Case::Ascii));
         let family = (source == known::GPT2).then_some(Self::Gpt2);
-        Some((family.or_else(|| cl100k(cursor)).or_else(|| o200k(cursor))?, 1))
+        Some((family.or_else(|| cl100k(cursor)).or_else(cased)?, 1))
     }
 }
 
 const CONTRACTION: &str = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
+const ASCII_CONTRACTION: &str = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])";
 
 fn cl100k(mut pattern: Cursor) -> Option<Family> {
-    pattern.one_of(&[CONTRACTION, "'(?i:[sdmt]|ll|ve|re)"])?;
+    let is_ascii = pattern.one_of(&[ASCII_CONTRACTION, CONTRACTION, "'(?i:[sdmt]|ll|ve|re)"])? == 0;
+    let case = if is_ascii { Case::Ascii } else { Case::Unicode };
     pattern.one_of(&[r"|[^\r\n\p{L}\p{N}]?"])?;
     let marks = pattern.one_of(&[r"[\p{L}\p{M}]+", r"\p{L}++", r"\p{L}+", r"+\p{L}++", r"+\p{L}+"])? == 0;
     let max_digits = pattern.digits()?;
     pattern.one_of(&[if marks { r"| ?[^\s\p{L}\p{M}\p{N}]+" } else { r"| ?[^\s\p{L}\p{N}]+" }])?;
     pattern.one_of(&[r"+[\r\n]*+", r"+[\r\n]*", r"[\r\n]*"])?;
     let whole_tail = pattern.one_of(&[r"|\s++\z", r"|\s++$"][..1 + usize::from(pattern.rust)]).is_some();
-    pattern.whitespace().then_some(Family::Cl100k { max_digits, marks, whole_tail })
+    pattern.whitespace().then_some(Family::Cl100k { max_digits, marks, whole_tail, case })
 }
 
-fn o200k(mut pattern: Cursor) -> Option<Family> {
-    let optional_contraction = format!("{CONTRACTION}?");
-    pattern.one_of(&[r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"])?;
+fn o200k(mut pattern: Cursor, case: Case) -> Option<Family> {
+    let (capital, small, contraction) = match case {
+        Case::Ascii => (r"[^\P{L}a-z]", r"[^\P{L}A-Z]", ASCII_CONTRACTION),
+        _ => (r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]", CONTRACTION),
+    };
+    let optional_contraction = format!("{contraction}?");
+    pattern.one_of(&[&format!(r"[^\r\n\p{{L}}\p{{N}}]?{capital}*{small}+")])?;
     let contractions = pattern.one_of(&[&optional_contraction]).is_some();
-    pattern.one_of(&[r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"])?;
+    pattern.one_of(&[&format!(r"|[^\r\n\p{{L}}\p{{N}}]?{capital}+{small}*")])?;
     pattern.one_of(&[if contractions { &optional_contraction } else { "" }])?;
     let max_digits = pattern.digits()?;
     pattern.one_of(&[r"| ?[^\s\p{L}\p{N}]+[\r\n/]*"])?;
-    pattern.whitespace().then_some(Family::O200k { max_digits, contractions })
+    pattern.whitespace().then_some(Family::O200k { max_digits, contractions, case })
 }
 
 /// The part of a pattern that is still to be recognised.

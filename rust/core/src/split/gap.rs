@@ -1,7 +1,7 @@
 //! What a pre-tokenizer makes of the place between two characters.
 
 use super::Family;
-use crate::tables::classes::{self, *};
+use crate::tables::classes::*;
 
 /// In each case, the two sides of the place have the same pieces alone as in the whole text, except that a piece
 /// which spans the place is cut in two.
@@ -27,7 +27,7 @@ impl Gap {
 
 /// `None` where the pattern has to see both sides at once.
 pub fn family_gap(family: Family, before: char, after: char) -> Option<Gap> {
-    let table = classes::table();
+    let table = family.classes();
     let (left, right) = (table[before as usize], table[after as usize]);
     let is_o200k = matches!(family, Family::O200k { .. });
     let is_between = match (left, right) {
@@ -50,7 +50,7 @@ pub fn family_gap(family: Family, before: char, after: char) -> Option<Gap> {
 ///
 /// Gives the start of that run, and the places from the last to the first. `text` must begin with a piece.
 pub fn gaps_in_last_run(family: Family, text: &str) -> Option<(usize, Gap, impl Iterator<Item = usize>)> {
-    let class = |c: char| classes::table()[c as usize];
+    let class = |c: char| family.classes()[c as usize];
     let is_caseless = |c| matches!(class(c), IDEOGRAPH | CASELESS);
     let (start, gap, step) = if text.ends_with(|c| class(c) == NUMBER) {
         (text.trim_end_matches(|c| class(c) == NUMBER).len(), Gap::Between, family.max_digits()?.into())

@@ -1,29 +1,32 @@
 //! The families' patterns, one piece at a time. The vector splitter leaves long pieces and rare cases to this.
 
-use super::family::Family;
+use super::family::{Case, Family};
 use crate::tables::classes::{self, *};
 
 /// Where the piece that begins at `start` ends.
 pub fn piece_end(family: Family, text: &str, start: usize) -> usize {
-    let scan = Scan { text, table: classes::table() };
+    let scan = Scan { text, table: family.classes() };
     match family {
         Family::Gpt2 => scan.gpt2(start),
-        Family::Cl100k { max_digits, marks, whole_tail } => scan.cl100k(start, max_digits, marks, whole_tail),
-        Family::O200k { max_digits, contractions } => scan.o200k(start, max_digits, contractions),
-        Family::DeepSeek => scan.deepseek(start),
+        Family::Cl100k { max_digits, marks, whole_tail, case } => {
+            scan.cl100k(start, max_digits, marks, whole_tail, case)
+        }
+        Family::O200k { max_digits, contractions, case } => scan.o200k(start, max_digits, contractions, case),
+        Family::DeepSeek { tilde } => scan.deepseek(start, tilde),
     }
 }
 
 /// The length of the contraction that `text` begins with, or 0.
 #[inline(always)]
-pub fn contraction(text: &[u8], any_case: bool) -> usize {
+pub fn contraction(text: &[u8], case: Case) -> usize {
     let [b'\'', letters @ ..] = text else { return 0 };
+    let any_case = case != Case::None;
     let letter = |index| letters.get(index).map(|&byte: &u8| if any_case { byte.to_ascii_lowercase() } else { byte });
     match (letter(0), letter(1)) {
         (Some(b's' | b't' | b'm' | b'd'), _) => 2,
         (Some(b'r' | b'v'), Some(b'e')) | (Some(b'l'), Some(b'l')) => 3,
         // U+017F, the long s, folds to "s".
-        (Some(0xC5), Some(0xBF)) if any_case => 3,
+        (Some(0xC5), Some(0xBF)) if case == Case::Unicode => 3,
         _ => 0,
     }
 }
@@ -45,7 +48,12 @@ impl Scan<'_> {
 
     #[inline(always)]
     fn skip(&self, from: usize, wanted: impl Fn(u8) -> bool) -> usize {
-        let unwanted = self.text[from..].char_indices().find(|&(_, c)| !wanted(self.table[c as usize]));
+        self.skip_chars(from, |c| wanted(self.table[c as usize]))
+    }
+
+    #[inline(always)]
+    fn skip_chars(&self, from: usize, wanted: impl Fn(char) -> bool) -> usize {
+        let unwanted = self.text[from..].char_indices().find(|&(_, c)| !wanted(c));
         unwanted.map_or(self.text.len(), |(offset, _)| from + offset)
     }
 
@@ -53,8 +61,8 @@ impl Scan<'_> {
         from + self.text.as_bytes()[from..].iter().take_while(|&&byte| wanted(byte)).count()
     }
 
-    fn contraction(&self, position: usize, any_case: bool) -> usize {
-        contraction(&self.text.as_bytes()[position..], any_case)
+    fn contraction(&self, position: usize, case: Case) -> usize {
+        contraction(&self.text.as_bytes()[position..], case)
     }
 
     fn digits(&self, start: usize, most: u8) -> usize {
@@ -62,9 +70,9 @@ impl Scan<'_> {
     }
 
     /// ` ?[symbols]+[tail]*`, if it matches.
-    fn symbols(&self, start: usize, is_symbol: impl Fn(u8) -> bool, tail: &[u8]) -> Option<usize> {
+    fn symbols(&self, start: usize, is_symbol: impl Fn(char) -> bool, tail: &[u8]) -> Option<usize> {
         let first = start + usize::from(self.at(start).0 == SPACE);
-        let end = self.skip(first, is_symbol);
+        let end = self.skip_chars(first, is_symbol);
         (end > first).then(|| self.skip_bytes(end, |byte| tail.contains(&byte)))
     }
 
@@ -84,7 +92,7 @@ impl Scan<'_> {
     }
 
     fn gpt2(&self, start: usize) -> usize {
-        if let len @ 1.. = self.contraction(start, false) {
+        if let len @ 1.. = self.contraction(start, Case::None) {
             return start + len;
         }
         let first = start + usize::from(self.at(start).0 == SPACE);
@@ -99,8 +107,8 @@ impl Scan<'_> {
         }
     }
 
-    fn cl100k(&self, start: usize, max_digits: u8, marks: bool, whole_tail: bool) -> usize {
-        if let len @ 1.. = self.contraction(start, true) {
+    fn cl100k(&self, start: usize, max_digits: u8, marks: bool, whole_tail: bool, case: Case) -> usize {
+        if let len @ 1.. = self.contraction(start, case) {
             return start + len;
         }
         let lowest_letter = if marks { KANA_MARK } else { IDEOGRAPH };
@@ -110,7 +118,7 @@ impl Scan<'_> {
             self.digits(start, max_digits)
         } else if in_word(class) || (class != NEWLINE && in_word(self.at(second).0)) {
             self.skip(second, in_word)
-        } else if let Some(end) = self.symbols(start, |class| class < lowest_letter, b"\r\n") {
+        } else if let Some(end) = self.symbols(start, |c| self.table[c as usize] < lowest_letter, b"\r\n") {
             end
         } else if whole_tail && self.skip(start, is_whitespace) == self.text.len() {
             self.text.len()
@@ -119,16 +127,16 @@ impl Scan<'_> {
         }
     }
 
-    fn o200k(&self, start: usize, max_digits: u8, contractions: bool) -> usize {
+    fn o200k(&self, start: usize, max_digits: u8, contractions: bool, case: Case) -> usize {
         let in_word = |class| (KANA_MARK..=UPPER).contains(&class);
         let (class, second) = self.at(start);
         if class == NUMBER {
             self.digits(start, max_digits)
         } else if in_word(class) || (class != NEWLINE && in_word(self.at(second).0)) {
             let end = self.cased_word(if in_word(class) { start } else { second });
-            end + if contractions { self.contraction(end, true) } else { 0 }
+            end + if contractions { self.contraction(end, case) } else { 0 }
         } else {
-            let symbols = self.symbols(start, |class| class <= MARK, b"\r\n/");
+            let symbols = self.symbols(start, |c| self.table[c as usize] <= MARK, b"\r\n/");
             symbols.unwrap_or_else(|| self.lines_or_spaces(start, |class| class == END))
         }
     }
@@ -147,19 +155,27 @@ impl Scan<'_> {
         }
     }
 
-    fn deepseek(&self, start: usize) -> usize {
+    fn deepseek(&self, start: usize, tilde: bool) -> usize {
         let is_isolated = |class| matches!(class, KANA_SIGN | KANA_MARK | IDEOGRAPH);
         let in_word = |class| matches!(class, MARK | CASELESS..=UPPER);
         let (class, second) = self.at(start);
         let ascii_word_end = || self.skip_bytes(second, |byte| byte.is_ascii_alphabetic());
+        // A tilde that is no symbol is left over, like a control character.
+        let is_stray = |c| !tilde && c == '~';
+        let is_symbol = |c| self.table[c as usize] == SYMBOL && !is_stray(c);
+        let is_other = |c| self.table[c as usize] == OTHER || is_stray(c);
         match class {
             NUMBER => self.digits(start, 3),
             _ if is_isolated(class) => self.deepseek_kana(start),
             SYMBOL if second == start + 1 && ascii_word_end() > second => ascii_word_end(),
             _ if in_word(class) => self.skip(second, in_word),
-            OTHER | SPACE | BLANK if in_word(self.at(second).0) => self.skip(second, in_word),
-            OTHER => self.unmatched(start, |class| class == OTHER, in_word),
-            _ => self.symbols(start, |class| class == SYMBOL, b"\r\n").unwrap_or_else(|| {
+            SPACE | BLANK if in_word(self.at(second).0) => self.skip(second, in_word),
+            _ if self.text[start..].starts_with(is_other) => match in_word(self.at(second).0) {
+                true => self.skip(second, in_word),
+                // A run that no alternative matches stays one piece.
+                false => self.before_word(self.skip_chars(start, is_other), in_word),
+            },
+            _ => self.symbols(start, is_symbol, b"\r\n").unwrap_or_else(|| {
                 self.lines_or_spaces(start, |class| matches!(class, END | NUMBER) || is_isolated(class))
             }),
         }
@@ -180,11 +196,6 @@ impl Scan<'_> {
         } else {
             self.before_word(run_end(&is_unassigned), in_word)
         }
-    }
-
-    /// A run that no alternative matches, which stays one piece.
-    fn unmatched(&self, start: usize, in_run: impl Fn(u8) -> bool, in_word: impl Fn(u8) -> bool) -> usize {
-        self.before_word(self.skip(start, in_run), in_word)
     }
 
     /// A word takes the character before it.

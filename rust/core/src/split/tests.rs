@@ -12,7 +12,7 @@ use crate::{Strategy, simd};
 const PARTS: &[&str] = &[
     "a", "b", "Z", "word", "Word", "é", "É", "ǅ", "ʰ", "中", "あ", "・", "\u{3099}", "\u{301}", "\u{93E}", "𝐀", "𠀀",
     "1", "23", "٣", "½", "〇", " ", " ", " ", "  ", "\t", "\u{A0}", "\u{3000}", "\u{85}", "\n", "\n", "\r", "\r\n",
-    "'", "'s", "'S", "'ſ", "'re", "'LL", "'ve", "'d", "'t", "'m", "s", "ll", "/", ".", "(", "_", "€", "🦊", "\0", "\u{1C}", "\u{200D}",
+    "'", "'s", "'S", "'ſ", "'re", "'LL", "'ve", "'d", "'t", "'m", "s", "ll", "/", ".", "(", "_", "€", "🦊", "~", "\0", "\u{1C}", "\u{200D}",
 ];
 
 /// Each family's parameters, by the patterns that have them.
@@ -22,6 +22,12 @@ fn patterns() -> Vec<Vec<String>> {
     let with_marks = qwen.replace(r"?\p{L}+", r"?[\p{L}\p{M}]+").replace(r"[^\s\p{L}\p{N}]", r"[^\s\p{L}\p{M}\p{N}]");
     let tekken = known::O200K.replace("(?i:'s|'t|'re|'ve|'m|'ll|'d)?", "").replace("{1,3}", "");
     let (pairs, fours) = (llama.replace("{1,3}", "{1,2}"), known::O200K.replace("{1,3}", "{1,4}"));
+    let in_ascii = |pattern: &str| {
+        let contraction = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])";
+        let pattern = pattern.replace("(?i:'s|'t|'re|'ve|'m|'ll|'d)", contraction);
+        let pattern = pattern.replace(r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[^\P{L}a-z]");
+        pattern.replace(r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]", r"[^\P{L}A-Z]")
+    };
     let single = [
         known::GPT2,
         known::CL100K,
@@ -33,8 +39,12 @@ fn patterns() -> Vec<Vec<String>> {
         &tekken,
         &pairs,
         &fours,
+        &in_ascii(&llama),
+        &in_ascii(known::O200K),
+        &in_ascii(&tekken),
     ];
-    single.iter().map(|source| vec![source.to_string()]).chain([known::DEEPSEEK.map(String::from).to_vec()]).collect()
+    let triple = [known::DEEPSEEK, known::DEEPSEEK_WITHOUT_TILDE].map(|sources| sources.map(String::from).to_vec());
+    single.iter().map(|source| vec![source.to_string()]).chain(triple).collect()
 }
 
 impl PieceSink for Vec<String> {

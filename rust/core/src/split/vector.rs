@@ -6,7 +6,7 @@ use super::block::ClassifiedBlock;
 use super::family::Family;
 use super::scalar::piece_end;
 use crate::tables::bits::{BLOCK, bits, write_positions};
-use crate::tables::classes::{self, *};
+use crate::tables::classes::*;
 use crate::tables::pieces::{CAPACITY, Pieces, SLACK};
 
 /// The class of each byte in a window.
@@ -22,7 +22,7 @@ impl Default for Classes {
 pub fn fill(family: Family, level: Level, text: &str, pieces: &mut Pieces, classes: &mut Classes) -> usize {
     let (base, len) = (pieces.used(), text.floor_char_boundary(pieces.room()));
     pieces.bytes[base..base + len].copy_from_slice(&text.as_bytes()[..len]);
-    dispatch!(level, simd => classify(simd, &pieces.bytes[base..], len, &mut classes.0));
+    dispatch!(level, simd => classify(simd, family.classes(), &pieces.bytes[base..], len, &mut classes.0));
     classes.0[len..len + BLOCK].fill(END);
     dispatch!(level, simd => cut(family, simd, text, len, pieces, &classes.0))
 }
@@ -55,8 +55,7 @@ fn cut<S: Simd>(family: Family, simd: S, text: &str, len: usize, pieces: &mut Pi
 }
 
 #[inline(always)]
-fn classify<S: Simd>(simd: S, bytes: &[u8], len: usize, classes: &mut [u8; CAPACITY + SLACK]) {
-    let table = classes::table();
+fn classify<S: Simd>(simd: S, table: &ClassTable, bytes: &[u8], len: usize, classes: &mut [u8; CAPACITY + SLACK]) {
     let mut previous_was_wide = false;
     for start in (0..len).step_by(BLOCK) {
         let bytes: &[u8; BLOCK + 4] = bytes[start..].first_chunk().expect("the batch has slack");

@@ -1,7 +1,7 @@
 //! The Unicode classes that split patterns tell apart, from the same tables as the regex engine's.
 
 use once_cell::race::OnceBox;
-use regex_syntax::hir::{Class, HirKind};
+use regex_syntax::hir::{Class, ClassUnicode, HirKind};
 
 // The order lets each set that a pattern needs be one range.
 /// Controls, format characters and unassigned code points.
@@ -37,8 +37,7 @@ pub fn table() -> &'static ClassTable {
     static TABLE: OnceBox<ClassTable> = OnceBox::new();
     TABLE.get_or_init(|| {
         const BLOCKS: &str = r"[\x{4E00}-\x{9FA5}\x{3040}-\x{30FF}]";
-        let mut table = vec![OTHER; size_of::<ClassTable>()];
-        for (class, set) in [
+        tabulate(&[
             (SYMBOL, r"[\p{P}\p{S}]"),
             (MARK, r"\p{M}"),
             (CASELESS, r"[\p{Lm}\p{Lo}]"),
@@ -50,14 +49,52 @@ pub fn table() -> &'static ClassTable {
             (KANA_SIGN, BLOCKS),
             (KANA_MARK, &format!(r"[{BLOCKS}&&\p{{M}}]")),
             (IDEOGRAPH, &format!(r"[{BLOCKS}&&\p{{L}}]")),
-        ] {
-            let parsed = regex_syntax::parse(set).expect("a valid class");
-            let HirKind::Class(Class::Unicode(ranges)) = parsed.kind() else { unreachable!("{set} is a class") };
-            ranges.iter().for_each(|range| table[range.start() as usize..=range.end() as usize].fill(class));
-        }
-        table[usize::from(b' ')] = SPACE;
-        table.into_boxed_slice().try_into().expect("made with this length")
+        ])
     })
+}
+
+/// The classes as llama.cpp's form of o200k's pattern sees them: only ASCII letters have a case, and marks are symbols.
+pub fn ascii_cased_table() -> &'static ClassTable {
+    static TABLE: OnceBox<ClassTable> = OnceBox::new();
+    TABLE.get_or_init(|| {
+        tabulate(&[
+            (SYMBOL, r"[\p{P}\p{S}\p{M}]"),
+            (CASELESS, r"\p{L}"),
+            (LOWER, "[a-z]"),
+            (UPPER, "[A-Z]"),
+            (NUMBER, r"\p{N}"),
+            (BLANK, r"\s"),
+            (NEWLINE, r"[\r\n]"),
+        ])
+    })
+}
+
+/// Later sets override earlier ones.
+fn tabulate(sets: &[(u8, &str)]) -> Box<ClassTable> {
+    let mut table = vec![OTHER; size_of::<ClassTable>()];
+    for &(class, set) in sets {
+        CharSet::new(set).0.iter().for_each(|range| table[range.start() as usize..=range.end() as usize].fill(class));
+    }
+    table[usize::from(b' ')] = SPACE;
+    table.into_boxed_slice().try_into().expect("made with this length")
+}
+
+/// The characters of a class of the regex engine.
+pub struct CharSet(ClassUnicode);
+
+impl CharSet {
+    /// `class` is one of the engine's own, and holds more than one character.
+    pub fn new(class: &str) -> Self {
+        match regex_syntax::parse(class).expect("a valid class").into_kind() {
+            HirKind::Class(Class::Unicode(ranges)) => Self(ranges),
+            _ => unreachable!("{class} is a class"),
+        }
+    }
+
+    pub fn contains(&self, c: char) -> bool {
+        let ranges = self.0.ranges();
+        ranges.get(ranges.partition_point(|range| range.end() < c)).is_some_and(|range| range.start() <= c)
+    }
 }
 
 pub fn is_letter(class: u8) -> bool {

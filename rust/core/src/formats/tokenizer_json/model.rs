@@ -133,7 +133,8 @@ impl Section<'_> {
         let merges = self.merges.as_ref().ok_or_else(|| invalid!("the BPE model has no merges"))?;
         let priority = Priority::List(resolve(&merges.0, &ids, prefix.len())?);
         let (whole_piece, fuse_unknown) = (self.ignore_merges.unwrap_or(false), self.fuse_unk.unwrap_or(false));
-        let model = Bpe { alphabet, priority, whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix };
+        let model =
+            Bpe { whole_piece, unknown, fuse_unknown, byte_fallback, prefix, suffix, ..Bpe::new(alphabet, priority) };
         Ok(Spec::new(vocab(tokens, &ids, alphabet)?, Model::Bpe(model)))
     }
 

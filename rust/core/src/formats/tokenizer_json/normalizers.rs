@@ -108,6 +108,9 @@ impl Written {
             Normalizer::Precompiled(map) => {
                 Self::Precompiled { precompiled_charsmap: Some(BASE64_STANDARD.encode(map.0)) }
             }
+            Normalizer::LlamaCppBert => {
+                return Err(cannot!("llama.cpp's normalizer for BERT has no exact equal there"));
+            }
             Normalizer::SentencePiece(_) => {
                 return Err(cannot!("SentencePiece's own normalizer has no exact equal there"));
             }

@@ -10,6 +10,9 @@ use crate::model::{AllowedVocab, Span};
 use crate::spec::{Alphabet, Bpe, Priority};
 use crate::tables::memory;
 
+/// Holds the place of a unit that has no token, while the others merge.
+const GAP: u32 = u32::MAX;
+
 /// A merge list by its pairs of IDs, made on first use.
 #[derive(Default)]
 pub struct MergeIndex(OnceBox<HashMap<[u32; 2], Offer>>);
@@ -61,7 +64,11 @@ impl Plain<'_> {
                     spans,
                     |left, right| offer(left, right).filter(|offer| self.allowed.permits(offer.id)),
                     accept,
-                )
+                )?;
+                if self.bpe.keeps_gaps {
+                    spans.retain(|span| span.id != GAP);
+                }
+                Ok(())
             }
             Priority::Rank => {
                 spans.extend(self.units(piece));
@@ -94,7 +101,7 @@ impl Plain<'_> {
 
     /// `tokenizers` deals with unknown characters before it merges, and drops them if it has no token for them.
     fn name_units(&self, piece: &[u8], spans: &mut Vec<Span>) -> Result<()> {
-        let Bpe { prefix, suffix, unknown, fuse_unknown, byte_fallback, .. } = self.bpe;
+        let Bpe { prefix, suffix, unknown, fuse_unknown, byte_fallback, keeps_gaps, .. } = self.bpe;
         let (mut token, mut pending) = (Vec::new(), None::<Span>);
         for unit in self.units(piece) {
             token.clear();
@@ -112,6 +119,8 @@ impl Plain<'_> {
                     Some(run) if *fuse_unknown => run.end = unit.end,
                     _ => spans.extend(pending.replace(Span { id, ..unit })),
                 }
+            } else if *keeps_gaps {
+                spans.push(Span { id: GAP, ..unit });
             }
         }
         spans.extend(pending);
