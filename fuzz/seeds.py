@@ -12,8 +12,8 @@ HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))
 
 import tokenwerk  # noqa: E402
-from formats import random_documents  # noqa: E402
-from formats.documents import SPELLINGS, ours  # noqa: E402
+from formats import gguf_files, random_documents  # noqa: E402
+from formats.documents import FALLBACK_TOKENS, SPELLINGS, ours  # noqa: E402
 from formats.random_models import random_model  # noqa: E402
 
 # Larger inputs are those with a whole character map, which would slow the fuzzers a hundredfold.
@@ -43,11 +43,30 @@ def files(*contents: object) -> bytes:
     return "\0".join(texts).encode()
 
 
+def gguf_headers() -> Iterator[dict[str, object]]:
+    """Each model, with few tokens, so that most changes fall on something else."""
+    types = {"<s>": gguf_files.CONTROL, "s><": gguf_files.USER_DEFINED, "<|fim_pad|>": gguf_files.UNUSED}
+    roles = {"bos_token_id": 0, "unknown_token_id": 1, "seperator_token_id": 2, "add_eos_token": False}
+    usage = {"llama.context_length": 8, "tokenizer.chat_template": "x", "tokenizer.chat_template.tool_use": "y"}
+    merges = gguf_files.pair_merges("abĠ1")
+    tokens = gguf_files.typed([*"abĠ1", *map("".join, merges)], types)
+    for pre in "default", "llama-bpe", "gpt-4o", "deepseek-v3", "deepseek-coder", "tiny_aya", "superbpe":
+        yield {"model": "gpt2", "pre": pre, "merges": list(map(" ".join, merges)), **tokens, **roles, **usage}
+    pieces = [*"ab▁\n", "ab", "▁a", "\n\n"]
+    tokens = gguf_files.typed(pieces, types | dict.fromkeys(FALLBACK_TOKENS, gguf_files.BYTE))
+    yield {"model": "gemma4", "merges": ["a b", "▁ a", "\n \n"], **tokens, **roles}
+    yield gguf_files.scored_model("llama", pieces, types) | {"general.name": "phi3"}
+    yield {"model": "bert", **gguf_files.typed(pieces, types), **roles}
+    for joins_spaces in False, True:
+        settings = {"add_space_prefix": True, "remove_extra_whitespaces": joins_spaces}
+        yield gguf_files.scored_model("t5", pieces, types) | settings | {"precompiled_charsmap": bytes(16)}
+
+
 def seeds() -> Iterator[tuple[str, bytes]]:
     """Each seed, after its folder."""
     rng = random.Random(0)
     samples = []
-    for _ in range(170):
+    for _ in range(160):
         document = {**random_documents.document(rng), "post_processor": rng.choice([None, TEMPLATE])}
         samples.append(ours(document))
         yield "corpus/tokenizer_json", files(document, rng.choice(["", SETTINGS]))
@@ -57,6 +76,9 @@ def seeds() -> Iterator[tuple[str, bytes]]:
             (Path(folder) / "tokenizer.model").write_bytes(model)
             samples.append(tokenwerk.get_tokenizer(folder))
             yield "corpus/sentencepiece", model
+        for keys in gguf_headers():
+            samples.append(tokenwerk.get_tokenizer(gguf_files.write(Path(folder), keys)))
+            yield "corpus/gguf", gguf_files.header(keys)
 
     tokens = [bytes([byte]) for byte in range(256)] + [b"ab", b" a", b"abc", b"  ", b"\xe4\xb8", b"the", b"12"]
     spelled = [base64.b64encode(token).decode() for token in tokens]

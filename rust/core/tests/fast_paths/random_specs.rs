@@ -8,7 +8,7 @@ use crate::pick;
 /// What texts are made of. The last two are a marker and a special token's text.
 pub const PARTS: &[&str] = &[
     "a", "b", "B", "é", "e\u{301}", "я", "中", "中", "文", "。", " ", " ", " ", "\n", "\n", "\r", "\t", "1", "1", "2",
-    ".", "/", "'s", "\u{1}", "▁", "<x>",
+    ".", "~", "/", "'s", "\u{1}", "▁", "<x>",
 ];
 const UNITS: &str = "?abBeéя中文。 \n\t12.'s▁\u{301}ĠĊ";
 
@@ -43,7 +43,19 @@ fn custom_pattern(rng: &mut Rng) -> Pattern {
 
 fn family(rng: &mut Rng) -> Vec<PreTokenizer> {
     let one_digit = known::CL100K.replace("{1,3}", "");
-    let patterns = [&[known::GPT2][..], &[known::CL100K], &[known::O200K], &[&one_digit], &known::DEEPSEEK];
+    let ascii_cased = known::O200K
+        .replace("(?i:'s|'t|'re|'ve|'m|'ll|'d)", "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])")
+        .replace(r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[^\P{L}a-z]")
+        .replace(r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]", r"[^\P{L}A-Z]");
+    let patterns = [
+        &[known::GPT2][..],
+        &[known::CL100K],
+        &[known::O200K],
+        &[&one_digit],
+        &[&ascii_cased],
+        &known::DEEPSEEK,
+        &known::DEEPSEEK_WITHOUT_TILDE,
+    ];
     let split = |&source| PreTokenizer::Split {
         pattern: Pattern::tiktoken(source),
         behavior: Behavior::Isolated,
@@ -53,7 +65,7 @@ fn family(rng: &mut Rng) -> Vec<PreTokenizer> {
 }
 
 fn normalizer(rng: &mut Rng) -> Normalizer {
-    match rng.u8(..9) {
+    match rng.u8(..10) {
         0 => Normalizer::Unicode(pick(rng, &[Form::Nfc, Form::Nfkd])),
         1 => Normalizer::Lowercase,
         2 => Normalizer::Bert { clean_text: true, space_han: true, strip_accents: true, lowercase: rng.bool() },
@@ -63,6 +75,7 @@ fn normalizer(rng: &mut Rng) -> Normalizer {
             Normalizer::Replace { pattern: custom_pattern(rng), content: pick(rng, &["▁", " ", "", "b"]).into() }
         }
         7 => Normalizer::Strip { left: rng.bool(), right: rng.bool() },
+        8 => Normalizer::LlamaCppBert,
         _ => Normalizer::SentencePiece(SentencePieceNormalizer {
             charsmap: Blob(Vec::new()),
             protected: Vec::from_iter(rng.bool().then(|| "a  b".into())),
@@ -107,11 +120,14 @@ fn char_model(rng: &mut Rng) -> Spec {
         let scale = pick(rng, &[1.0, 1000.0]);
         let scores = (0..tokens.len() + 256).map(|_| f64::from(scale * pick(rng, &[-1.1_f32, -2.3, -3.4, -4.6])));
         let scores = scores.collect();
-        let scoring = pick(rng, &[Scoring::Double, Scoring::Single { lowest: (scale * -4.6).to_bits() }]);
+        let lowest = (scale * -4.6).to_bits();
+        let scoring = pick(rng, &[Scoring::Double, Scoring::Single { lowest }, Scoring::Mixed { lowest }]);
         Model::Unigram(Unigram { scores, unknown, byte_fallback, scoring })
     } else {
         let plain = Bpe::new(Alphabet::Chars, Priority::List(merges));
-        Model::Bpe(Bpe { unknown, byte_fallback, fuse_unknown: rng.bool(), ..plain })
+        let keeps_gaps = rng.u8(..4) == 0;
+        let unknown = unknown.filter(|_| !keeps_gaps);
+        Model::Bpe(Bpe { unknown, byte_fallback, fuse_unknown: rng.bool(), keeps_gaps, ..plain })
     };
     let bytes = (0..=255).map(|byte| format!("<0x{byte:02X}>"));
     let mut vocab = VocabBuilder::default();
@@ -169,10 +185,11 @@ pub fn random_spec(rng: &mut Rng) -> Spec {
     // Some special tokens are the model's own, so that it must not make them unless they are allowed.
     let content = pick(rng, &["<x>", "ab", "a b", " a", "  ", "\n", "b\n", "▁a", "\t", "b1"]);
     let id = spec.vocab.id(content.as_bytes()).filter(|_| rng.bool()).unwrap_or(1000);
+    let matching = pick(rng, &[Matching::Raw, Matching::Normalized, Matching::Verbatim, Matching::LongestFirst]);
     spec.added.extend(rng.bool().then(|| AddedToken {
         special: rng.u8(..4) > 0,
-        matching: pick(rng, &[Matching::Raw, Matching::Normalized, Matching::Verbatim]),
-        single_word: rng.bool(),
+        matching,
+        single_word: rng.bool() && matching != Matching::LongestFirst,
         lstrip: rng.bool(),
         rstrip: rng.bool(),
         ..AddedToken::special(content.into(), id)
