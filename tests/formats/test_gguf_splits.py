@@ -145,6 +145,13 @@ def test_a_long_number_is_cut_into_threes_from_its_end(name, tmp_path):
     assert ids == [tokenizer.token_to_id("1")] + [tokenizer.token_to_id("111")] * 100_000
 
 
+def test_the_manual_lists_the_names_that_are_tested():
+    table = (ROOT / "docs/gguf.md").read_text(encoding="utf-8").split("| Split like |")[1].split("\n\n")[0]
+    on_characters = ["gemma4", "sarvam-moe", "domyn-small", "granite-embed-multi-311m"]
+    tested = [*NAMES, *LATER_ALIASES, *LATER_PATTERNS, *on_characters, "tokenizer.ggml.pre"]
+    assert sorted(re.findall("`(.*?)`", table)) == sorted(tested)
+
+
 def characters(codes):
     """Less those that are newer than Python's tables, among which are the ones that llama.cpp does not know."""
     chars = (chr(code) for code in codes if not 0xD800 <= code < 0xE000)

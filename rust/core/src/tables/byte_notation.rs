@@ -25,7 +25,7 @@ pub fn char_of(byte: u8) -> char {
     if is_visible(byte) { byte as char } else { shifted(INVISIBLE.partition_point(|&other| other < byte)) }
 }
 
-fn byte_of(c: char) -> Option<u8> {
+pub fn byte_of(c: char) -> Option<u8> {
     match u8::try_from(c) {
         Ok(byte) => is_visible(byte).then_some(byte),
         Err(_) => INVISIBLE.get(c as usize - 0x100).copied(),

@@ -1,6 +1,6 @@
 //! The models `gpt2` and `gemma4`: BPE with a list of merges.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet, HashSetExt};
 
 use super::header::Header;
 use super::pre::{Pre, Units};
@@ -9,7 +9,7 @@ use super::scored::{mark_spaces, unmark_spaces};
 use super::tokens::{Cut, Kind, Token, Tokens};
 use crate::error::{excerpt, invalid};
 use crate::spec::{Alphabet, Bpe, Decoder, Model, PreTokenizer, Priority, Spec, VocabBuilder};
-use crate::tables::byte_notation::{char_of, fallback_token, from_chars};
+use crate::tables::byte_notation::{byte_of, char_of, fallback_token, from_chars};
 use crate::text::only_char;
 use crate::{Result, memory};
 
@@ -30,7 +30,8 @@ pub fn read(header: &Header, tokens: &Tokens, pre: Pre) -> Result<Spec> {
 ///
 /// llama.cpp merges text, and looks up what is left. That equals merging IDs only if each step gives a token.
 fn merges(tokens: &Tokens, lines: &[&str], may_occur: impl Fn(char) -> bool) -> Result<Vec<[u32; 3]>> {
-    let (mut merges, mut seen, mut joined) = (Vec::new(), HashSet::default(), String::new());
+    let (mut merges, mut seen) = (Vec::with_capacity(lines.len()), HashSet::with_capacity(lines.len()));
+    let mut joined = String::new();
     for line in lines {
         // The first side may itself be a space.
         let first_end = line.ceil_char_boundary(1);
@@ -62,8 +63,7 @@ fn is_in_utf8(byte: u8) -> bool {
 }
 
 fn of_bytes(tokens: &Tokens, lines: &[&str], pre: Pre) -> Result<Spec> {
-    let units: HashSet<_> = (0..=255).filter(|&byte| is_in_utf8(byte)).map(char_of).collect();
-    let merges = merges(tokens, lines, |c| c.is_ascii_graphic() || units.contains(&c))?;
+    let merges = merges(tokens, lines, |c| byte_of(c).is_some_and(is_in_utf8))?;
     let mut is_merged = vec![false; tokens.all.len()];
     merges.as_flattened().iter().for_each(|&id| is_merged[id as usize] = true);
 
@@ -82,7 +82,7 @@ fn of_bytes(tokens: &Tokens, lines: &[&str], pre: Pre) -> Result<Spec> {
             vocab.hide(id);
         }
     }
-    let keeps_gaps = units.iter().any(|unit| tokens.find(unit.encode_utf8(&mut [0; 4])).is_none());
+    let keeps_gaps = (0..=255).any(|byte| is_in_utf8(byte) && tokens.find(&char_of(byte).to_string()).is_none());
     let model = Bpe { whole_piece: pre.ignore_merges, keeps_gaps, ..Bpe::new(Alphabet::Bytes, Priority::List(merges)) };
     let mut spec = Spec::new(vocab.build()?, Model::Bpe(model));
     spec.pre_tokenizers = pre.splits();
