@@ -212,8 +212,9 @@ def test_tokens_take_in_ascii_whitespace_by_the_models_name(names, tmp_path):
 
 
 NAMED = """
-    <|eot_id|> <|eom_id|> <|im_end|> <|end|> <|endoftext|> <|end_of_text|> <end_of_turn> <end_of_utterance> <turn|> <eos>
-    </s> <EOT> _<EOT> [EOT] [EOS] <｜end▁of▁sentence｜> <|start|> <|channel|> <|constrain|> <|message|> <|im_start|> <s>
+    <|eot_id|> <|eom_id|> <|im_end|> <|end|> <|endoftext|> <|end_of_text|> <end_of_turn> <end_of_utterance>
+    <turn|> <eos> </s> <EOT> _<EOT> [EOT] [EOS] <｜end▁of▁sentence｜> <|start|> <|channel|>
+    <|constrain|> <|message|> <|im_start|> <s>
 """.split()  # noqa: SIM905
 INFILL = [
     "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> <|code_prefix|> <|prefix|>",
