@@ -47,7 +47,7 @@ pub fn merge_lines(text: &str) -> impl Iterator<Item = Result<(&str, &str)>> {
 
 pub fn unrecognised() -> Error {
     invalid!(
-        "the file is not a tokenizer.json, a tekken.json, a SentencePiece model, a rank file, a vocab.json, \
+        "the file is not a tokenizer.json, a tekken.json, a SentencePiece model, a GGUF file, a rank file, a vocab.json, \
          or a vocab.txt with [UNK] in it"
     )
 }

@@ -27,7 +27,7 @@ use wordpiece::WordPiece;
 pub use words::Words;
 
 use crate::Result;
-use crate::spec::{self, AddedToken, Priority, Spec};
+use crate::spec::{self, AddedToken, PreTokenizer, Priority, Spec};
 use crate::tables::index::Index;
 use crate::tables::memory;
 use crate::tables::pieces::Pieces;
@@ -68,7 +68,12 @@ fn specials_in_model(spec: &Spec) -> impl Iterator<Item = (&AddedToken, &[u8])> 
     let by_rank = matches!(&spec.model, spec::Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank));
     let specials = spec.added.iter().filter(move |token| token.special && !by_rank && !spec.vocab.is_hidden(token.id));
     let with_bytes = specials.filter_map(|token| Some((token, spec.vocab.token(token.id)?)));
-    with_bytes.filter(|(_, bytes)| bytes.len() > usize::from(spec.is_byte_level()))
+    // A model that marks the ends of words, as CLIP's does, keeps each byte as GPT-2's character for it.
+    let writes_bytes = spec.pre_tokenizers.iter().any(|step| matches!(step, PreTokenizer::ByteLevel { .. }));
+    with_bytes.filter(move |(_, bytes)| match writes_bytes && !spec.is_byte_level() {
+        true => String::from_utf8_lossy(bytes).chars().count() > 1,
+        false => bytes.len() > usize::from(spec.is_byte_level()),
+    })
 }
 
 impl Model {

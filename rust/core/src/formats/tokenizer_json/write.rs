@@ -138,7 +138,8 @@ fn section(
             })
         }
         Model::Unigram(_) => Err(cannot!(
-            "sentencepiece adds Unigram scores in 32 bits and `tokenizers` in 64, so they break near-ties differently"
+            "sentencepiece and llama.cpp round Unigram's scores to 32 bits and `tokenizers` does not, so they break \
+             near-ties differently"
         )),
     }
 }
