@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from . import _native, _public
-from ._adapters.tiktoken import install
+from ._adapters.installing import install
 from ._caches import cache_usage, set_cache_limits
 from ._counting import Counter
 from ._errors import (

@@ -19,20 +19,16 @@ VERSION = "0.14.0"
 _MODULES = ("", ".core", ".load", ".model", ".registry")
 
 
-def install() -> None:
-    """Makes tokenwerk pass for tiktoken in this process, whether or not tiktoken is installed.
-
-    From here on, `import tiktoken` gives tokenwerk. The version, the package's metadata, the module that `Encoding`
-    reports and `tiktoken_ext.openai_public` are those of tiktoken 0.14. A second call changes nothing.
-
-    Raises:
-        RuntimeError: The real tiktoken is already imported, so its users would keep it.
-    """
+def stand_in() -> None:
+    """Makes tokenwerk pass for tiktoken in this process. If it raises, it has changed nothing."""
     from importlib import import_module
 
     aliases = {f"tiktoken{module}": import_module(f"tokenwerk{module}") for module in _MODULES}
     if sys.modules.get("tiktoken") not in (None, aliases["tiktoken"]):
-        raise RuntimeError("tiktoken is already imported; call tokenwerk.install() before anything imports it")
+        raise RuntimeError(
+            "tiktoken is already imported; call tokenwerk.install() before anything imports it, "
+            "or pass tiktoken=False to leave it alone"
+        )
     sys.modules.update(aliases)
     vars(aliases["tiktoken"])["__version__"] = VERSION
     Encoding.__module__ = "tiktoken.core"
