@@ -13,6 +13,7 @@ from environments import ROOT, interpreter, run
 # Ray is left out: it is large, and its tests are slow.
 EXTRAS = ["arrow", "view"]
 TESTS = [
+    "tests/accelerate",  # transformers 4.57
     "tests/chat/test_chat_limits.py",  # jinja2 and markupsafe
     "tests/chat/test_chat_shielding.py",
     "tests/cli",  # click, rich, starlette and uvicorn
@@ -26,6 +27,7 @@ TESTS = [
     "--deselect=tests/corpus/test_corpus_frames.py::test_buffers_need_not_be_aligned[kind2]",
     "--deselect=tests/corpus/test_corpus_inputs.py::test_parquet_gives_the_ids_of_each_row_in_order[kind2]",
     "tests/drop_in/test_downloads.py",  # requests and urllib3
+    "tests/drop_in/test_install_transformers.py",  # transformers 4.57
     "tests/drop_in/test_same_api.py",
     "tests/drop_in/test_transformers.py",  # transformers 4.57, and real models from the hub
     "tests/formats/test_hub.py",

@@ -10,7 +10,7 @@ import pytest
 
 import tokenwerk
 
-COMMANDS = "encode decode show view count compare truncate chunk cost fetch convert train pack"
+COMMANDS = "encode decode show view count compare truncate chunk cost fetch convert train pack run"
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9b31md\re\u202ef\x00g\x7f"
 
 
@@ -22,7 +22,8 @@ def test_the_help_lists_every_command(cli):
 def test_each_help_has_an_example_and_offers_json(cli, command):
     text = cli(command, "--help").out
     assert re.search(rf"Examples?:\s+tokenwerk {command} ", text)
-    assert "--json" in text
+    # `run` has no result of its own to print.
+    assert ("--json" in text) == (command != "run")
 
 
 def test_the_version_is_the_librarys(cli):

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 
 from .._errors import ArgumentError
 
-# Exit statuses. The last two are what a shell reports for SIGINT and SIGPIPE.
+# Exit statuses. From 126 on they are a shell's, and the last two are what it reports for SIGINT and SIGPIPE.
 OVER_LIMIT = 1
 FAILED = 2
+NOT_EXECUTABLE = 126
+NOT_FOUND = 127
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
