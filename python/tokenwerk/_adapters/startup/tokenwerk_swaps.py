@@ -58,13 +58,13 @@ def _usual_spec(name: str) -> "ModuleSpec | None":
 
 
 def _tokenwerk_spec() -> "ModuleSpec | None":
-    """This Python's own tokenwerk, or else the one that started the program, if it was built for this version."""
-    spec = _usual_spec("tokenwerk")
-    # Any folder of that name has a spec, but no origin.
-    if spec is not None and spec.has_location:
-        return spec
-    if any(os.path.isfile(os.path.join(_PACKAGE, "_native" + suffix)) for suffix in _imp.extension_suffixes()):
-        return spec_from_file_location("tokenwerk", os.path.join(_PACKAGE, "__init__.py"))
+    """This Python's own tokenwerk, or else the one that started the program."""
+    for spec in _usual_spec("tokenwerk"), spec_from_file_location("tokenwerk", os.path.join(_PACKAGE, "__init__.py")):
+        # Any folder of that name has a spec, and PYTHONPATH may lead to a build for another version of Python.
+        if spec is not None and spec.origin is not None:
+            extension = os.path.join(os.path.dirname(spec.origin), "_native")
+            if any(os.path.isfile(extension + suffix) for suffix in _imp.extension_suffixes()):
+                return spec
     return None
 
 
