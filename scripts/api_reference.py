@@ -17,6 +17,7 @@ Every public name, from its docstring. `python scripts/api_reference.py` writes 
 SECTIONS = {
     "Getting a tokenizer": "get_tokenizer get_encoding encoding_for_model encoding_name_for_model list_encoding_names "
     "train install",
+    "transformers": "accelerate fallbacks",
     "Tokenizers": "Tokenizer Encoding Counter",
     "Results": "Token Truncation Chunk Totals PieceMerges Merge FittedChat ChatParts Shortened",
     "Reading files": "read_texts Texts Text LeftOut",

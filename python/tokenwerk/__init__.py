@@ -62,6 +62,7 @@ __all__ = [
     "UnknownIdError",
     "UnsupportedError",
     "Usage",
+    "accelerate",
     "cache_usage",
     "capacity",
     "chat",
@@ -71,6 +72,7 @@ __all__ = [
     "cost",
     "encoding_for_model",
     "encoding_name_for_model",
+    "fallbacks",
     "forecast",
     "get_encoding",
     "get_tokenizer",
@@ -85,6 +87,7 @@ __all__ = [
 
 # Modules that are imported on first use, and the names that come from each.
 _DEFERRED = {
+    "_adapters.transformers": ["accelerate", "fallbacks"],
     "_sources": ["get_tokenizer"],
     "_texts.reading": ["Texts", "read_texts"],
     "_training": ["train"],
@@ -104,6 +107,7 @@ for _name in set(__all__) & set(globals()):
 
 if TYPE_CHECKING:
     from . import chat, corpus, cost, load, measuring
+    from ._adapters.transformers import accelerate, fallbacks
     from ._sources import get_tokenizer
     from ._texts.reading import Texts, read_texts
     from ._training import train

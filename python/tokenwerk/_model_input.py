@@ -15,29 +15,48 @@ Strategy = Literal["longest_first", "only_first", "only_second"]
 Padding = bool | Literal["longest", "max_length"]
 
 
-class Truncating(NamedTuple):
-    max_length: int | None
-    truncation: Strategy
-    truncate_left: bool
-
-
 class Padded(NamedTuple):
-    pad_id: int | None = None
-    pad_to: int | None = None
-    pad_to_multiple_of: int | None = None
-    pad_left: bool = False
+    """`length` is `None` for that of the longest row. Without an `id`, a batch that needs padding is refused."""
+
+    id: int | None = None
+    type_id: int = 0
+    length: int | None = None
+    multiple_of: int | None = None
+    left: bool = False
+
+
+class Layout(NamedTuple):
+    """The engine reads these by their order. rust/core/src/model_input/layout.rs describes them."""
+
+    add_special_tokens: bool = True
+    max_length: int | None = None
+    truncation: str = "longest_first"
+    truncate_left: bool = False
+    overflow: bool = False
+    stride: int = 0
+    windows_lose_segments: bool = False
+    padding: Padded | None = None
 
 
 def truncating(
-    config: Config, max_length: int | None, truncation: bool | Strategy | None, side: Side | None
-) -> Truncating:
+    config: Config,
+    max_length: int | None,
+    truncation: bool | Strategy | None,
+    side: Side | None,
+    overflow: bool,
+    stride: int,
+) -> Layout:
     _arguments.choice("truncation", truncation, None, True, False, "longest_first", "only_first", "only_second")
     _arguments.choice("truncation_side", side, None, "left", "right")
-    is_cut = max_length is not None if truncation is None else truncation
-    return Truncating(
-        _length(config, max_length) if is_cut else None,
-        truncation if isinstance(truncation, str) else "longest_first",
-        (side or config.truncation_side) == "left",
+    if _arguments.size("stride", stride) and not overflow:
+        raise ArgumentError(Keyword("stride"), " is for windows; pass ", Keyword("return_overflowing_tokens=True"))
+    is_cut = max_length is not None or overflow if truncation is None else truncation
+    return Layout(
+        max_length=_length(config, max_length) if is_cut else None,
+        truncation=truncation if isinstance(truncation, str) else "longest_first",
+        truncate_left=(side or config.truncation_side) == "left",
+        overflow=bool(overflow),
+        stride=stride,
     )
 
 
@@ -53,7 +72,7 @@ def padded(
     if not padding:
         return Padded()
     width = _length(config, max_length) if padding == "max_length" else None
-    return Padded(config.pad_id if pad_id is None else pad_id, width, step, (side or config.padding_side) == "left")
+    return Padded(config.pad_id if pad_id is None else pad_id, 0, width, step, (side or config.padding_side) == "left")
 
 
 def _length(config: Config, max_length: int | None) -> int:

@@ -273,8 +273,8 @@ class Tokenizer:
 
     def prepare(
         self,
-        texts: str | Iterable[str],
-        pairs: str | Iterable[str] | None = None,
+        texts: str | Iterable[str] | Iterable[Sequence[str]],
+        pairs: str | Iterable[str] | Iterable[Sequence[str]] | None = None,
         max_length: int | None = None,
         padding: Padding = True,
         *,
@@ -284,7 +284,13 @@ class Tokenizer:
         pad_id: int | None = None,
         pad_to_multiple_of: int | None = None,
         add_special_tokens: bool = True,
+        is_split_into_words: bool = False,
+        stride: int = 0,
         return_token_type_ids: bool | None = None,
+        return_overflowing_tokens: bool = False,
+        return_special_tokens_mask: bool = False,
+        return_offsets_mapping: bool = False,
+        return_word_ids: bool = False,
         allowed_special: Allowed | None = None,
         disallowed_special: Disallowed | None = None,
         num_threads: int | None = None,
@@ -304,7 +310,15 @@ class Tokenizer:
             pad_id: The padding token, in place of the model's own.
             pad_to_multiple_of: Rounds the width up to a multiple of this.
             add_special_tokens: Whether rows get the model's start and end tokens.
+            is_split_into_words: Whether each text is a list of words. Offsets then count within each word.
+            stride: How many tokens a window shares with the one before it.
             return_token_type_ids: Whether to return that array. By default, only for a model that takes it.
+            return_overflowing_tokens: Whether what is cut off goes into further rows, each a window on the text.
+                `overflow_to_sample_mapping` then says which text each row is from.
+            return_special_tokens_mask: Whether to return that array, with 1 for padding and start and end tokens.
+            return_offsets_mapping: Whether to return `offset_mapping`, with each token's start and end in its text.
+            return_word_ids: Whether to return `word_ids` and `sequence_ids`: the number of each token's word, and of
+                its text in the pair. Both have -1 for a token from no text.
             allowed_special: As for `encode`. `"all"` gives what transformers gives, and an empty set keeps every
                 spelling as plain text. For a model with `split_special_tokens`, so do `"all"` and the default.
             disallowed_special: As for `encode`.
@@ -317,20 +331,30 @@ class Tokenizer:
             allowed_special = NONE
         if disallowed_special is None:
             disallowed_special = ALL if allowed_special is None or allowed_special else ()
-        ids, type_ids, mask = _native.prepare(
+        if return_token_type_ids is None:
+            return_token_type_ids = "token_type_ids" in (config.model_input_names or ())
+        arrays = {
+            "input_ids": True,
+            "token_type_ids": return_token_type_ids,
+            "attention_mask": True,
+            "special_tokens_mask": return_special_tokens_mask,
+            "offset_mapping": return_offsets_mapping,
+            "word_ids": return_word_ids,
+            "sequence_ids": return_word_ids,
+            "overflow_to_sample_mapping": return_overflowing_tokens,
+        }
+        layout = truncating(config, max_length, truncation, truncation_side, return_overflowing_tokens, stride)
+        filling = padded(config, max_length, padding, padding_side, pad_id, pad_to_multiple_of)
+        return _native.prepare(
             self._engine,
             [texts] if isinstance(texts, str) else _arguments.several(texts),
             [pairs] if isinstance(pairs, str) else pairs,
+            is_split_into_words,
             self._policies.get(allowed_special or NONE, disallowed_special),
-            add_special_tokens=add_special_tokens,
-            threads=_arguments.threads(num_threads),
-            **truncating(config, max_length, truncation, truncation_side)._asdict(),
-            **padded(config, max_length, padding, padding_side, pad_id, pad_to_multiple_of)._asdict(),
+            layout._replace(add_special_tokens=add_special_tokens, padding=filling),
+            [name for name, is_wanted in arrays.items() if is_wanted],
+            _arguments.threads(num_threads),
         )
-        if return_token_type_ids is None:
-            return_token_type_ids = "token_type_ids" in (config.model_input_names or ())
-        types = {"token_type_ids": type_ids} if return_token_type_ids else {}
-        return {"input_ids": ids, **types, "attention_mask": mask}
 
     # Counting and cutting.
 

@@ -9,3 +9,4 @@ from .model_input import *
 from .segmentations import *
 from .texts import *
 from .train import *
+from .transformers import *

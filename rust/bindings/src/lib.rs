@@ -17,6 +17,7 @@ mod objects;
 mod segmentations;
 mod texts;
 mod train;
+mod transformers;
 
 use pyo3::prelude::*;
 
@@ -37,5 +38,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     model_input::register(module)?;
     segmentations::register(module)?;
     texts::register(module)?;
-    train::register(module)
+    train::register(module)?;
+    transformers::register(module)
 }

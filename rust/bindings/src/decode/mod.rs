@@ -1,7 +1,7 @@
 //! Decoding.
 
-mod ids;
-mod string;
+pub mod ids;
+pub mod string;
 
 use std::sync::{Mutex, PoisonError};
 

@@ -4,7 +4,9 @@ use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use fearless_simd::Level;
+use once_cell::race::OnceBox;
 
+use super::align::{Aligned, Aligner};
 use super::input::Input;
 use super::locate::{Located, Locator};
 use super::output::Output;
@@ -19,6 +21,7 @@ use crate::cache::Cache;
 use crate::model::Model;
 use crate::spec::Spec;
 use crate::tables::rewrite::Buffer;
+use crate::text::Text;
 
 /// A long text is taken in stretches of about this many units, which keeps its buffers in the CPU's cache.
 pub(crate) const STRETCH: usize = 1 << 16;
@@ -31,13 +34,24 @@ pub(crate) struct Compiled {
     fast: Option<Level>,
     level: Level,
     pool: Pool,
+    spec: Arc<Spec>,
+    aligner: OnceBox<Aligner>,
 }
 
 impl Compiled {
     pub fn new(spec: &Arc<Spec>, strategy: Strategy) -> Result<Self> {
         let ((pipeline, model), fast) = (strategy.stages(spec)?, strategy.level());
         let (seams, level) = (Seams::default(), fast.unwrap_or_else(Level::new));
-        Ok(Self { model, pipeline, seams, fast, level, pool: Pool::default() })
+        Ok(Self {
+            model,
+            pipeline,
+            seams,
+            fast,
+            level,
+            pool: Pool::default(),
+            spec: Arc::clone(spec),
+            aligner: OnceBox::new(),
+        })
     }
 
     #[inline]
@@ -174,6 +188,17 @@ impl<'a> Encoder<'a> {
         let mut locator = Locator { call, batch, out, text: input.text, first_in_bytes: first };
         compiled.run(input, policy, true, (utf8, buffers, longest), &mut locator)?;
         locator.out.count_in_units(locator.first_in_bytes, input.text)
+    }
+
+    /// Appends the tokens of `text`, with the offsets and the numbers of words that `tokenizers` gives them.
+    pub fn align(&mut self, text: Text, policy: &Policy, out: &mut Aligned) -> Result<()> {
+        let (compiled, banned, first) = (self.compiled, OnceCell::new(), out.words.len());
+        let aligner = compiled.aligner.get_or_try_init(|| Aligner::new(&compiled.spec).map(Box::new))?;
+        let Scratch { utf8, batch, longest, .. } = self.scratch()?;
+        *longest = text.len().max(*longest);
+        let call = compiled.call(text.into(), policy, &banned);
+        aligner.run(text.to_utf8(compiled.level, utf8)?, policy, call, batch, out)?;
+        out.located.count_in_units(first, text)
     }
 
     /// Calls `each` with the model's pieces and the added tokens, in order.

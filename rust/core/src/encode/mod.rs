@@ -5,6 +5,7 @@
 //! - [`encode_piece`], [`encode_bytes`] and [`encode_with_unstable`] are tiktoken's calls for bytes and for unfinished
 //!   text.
 
+mod align;
 pub(crate) mod batch;
 mod encoder;
 mod input;
@@ -20,6 +21,7 @@ mod sinks;
 mod strategy;
 mod unstable;
 
+pub use align::Aligned;
 pub use batch::IdBlock;
 pub use encoder::Encoder;
 pub(crate) use encoder::{Compiled, STRETCH};

@@ -139,7 +139,12 @@ impl GraphemeMap {
     }
 
     /// Calls `each` with every stretch of the cluster, and what the map puts in its place.
-    fn replacements<'a>(&'a self, start: usize, cluster: &str, mut each: impl FnMut(Range<usize>, Option<&'a str>)) {
+    pub(super) fn replacements<'a>(
+        &'a self,
+        start: usize,
+        cluster: &str,
+        mut each: impl FnMut(Range<usize>, Option<&'a str>),
+    ) {
         match (cluster.len() < SHORT_CLUSTER).then(|| self.lookup(cluster)).flatten() {
             Some(replacement) => each(start..start + cluster.len(), Some(replacement)),
             None => cluster.char_indices().for_each(|(offset, c)| {

@@ -1,5 +1,6 @@
 //! Normalization: changes to the text before it is split.
 
+mod aligned;
 mod charsmap;
 mod effects;
 mod graphemes;
@@ -10,6 +11,7 @@ mod sentencepiece;
 mod unchanged;
 mod window;
 
+pub use aligned::{AlignedNormalizer, AlignedText};
 use graphemes::GraphemeMap;
 use local::Local;
 use rules::Rule;

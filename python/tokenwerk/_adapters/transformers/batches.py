@@ -1,0 +1,87 @@
+"""transformers' `BatchEncoding`, with its `Encoding` objects made only if they are asked for.
+
+`word_ids`, `char_to_token` and their like read those, and may be called after any call. Few callers do.
+"""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from ... import _native
+    from ..._model_input import Layout
+    from .mirror import Mirror
+    from .watch import Watch
+
+INEXACT = "the offsets of this text could differ"
+
+
+class Pending(NamedTuple):
+    """All that is needed to encode a batch once more."""
+
+    watch: Watch
+    mirror: Mirror
+    rows: _native.KeptInputs | str
+    are_words: bool
+    layout: Layout
+    pad_token: str
+    threads: int | None
+
+    def encodings(self) -> list[Any]:
+        rows = [self.rows] if isinstance(self.rows, str) else self.rows.rows()
+        states = None
+        if self.mirror.spells_frames:
+            states = self.mirror.native.encoding_states(rows, self.are_words, self.layout, self.pad_token, self.threads)
+        if states is None:
+            self.watch.fallbacks[INEXACT] += 1
+            return self._from_tokenizers(rows)
+        encodings = [sys.modules["tokenizers"].Encoding() for _ in states]
+        for encoding, state in zip(encodings, states, strict=True):
+            encoding.__setstate__(state)
+        return encodings
+
+    def _from_tokenizers(self, rows: list[Any]) -> list[Any]:
+        """The tokenizer may have changed since the call, so this takes a copy of it as it was."""
+        backend, layout = _copy_of(self.mirror), self.layout
+        backend.no_truncation()
+        backend.no_padding()
+        if layout.max_length is not None:
+            side = "left" if layout.truncate_left else "right"
+            backend.enable_truncation(layout.max_length, layout.stride, layout.truncation, side)
+        if layout.padding is not None:
+            id_, type_id, length, multiple, is_left = layout.padding
+            backend.enable_padding("left" if is_left else "right", id_, type_id, self.pad_token, length, multiple)
+        batch = backend.encode_batch(rows, self.are_words, layout.add_special_tokens)
+        return [each for first in batch for each in (first, *(first.overflowing if layout.overflow else ()))]
+
+
+def _copy_of(mirror: Mirror) -> Any:
+    return sys.modules["tokenizers"].Tokenizer.from_str(mirror.document)
+
+
+class _LazyEncodings:
+    """Stands on the class, where Python looks only if the object has no `_encodings` of its own. Ours begin with none."""
+
+    def __get__(self, batch: Any, owner: type | None = None) -> Any:
+        fields = {} if batch is None else vars(batch)
+        if (pending := fields.get("_pending")) is None:
+            raise AttributeError("_encodings")
+        encodings = fields.setdefault("_encodings", Pending._make(pending).encodings())
+        fields.pop("_pending", None)
+        return encodings
+
+
+@cache
+def _batch_class() -> Any:
+    kind = sys.modules["transformers.tokenization_utils_base"].BatchEncoding
+    kind._encodings = _LazyEncodings()
+    return kind
+
+
+def new(data: dict[str, Any], texts: int, pending: tuple[Any, ...]) -> Any:
+    """`texts` is how many the first row has. `pending` has the fields of `Pending`, which takes longer to make."""
+    batch = object.__new__(_batch_class())
+    batch.__dict__ = {"data": data, "_n_sequences": texts, "_pending": pending}
+    return batch

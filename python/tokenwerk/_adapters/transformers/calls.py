@@ -1,0 +1,349 @@
+"""The methods that an accelerated tokenizer has in the place of transformers' own.
+
+Each does its work on our engine, or else hands the call on as it came and counts that. A call with a wrong argument is
+handed on too, so the error is always transformers'.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from functools import cache, update_wrapper
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import Error
+from ..._model_input import Layout, Padded
+from . import batches, watch
+from .mirror import Mirror
+
+if TYPE_CHECKING:
+    _Base = Any
+else:
+    _Base = object
+
+_ARGUMENTS = "an argument or a text is not one that tokenwerk takes"
+_ODD_TOKENS = "the IDs hold broken UTF-8, or an added token that tokenizers decodes in its own way"
+_SPLITS_SPECIAL = "split_special_tokens is on"
+# What the engine raises for a call that it does not take.
+_REFUSALS = (Error, TypeError, OverflowError, UnicodeError)
+_SEQUENCES = (list, tuple)
+_UNFRAMED, _FRAMED = Layout(add_special_tokens=False), Layout()
+# The methods that a plain call passes through, from the caller to the backend. A shortcut would skip a class's own.
+_ENCODING_PATH = (
+    "_batch_encode_plus",
+    "_call_one",
+    "_convert_encoding",
+    "_encode_plus",
+    "_get_padding_truncation_strategies",
+    "_switch_to_input_mode",
+    "encode_plus",
+    "set_truncation_and_padding",
+)
+_DECODING_PATH = ("decode", "_decode")
+_REPLACED_WHOLLY = ("_convert_encoding", "set_truncation_and_padding")
+
+
+@cache
+def _inherits(kind: type, names: tuple[str, ...]) -> bool:
+    """Whether none of the classes that come before ours has a method of these names."""
+    earlier = kind.__mro__[: kind.__mro__.index(FastCalls)]
+    return not any(name in vars(each) for each in earlier for name in names)
+
+
+def _threads() -> int | None:
+    is_off = os.environ.get("TOKENIZERS_PARALLELISM", "true").lower() in ("", "0", "f", "false", "n", "no", "off")
+    return 1 if is_off else None
+
+
+def _only_reads(name: str) -> Callable[..., Any]:
+    """The inherited method, which asks for the backend but does not change it."""
+
+    def method(self: Any, *arguments: Any, **options: Any) -> Any:
+        return self._on_original(None, getattr(super(FastCalls, self), name), *arguments, **options)
+
+    return method
+
+
+class FastCalls(_Base):  # type: ignore[misc]
+    """For the tokenizers that have a `tokenizers.Tokenizer` as their backend, in transformers 4.57 and 5."""
+
+    @property
+    def _tokenizer(self) -> Any:
+        watch.of(self).is_exposed = True
+        return vars(self).get("_tokenizer")
+
+    @_tokenizer.setter
+    def _tokenizer(self, backend: Any) -> None:
+        watch.of(self).is_exposed = True
+        vars(self)["_tokenizer"] = backend
+
+    __len__ = _only_reads("__len__")
+    convert_ids_to_tokens = _only_reads("convert_ids_to_tokens")
+    convert_tokens_to_ids = _only_reads("convert_tokens_to_ids")
+    convert_tokens_to_string = _only_reads("convert_tokens_to_string")
+    num_special_tokens_to_add = _only_reads("num_special_tokens_to_add")
+
+    def _on_original(self, reason: str | None, call: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        watched = watch.of(self)
+        was_exposed = watched.is_exposed
+        if reason is not None:
+            watched.fallbacks[reason] += 1
+        try:
+            return call(*arguments, **options)
+        finally:
+            watched.is_exposed = was_exposed
+
+    # Shortcuts for one text with no options. They skip transformers' handling of arguments, which takes several times
+    # as long as the work.
+
+    def _plain_mirror(self, text: object, options: dict[str, Any], is_framed: bool) -> tuple[Any, Any, Any]:
+        """The watch, the mirror, and whether to add special tokens. The mirror is `None` if there is no shortcut."""
+        is_framed = options.get("add_special_tokens", is_framed)
+        watched = watch.of(self)
+        if (
+            type(text) is str
+            and type(is_framed) is bool
+            and len(options) == ("add_special_tokens" in options)
+            and not self.split_special_tokens
+            and _inherits(type(self), _ENCODING_PATH)
+            and type(mirror := watched.mirror(self.__dict__)) is Mirror
+            and not watched.replaced
+        ):
+            return watched, mirror, is_framed
+        return watched, None, is_framed
+
+    def _plain_ids(self, mirror: Mirror, text: str, is_framed: bool) -> list[int] | None:
+        try:
+            ids = mirror.native.encode(text, is_framed)
+        except Error:
+            return None
+        if ids is not None and len(ids) > self.model_max_length:
+            self._eventual_warn_about_too_long_sequence(ids, None, True)
+        return ids
+
+    def __call__(self, text: Any = None, *arguments: Any, **options: Any) -> Any:
+        watched, mirror, is_framed = self._plain_mirror(None if arguments else text, options, True)
+        if mirror is None or not mirror.has_one_segment or (ids := self._plain_ids(mirror, text, is_framed)) is None:
+            return super().__call__(text, *arguments, **options)
+        data, names = {"input_ids": ids}, self.model_input_names
+        if "token_type_ids" in names:
+            data["token_type_ids"] = [0] * len(ids)
+        if "attention_mask" in names:
+            data["attention_mask"] = [1] * len(ids)
+        return batches.new(data, 1, (watched, mirror, text, False, _FRAMED if is_framed else _UNFRAMED, "", 1))
+
+    def encode(self, text: Any, *arguments: Any, **options: Any) -> Any:
+        _, mirror, is_framed = self._plain_mirror(None if arguments else text, options, True)
+        ids = None if mirror is None else self._plain_ids(mirror, text, is_framed)
+        return super().encode(text, *arguments, **options) if ids is None else ids
+
+    def tokenize(self, text: Any, *arguments: Any, **options: Any) -> Any:
+        _, mirror, is_framed = self._plain_mirror(None if arguments else text, options, False)
+        if mirror is not None and not is_framed:
+            try:
+                done = mirror.native.encode_batch([text], False, _UNFRAMED, ["tokens"], False, "", 1)
+            except Error:
+                done = None
+            if done is not None:
+                self._eventual_warn_about_too_long_sequence(tokens := done[0]["tokens"][0], None, True)
+                return tokens
+        return super().tokenize(text, *arguments, **options)
+
+    # Every other call to encode ends in one of these two. transformers 4 has both, and 5 only the first.
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, *arguments: Any, **options: Any) -> Any:
+        original = super()._encode_plus
+        if arguments:
+            return self._on_original(_ARGUMENTS, original, text, text_pair, *arguments, **options)
+        if hasattr(super(), "_batch_encode_plus"):
+            return _unbatched(self._batch_encode_plus([(text, text_pair)] if text_pair else [text], **options), options)
+        rows, is_batch = _rows(text, text_pair, options.get("is_split_into_words"))
+        if options.get("split_special_tokens") is None:
+            options["split_special_tokens"] = self.split_special_tokens
+        if isinstance(batch := self._encoded(rows, options), str):
+            return self._on_original(batch, original, text, text_pair, **options)
+        return batch if is_batch else _unbatched(batch, options)
+
+    def _batch_encode_plus(self, batch_text_or_text_pairs: Any, *arguments: Any, **options: Any) -> Any:
+        batch = _ARGUMENTS if arguments else self._encoded(batch_text_or_text_pairs, options)
+        if isinstance(batch, str):
+            return self._on_original(batch, super()._batch_encode_plus, batch_text_or_text_pairs, *arguments, **options)
+        return batch
+
+    def _encoded(self, rows: Any, options: dict[str, Any]) -> Any:
+        """The `BatchEncoding` of rows as `tokenizers` takes them, or the reason for leaving them to it."""
+        watched = watch.of(self)
+        if isinstance(mirror := watched.mirror(self.__dict__), str):
+            return mirror
+        if "encode_batch" in watched.replaced or not _inherits(type(self), _REPLACED_WHOLLY):
+            return "the class has its own way to call the backend"
+        if options.get("split_special_tokens") is not False:
+            return _SPLITS_SPECIAL
+        if options.get("sanitize_control_tokens"):
+            return "sanitize_control_tokens is on"
+        if type(rows) not in _SEQUENCES or not rows:
+            return _ARGUMENTS
+        tensors, are_words = options.get("return_tensors"), options.get("is_split_into_words", False)
+        torch = sys.modules.get("torch") if tensors == "pt" else None
+        threads, fields = _threads() if len(rows) > 1 else 1, self._fields(options)
+        try:
+            layout, pad_token = self._layout(mirror, options)
+            as_arrays = tensors == "np" or torch is not None
+            done = mirror.native.encode_batch(rows, are_words, layout, fields, as_arrays, pad_token, threads)
+        except _REFUSALS:
+            return _ARGUMENTS
+        if done is None:
+            return batches.INEXACT if "offset_mapping" in fields else _ARGUMENTS
+        data, kept = done
+        batch = batches.new(data, kept.first_len(), (watched, mirror, kept, are_words, layout, pad_token, threads))
+        if options.get("max_length") is None:
+            longest = max(data["input_ids"], key=len)
+            self._eventual_warn_about_too_long_sequence(longest, None, options.get("verbose", True))
+        if type(data["input_ids"]) is list:
+            return batch.convert_to_tensors(tensors)
+        if torch is not None:
+            batch.data = {name: torch.as_tensor(array) for name, array in data.items()}
+        return batch
+
+    def _fields(self, options: dict[str, Any]) -> list[str]:
+        def is_wanted(name: str) -> bool:
+            wanted = options.get(f"return_{name}")
+            return bool(name in self.model_input_names if wanted is None else wanted)
+
+        optional = {
+            "token_type_ids": is_wanted("token_type_ids"),
+            "attention_mask": is_wanted("attention_mask"),
+            "special_tokens_mask": options.get("return_special_tokens_mask"),
+            "offset_mapping": options.get("return_offsets_mapping"),
+            "length": options.get("return_length"),
+            "overflow_to_sample_mapping": options.get("return_overflowing_tokens"),
+        }
+        return ["input_ids", *(name for name, wanted in optional.items() if wanted)]
+
+    def _layout(self, mirror: Mirror, options: dict[str, Any]) -> tuple[Layout, str]:
+        """Also gives the padding token. Raises `TypeError` for options that `tokenizers` refuses or wraps around."""
+        is_framed, max_length = options.get("add_special_tokens", True), options.get("max_length")
+        layout = _FRAMED._replace(add_special_tokens=is_framed)
+        if (truncation := getattr(options.get("truncation_strategy"), "value", "do_not_truncate")) != "do_not_truncate":
+            stride = options.get("stride", 0)
+            if max_length < mirror.frame_length + stride:
+                raise TypeError("max_length")
+            overflow = bool(options.get("return_overflowing_tokens"))
+            loses_segments = not (mirror.is_roberta and is_framed)
+            is_left = _is_left(self.truncation_side)
+            layout = Layout(is_framed, max_length, truncation, is_left, overflow, stride, loses_segments)
+        if (padding := getattr(options.get("padding_strategy"), "value", "do_not_pad")) == "do_not_pad":
+            return layout, ""
+        side = options.get("padding_side")
+        padded = Padded(
+            int(self.pad_token_id),
+            self.pad_token_type_id,
+            max_length if padding == "max_length" else None,
+            options.get("pad_to_multiple_of"),
+            _is_left(self.padding_side if side is None else side),
+        )
+        return layout._replace(padding=padded), self.pad_token
+
+    # Decoding. transformers looks at the type of each ID before it decodes, which the shortcuts leave to the engine.
+
+    def _texts(self, rows: Any, skip_special_tokens: Any, cleans_up: Any) -> list[str] | str:
+        """The text of each row of IDs, or the reason for leaving them to the backend."""
+        watched = watch.of(self)
+        if isinstance(mirror := watched.mirror(self.__dict__), str):
+            return mirror
+        if "decode" in watched.replaced:
+            return "the class has its own way to decode"
+        texts = []
+        for row in rows:
+            try:
+                if type(row) not in _SEQUENCES or (row and type(row[0]) is not int):
+                    return _ARGUMENTS
+                if (text := mirror.native.decode(row, skip_special_tokens)) is None:
+                    return _ODD_TOKENS
+            except _REFUSALS:
+                return _ARGUMENTS
+            texts.append(text)
+        if not (self.clean_up_tokenization_spaces if cleans_up is None else cleans_up):
+            return texts
+        fields, forces = vars(self), "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
+        if mirror.is_bpe and not fields.get(forces, True):
+            # transformers 5 passes over the setting, and warns of that once.
+            self._on_original(None, super()._decode, [], clean_up_tokenization_spaces=True)
+            return texts
+        return [self.clean_up_tokenization(text) for text in texts]
+
+    def _decode(
+        self, token_ids: Any, skip_special_tokens: Any = False, clean_up_tokenization_spaces: Any = None, **options: Any
+    ) -> Any:
+        settings = skip_special_tokens, clean_up_tokenization_spaces
+        if isinstance(texts := self._texts([[token_ids] if type(token_ids) is int else token_ids], *settings), str):
+            return self._on_original(texts, super()._decode, token_ids, *settings, **options)
+        return texts[0]
+
+    def decode(self, token_ids: Any, skip_special_tokens: Any = False, *arguments: Any, **options: Any) -> Any:
+        if not arguments and not options and _inherits(type(self), ("_decode",)):
+            if isinstance(texts := self._texts([_listed(token_ids)], skip_special_tokens, None), list):
+                return texts[0]
+        return super().decode(token_ids, skip_special_tokens, *arguments, **options)
+
+    def batch_decode(
+        self, sequences: Any, skip_special_tokens: Any = False, clean_up_tokenization_spaces: Any = None, **options: Any
+    ) -> Any:
+        rows, settings = _listed(sequences), (skip_special_tokens, clean_up_tokenization_spaces)
+        if not options and type(rows) in _SEQUENCES and _inherits(type(self), _DECODING_PATH):
+            if isinstance(texts := self._texts(rows, *settings), list):
+                return texts
+        return super().batch_decode(sequences, *settings, **options)
+
+
+def take_signatures(general: type) -> None:
+    """Lets `inspect` and `help` show transformers' own signatures and texts for our methods."""
+    for name, method in vars(FastCalls).items():
+        if callable(method) and hasattr(general, name):
+            update_wrapper(method, getattr(general, name), assigned=("__doc__",), updated=())
+
+
+def _rows(text: Any, text_pair: Any, are_words: Any) -> tuple[Any, bool]:
+    """The rows for `tokenizers` as transformers 5 makes them, and whether they are a batch. `None` if it would refuse."""
+    is_batch = type(text) in _SEQUENCES and (not are_words or (bool(text) and type(text[0]) in _SEQUENCES))
+    if text_pair is None:
+        return text if is_batch else [text], is_batch
+    if not is_batch and type(text_pair) in (str, *_SEQUENCES):
+        return [(text, text_pair)] if text_pair else [text], False
+    is_paired = is_batch and type(text_pair) in _SEQUENCES and len(text) == len(text_pair)
+    return list(zip(text, text_pair, strict=True)) if is_paired else None, True
+
+
+def _unbatched(batch: Any, options: dict[str, Any]) -> Any:
+    if options.get("return_tensors") is None and not options.get("return_overflowing_tokens"):
+        batch.data = {name: rows[0] if type(rows[0]) is list else rows for name, rows in batch.data.items()}
+    return batch
+
+
+def _is_left(side: object) -> bool:
+    if side not in ("left", "right"):
+        raise TypeError("side")
+    return side == "left"
+
+
+def _listed(ids: Any) -> Any:
+    """An array of NumPy or a tensor of torch as lists, and anything else as it is."""
+    return ids.tolist() if type(ids).__name__ in ("ndarray", "Tensor") else ids
+
+
+class CountedCalls(_Base):  # type: ignore[misc]
+    """For the tokenizers that work in Python. They keep all their calls, which are only counted."""
+
+    def _counted(self) -> Any:
+        watch.of(self).fallbacks["the tokenizer works in Python"] += 1
+        return super()
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._counted().__call__(*arguments, **options)
+
+    def encode(self, *arguments: Any, **options: Any) -> Any:
+        return self._counted().encode(*arguments, **options)
+
+    def decode(self, *arguments: Any, **options: Any) -> Any:
+        return self._counted().decode(*arguments, **options)

@@ -1,0 +1,103 @@
+"""Our engine for one state of a `tokenizers.Tokenizer`, and what it can do exactly in that one's place."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakValueDictionary
+
+from ... import _native
+from ..._errors import Error, UnsupportedError
+
+# Servers keep a pool of copies of one tokenizer, which can all use one engine.
+_BY_DIGEST: WeakValueDictionary[bytes, Mirror] = WeakValueDictionary()
+_KNOWN_RELEASES = ("0.22.", "0.23.")
+
+
+class Mirror:
+    """It never changes, so a batch can still ask it for offsets after its tokenizer has changed.
+
+    Attributes:
+        document: The backend as a tokenizer.json.
+        frame_length: How many tokens are put around a single text.
+        has_one_segment: Whether all tokens of a single text have the type ID 0.
+        is_roberta: Whether the post-processor is RoBERTa's own, which gives windows other segments.
+        spells_frames: Whether the post-processor spells its tokens as the vocabulary does, and marks its texts.
+        is_bpe: Whether the model is BPE, whose text transformers 5 does not clean up.
+    """
+
+    def __init__(self, backend: Any, document: str) -> None:
+        self.document = document
+        engine, _ = _native.from_files(document.encode(), {}, None, {}, scope="object")
+        added = backend.get_added_tokens_decoder()
+        if {id_: content for content, id_, _ in engine.added_tokens()} != {i: it.content for i, it in added.items()}:
+            raise UnsupportedError("its added tokens have other IDs than a file would give them")
+        self.native = _native.Backend(engine, _odd_ids(backend, engine, list(added)))
+        _check_normalized(backend, self.native, added.values())
+
+        processor = backend.post_processor
+        frame = {"type": None} if processor is None else _frame(json.loads(processor.__getstate__()))
+        self.frame_length = sum(map(len, engine.frame()))
+        self.has_one_segment = not any(part["type_id"] for piece in frame.get("single", ()) for part in piece.values())
+        self.is_roberta = frame["type"] == "RobertaProcessing"
+        named = [frame[role] for role in ("cls", "sep") if role in frame]
+        for tokens in frame.get("special_tokens", {}).values():
+            named += zip(tokens["tokens"], tokens["ids"], strict=True)
+        self.spells_frames = bool(frame["type"]) and all(_native.id_to_token(engine, i) == name for name, i in named)
+        self.is_bpe = type(backend.model).__name__ == "BPE"
+
+
+def mirror_of(backend: Any) -> Mirror | str:
+    """The mirror of the backend as it stands, or the reason why it can have none."""
+    if not (release := sys.modules["tokenizers"].__version__).startswith(_KNOWN_RELEASES):
+        return f"tokenizers {release} is not a release that tokenwerk is tested against"
+    try:
+        document = backend.to_str()
+    except Exception:  # tokenizers raises no narrower one.
+        return "the tokenizer has a step that is written in Python"
+    digest = hashlib.sha256(document.encode()).digest()
+    try:
+        return _BY_DIGEST.get(digest) or _BY_DIGEST.setdefault(digest, Mirror(backend, document))
+    except Error as error:
+        return f"the tokenizer cannot be mirrored: {error}"
+
+
+def _frame(processor: dict[str, Any]) -> dict[str, Any]:
+    """The step of a post-processor that adds tokens, or else its only one. Refuses an unusual arrangement."""
+    *earlier, last = processor.get("processors") or [processor]
+    orders = [
+        [piece["Sequence"]["id"] for piece in last.get(kind, ()) if "Sequence" in piece] for kind in ("single", "pair")
+    ]
+    is_usual = [step["type"] for step in earlier] in ([], ["ByteLevel"]) and last["type"] != "Sequence"
+    trims_twice = earlier and earlier[0].get("trim_offsets") and last.get("trim_offsets")
+    if not is_usual or trims_twice or ("single" in last and orders != [["A"], ["A", "B"]]):
+        raise UnsupportedError("its post-processor has an unusual order of steps or texts")
+    return dict(last)
+
+
+def _odd_ids(backend: Any, engine: _native.Engine, added: list[int]) -> list[int]:
+    """The added tokens that the backend does not decode to their own text, or that it skips otherwise than we do."""
+
+    def is_odd(id_: int, skips: bool) -> bool:
+        # Some decoders treat the first token differently, so each is also tried as the second.
+        theirs = type(backend).decode(backend, [id_, id_], skip_special_tokens=skips)
+        return bool(theirs != _native.decode(engine, [id_, id_], "replace", skips, True))
+
+    return [id_ for id_ in added if is_odd(id_, False) or is_odd(id_, True)]
+
+
+def _check_normalized(backend: Any, native: _native.Backend, added: Iterable[Any]) -> None:
+    """Refuses added tokens that normalize to nothing, or that the backend matches as an earlier normalizer wrote them."""
+    for token in added:
+        if not token.normalized or backend.normalizer is None:
+            continue
+        is_alike = bool(backend.normalizer.normalize_str(token.content))
+        # These settings are left over from the backend's last call, and would spoil the comparison.
+        if is_alike and not (backend.truncation or backend.padding or backend.encode_special_tokens):
+            text = f"a {token.content}"
+            is_alike = native.encode(text, False) == backend.encode(text, add_special_tokens=False).ids
+        if not is_alike:
+            raise UnsupportedError(f"it matches the added token {token.content!r} otherwise than a file would say")
