@@ -72,6 +72,7 @@ def _first_difference(ours, theirs, path=""):
 def assert_same(pair, call, note=""):
     """Gives whether the call raised."""
     theirs, ours = (outcome(call, tokenizer) for tokenizer in pair)
-    if ours != theirs:
+    # tokenizers panics where added tokens that strip spaces overlap, and so has no result to compare with.
+    if ours != theirs and not (theirs[0] == "raised" and "bad split" in theirs[2]):
         raise AssertionError(f"{_first_difference(ours, theirs)}; {note!a:.1500}")
     return theirs[0] == "raised"

@@ -49,11 +49,12 @@ class Pending(NamedTuple):
         backend.no_padding()
         if layout.max_length is not None:
             side = "left" if layout.truncate_left else "right"
-            backend.enable_truncation(layout.max_length, layout.stride, layout.truncation, side)
+            backend.enable_truncation(layout.max_length, stride=layout.stride, strategy=layout.truncation, direction=side)
         if layout.padding is not None:
             id_, type_id, length, multiple, is_left = layout.padding
-            backend.enable_padding("left" if is_left else "right", id_, type_id, self.pad_token, length, multiple)
-        batch = backend.encode_batch(rows, self.are_words, layout.add_special_tokens)
+            token = {"pad_id": id_, "pad_type_id": type_id, "pad_token": self.pad_token}
+            backend.enable_padding(direction="left" if is_left else "right", length=length, pad_to_multiple_of=multiple, **token)
+        batch = backend.encode_batch(rows, is_pretokenized=self.are_words, add_special_tokens=layout.add_special_tokens)
         return [each for first in batch for each in (first, *(first.overflowing if layout.overflow else ()))]
 
 

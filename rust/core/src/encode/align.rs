@@ -40,8 +40,9 @@ pub(super) struct Aligner {
     prefix: String,
     unknown: Option<u32>,
     is_unigram: bool,
-    /// Whether the model drops a character that has no token.
-    drops: bool,
+    /// Whether the reference loses its place at a character that has no token. It does if it drops the character, if
+    /// it falls back on the bytes of an affix too, and if it gives each byte of an unknown stretch that whole stretch.
+    slips: bool,
 }
 
 impl Aligner {
@@ -49,14 +50,18 @@ impl Aligner {
         let plain = Normalizer::new(&spec.normalizers, false)?;
         let [raw, normalized] = added::by_stage(&spec.added, |content| plain.normalized(content))?;
         let has_all_bytes = || (0..=255).all(|byte| spec.vocab.find(fallback_token(byte).as_bytes()).is_some());
-        let (prefix, drops) = match &spec.model {
-            Model::Bpe(bpe) => (bpe.prefix.clone(), bpe.unknown.is_none() && !(bpe.byte_fallback && has_all_bytes())),
+        let (prefix, slips) = match &spec.model {
+            Model::Bpe(bpe) => {
+                let drops = bpe.unknown.is_none() && !(bpe.byte_fallback && has_all_bytes());
+                (bpe.prefix.clone(), drops || (bpe.byte_fallback && bpe.prefix.len() + bpe.suffix.len() > 0))
+            }
+            Model::Unigram(model) => (String::new(), model.byte_fallback),
             Model::WordPiece(model) => (model.prefix.clone(), false),
             _ => Default::default(),
         };
         Ok(Self {
             prefix,
-            drops,
+            slips,
             unknown: spec.model.unknown(),
             raw: Matcher::new(raw)?,
             normalizer: AlignedNormalizer::new(&spec.normalizers)?,
@@ -184,7 +189,7 @@ impl PieceSink for Placer<'_, '_> {
         if self.by_lengths(piece, word)? {
             return Ok(());
         }
-        self.out.is_inexact |= self.aligner.drops;
+        self.out.is_inexact |= self.aligner.slips;
         let mut covered = 0;
         for span in self.call.plain(bytes, &mut 0.0, &mut self.batch.resolver.work)? {
             let range = span.range();
