@@ -238,7 +238,12 @@ INFILL = [
 )
 def test_tokens_that_llama_cpp_knows_by_name_get_its_types(kind, others, tmp_path):
     path = write(tmp_path, bytes_model(types=dict.fromkeys(NAMED + others, kind)))
-    assert_like_llama_cpp(path, NAMED + others, ordinary=True)
+    assert_like_llama_cpp(path, NAMED + others)
+    # llama.cpp finds the marks of gpt-oss in any text, where a user could forge a turn with them.
+    marks = ["<|start|>", "<|end|>", "<|channel|>", "<|constrain|>", "<|message|>"]
+    assert_like_llama_cpp(path, [name for name in NAMED + others if name not in marks], ordinary=True)
+    tokenizer = get_tokenizer(path)
+    assert {tokenizer.special_tokens[mark] for mark in marks}.isdisjoint(tokenizer.encode_ordinary("".join(marks)))
 
 
 @pytest.mark.parametrize("names", list(itertools.zip_longest(*map(str.split, INFILL), fillvalue="<x>")))

@@ -395,6 +395,8 @@ def test_only_the_header_of_a_gguf_file_is_fetched(hub, fault, shared, tmp_path)
     hub.sizes, hub.faults["file"] = dict.fromkeys(hub.sizes, 40 << 30), fault
     for offline in False, False, True:
         assert get_tokenizer(NAME, offline=offline).fingerprint == get_tokenizer(path).fingerprint
+    for option in {"revision": COMMIT}, {"filename": "Model-Q4_K_M.gguf"}:
+        assert get_tokenizer(NAME, offline=True, **option).n_vocab == 50257
     assert sum(hub.ranges) <= 2 * path.stat().st_size
     # Other programs must not take the header for the model, nor the cache for a damaged one.
     assert not any(tmp_path.glob("*/snapshots/**/*.gguf"))

@@ -270,3 +270,12 @@ def test_mistrals_model_is_found_under_the_name_of_its_version(tmp_path):
     assert get_tokenizer(tmp_path).n_vocab == 32000
     with pytest.raises(tokenwerk.InputError, match=r"several vocabularies .* filename="):
         get_tokenizer(folder_with(tmp_path, {"tokenizer.model.v7": hub_file(T5, "spiece.model")}))
+
+
+def test_a_folder_of_gguf_files_gives_the_model_among_them(shared, tmp_path):
+    model = shared / "gguf" / "ggml-vocab-gpt-2.gguf"
+    for name in "._M-Q4_0.gguf", "M-LoRA-F16.gguf", "mmproj-M.gguf":
+        (tmp_path / name).write_bytes(model.read_bytes()[:100])
+    with pytest.raises(tokenwerk.InputError, match=r"cut short.*filename="):
+        get_tokenizer(tmp_path)
+    assert get_tokenizer(folder_with(tmp_path, {"M-Q4_0.gguf": model, "M-Q4_0-imat.gguf": model})).n_vocab == 50257

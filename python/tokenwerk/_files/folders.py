@@ -37,6 +37,10 @@ def load_folder(folder: str, name: str, pattern: str | None, special_tokens: dic
         if others and found != [TOKENIZER]:
             error.advise(". To read the folder's other vocabulary, pass ", Keyword(f'filename="{others[0]}"'))
         raise
+    except InputError as error:
+        if sum(map(layout.is_gguf, names)) > 1 and layout.is_gguf(found[0]):
+            error.advise(". To read another of the folder's files, pass ", Keyword("filename="))
+        raise
 
 
 def refuse(folder: str, name: str, names: Collection[str]) -> NoReturn:

@@ -50,7 +50,11 @@ def fetched(request: Request, offline: bool) -> Iterator[str]:
     try:
         validate_repo_id(request.repository)
     except errors.HFValidationError as error:
-        raise ArgumentError(f"{request.repository!r} is not a file, a folder or a public hub repository.") from error
+        advice = (
+            (" To pick one precision, pass its file as ", Keyword("filename=")) if ":" in request.repository else ()
+        )
+        problem = f"{request.repository!r} is not a file, a folder or a public hub repository."
+        raise ArgumentError(problem, *advice) from error
     cached = _from_cache(request, "tokenwerk is offline") if offline else _from_hub_or_cache(request)
     yield cached.path
     hub_cache.remember(request, cached)

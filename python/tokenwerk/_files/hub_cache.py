@@ -39,7 +39,10 @@ class Request(NamedTuple):
         if self.filename is None:
             return layout.vocabularies(names)
         if self.filename not in names:
-            raise InputError(f"{self.repository} has no file {self.prefix + self.filename!r}", path=self.repository)
+            near = [name for name in names if self.filename.lower() in name.lower()][:5]
+            advice = f"; did you mean {' or '.join(near)}?" if near else ""
+            problem = f"{self.repository} has no file {self.prefix + self.filename!r}{advice}"
+            raise InputError(problem, path=self.repository)
         return [self.filename]
 
 
@@ -90,7 +93,8 @@ def remember(request: Request, loaded: Cached) -> None:
     """Moves the revision to a commit that has loaded, and notes its files, since another program may move it on."""
     root, revision = _root(request), request.revision or constants.DEFAULT_REVISION
     paths = [os.path.relpath(path, root) for path in (loaded.path, *loaded.files)]
-    notes = {_own_file(request, *request._replace(revision=revision)): json.dumps([loaded.commit, *paths]).encode()}
+    note = json.dumps([loaded.commit, *paths]).encode()
+    notes = {_own_file(request, *request._replace(revision=each)): note for each in (revision, loaded.commit)}
     if revision != loaded.commit and snapshot(request, loaded.commit).exists():
         notes[root / "refs" / revision] = loaded.commit.encode()
     with suppress(OSError):  # A cache may be read-only.
@@ -116,6 +120,14 @@ def find(request: Request) -> Cached:
         FileNotFoundError: Neither are whole. It is a `LocalEntryNotFoundError` if the cache has nothing.
     """
     last = _last_loaded(request)
+    # A GGUF file that was picked for the whole repository may now be asked for by its name.
+    if (
+        not last
+        and layout.is_gguf(name := request.filename or "")
+        and (whole := _last_loaded(request._replace(filename=None)))
+    ):
+        named = in_snapshot(request, whole.commit, [name])
+        last = named if os.path.exists(named.path) else None
     try:
         options = {"revision": request.revision, "ignore_patterns": "*", "local_files_only": True}
         commit = os.path.basename(huggingface_hub.snapshot_download(request.repository, **options))  # type: ignore[call-overload]

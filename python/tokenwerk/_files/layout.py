@@ -38,10 +38,10 @@ PROCESSOR_TEMPLATE = "chat_template.json"
 HALVES = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
 
 _OTHER_VOCABULARY = re.compile(r"[^/]*(\.model(\.v\d\w*)?|\.tiktoken|-vocab\.json|encoder\.json)")
-# Later parts of a split model, image projectors and the statistics for quantizing have no tokenizer.
-_GGUF_WITHOUT_TOKENIZER = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.|mmproj|imatrix", re.IGNORECASE)
+# Later parts of a split model, image projectors, adapters and the statistics for quantizing have no tokenizer.
+_GGUF_WITHOUT_TOKENIZER = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.|mmproj|imatrix|lora|adapter", re.IGNORECASE)
 _GGUF_VARIANT = re.compile(
-    r"([-._](ud-|i1-)?([it]?q\d\w*|b?fp?(16|32)|mxfp4\w*|nvfp4\w*))?(-00001-of-\d{5})?\.gguf$", re.IGNORECASE
+    r"([-._](ud-|i1-)?([it]?q\d\w*|b?fp?(16|32)|mxfp4\w*|nvfp4\w*))?(-imat)?(-00001-of-\d{5})?\.gguf$", re.IGNORECASE
 )
 
 
@@ -55,8 +55,11 @@ def vocabularies(names: Collection[str]) -> list[str]:
         return usual
     if others := sorted(filter(_OTHER_VOCABULARY.fullmatch, names)):
         return others
+    ggufs = sorted(name for name in names if is_gguf(name) and not name.startswith("."))
+    models = [name for name in ggufs if not _GGUF_WITHOUT_TOKENIZER.search(name)]
+    # If no name promises a tokenizer, the first file is read all the same, and its header says what it is.
+    models = [name for name in models or ggufs[:1] if "/" not in name]
     # One model at several precisions has one tokenizer.
-    models = [name for name in names if is_gguf(name) and "/" not in name and not _GGUF_WITHOUT_TOKENIZER.search(name)]
     return sorted({_GGUF_VARIANT.sub("", name).lower(): name for name in sorted(models, reverse=True)}.values())
 
 

@@ -16,7 +16,9 @@ pub fn to_tokenizer_json(spec: &Spec, settings: Option<&[u8]>) -> Result<Vec<u8>
         let (read_back, _) = read(&file, &Companions::default(), None, Vec::new())?;
         match fingerprint(Tokenizer::new(read_back)?.spec())? == fingerprint(spec)? {
             true => Ok(file),
-            false => Err(cannot!("some of its tokens would match other text there, or get other IDs")),
+            false => Err(cannot!(
+                "some of its tokens would match other text there, or get other IDs; pickle the tokenizer, or keep its files"
+            )),
         }
     };
     checked().map_err(cannot_hold("a tokenizer.json"))

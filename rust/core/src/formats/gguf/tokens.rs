@@ -107,7 +107,8 @@ const INFILL: [(&[&str], &[&str]); 6] = [
     (&["fim_sep"], &["<|file_sep|>"]),
 ];
 
-/// The marks inside a reply of gpt-oss, which llama.cpp finds in any text.
+/// The marks inside a reply of gpt-oss, which llama.cpp finds in any text. Here they are special, since a user's
+/// text could otherwise forge a turn.
 const HARMONY: [&str; 4] = ["<|start|>", "<|channel|>", "<|constrain|>", "<|message|>"];
 
 pub struct Tokens<'a> {
@@ -218,7 +219,7 @@ impl<'a> Tokens<'a> {
         // In Gemma 4, `</s>` is a tag of HTML.
         let is_gemma = has("<|tool_response>");
         for text in HARMONY.into_iter().chain(ends_messages.then_some("<|end|>")) {
-            self.change(text, |token| (token.kind, token.cut) = (Kind::UserDefined, Cut::Always));
+            self.change(text, |token| (token.kind, token.cut) = (Kind::UserDefined, Cut::IfAllowed));
         }
         if is_gemma {
             self.change("</s>", |token| (token.kind, token.cut) = (Kind::Normal, Cut::Never));
