@@ -129,8 +129,10 @@ def find(request: Request) -> Cached:
         named = in_snapshot(request, whole.commit, [name])
         last = named if os.path.exists(named.path) else None
     try:
-        options = {"revision": request.revision, "ignore_patterns": "*", "local_files_only": True}
-        commit = os.path.basename(huggingface_hub.snapshot_download(request.repository, **options))  # type: ignore[call-overload]
+        folder = huggingface_hub.snapshot_download(
+            request.repository, revision=request.revision, ignore_patterns="*", local_files_only=True
+        )
+        commit = os.path.basename(folder)
         return last if last and last.commit == commit else _at(request, commit)
     except FileNotFoundError:
         if last is None:

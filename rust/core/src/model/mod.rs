@@ -28,6 +28,7 @@ pub use words::Words;
 
 use crate::Result;
 use crate::spec::{self, AddedToken, PreTokenizer, Priority, Spec};
+use crate::tables::byte_notation::to_chars;
 use crate::tables::index::Index;
 use crate::tables::memory;
 use crate::tables::pieces::Pieces;
@@ -69,8 +70,10 @@ fn specials_in_model(spec: &Spec) -> impl Iterator<Item = (&AddedToken, &[u8])> 
     let specials = spec.added.iter().filter(move |token| token.special && !by_rank && !spec.vocab.is_hidden(token.id));
     let with_bytes = specials.filter_map(|token| Some((token, spec.vocab.token(token.id)?)));
     // A model that marks the ends of words, as CLIP's does, keeps each byte as GPT-2's character for it.
+    let has_all_bytes = || (0..=255).all(|byte| spec.vocab.find(to_chars(&[byte]).as_bytes()).is_some());
     let writes_bytes = spec.pre_tokenizers.iter().any(|step| matches!(step, PreTokenizer::ByteLevel { .. }));
-    with_bytes.filter(move |(_, bytes)| match writes_bytes && !spec.is_byte_level() {
+    let spells_bytes = writes_bytes && !spec.is_byte_level() && has_all_bytes();
+    with_bytes.filter(move |(_, bytes)| match spells_bytes {
         true => String::from_utf8_lossy(bytes).chars().count() > 1,
         false => bytes.len() > usize::from(spec.is_byte_level()),
     })
