@@ -162,3 +162,37 @@ def test_a_config_without_a_size_is_named(content, tmp_path, load):
     (tmp_path / "config.json").write_text(content)
     with pytest.raises(ValueError, match=r"config\.json (has no vocab_size|is not a valid)"):
         load(GPT2).check_model(tmp_path)
+
+
+@pytest.mark.parametrize("name", [BERT, T5, "FacebookAI/roberta-base"])
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("are_words", [False, True])
+def test_windows_offsets_and_words_are_those_of_transformers(name, side, are_words):
+    tokenizer = get_tokenizer(name)
+    theirs = reference(hub_file(name, "tokenizer.json"), tokenizer.id_to_token(tokenizer.pad_id))
+    theirs.truncation_side = side
+    texts, pairs = ([text.split() for text in each] if are_words else each for each in (TEXTS, PAIRS))
+    flags = ["return_overflowing_tokens", "return_offsets_mapping", "return_special_tokens_mask", "truncation"]
+    options = {"max_length": 14, "stride": 2, "padding": "max_length", "is_split_into_words": are_words}
+    options |= dict.fromkeys(flags, True) | {"return_token_type_ids": False}
+    for second in None, pairs:
+        expected = theirs(texts, second, **options)
+        rows = range(len(expected["input_ids"]))
+        assert len(rows) > len(texts)
+        for key in "word_ids", "sequence_ids":
+            expected[key] = [[-1 if it is None else it for it in getattr(expected, key)(row)] for row in rows]
+        arrays = tokenizer.prepare(
+            texts, second, truncation_side=side, return_word_ids=True, allowed_special="all", **options
+        )
+        assert {key: array.tolist() for key, array in arrays.items()} == {
+            key: np.array(value).tolist() for key, value in expected.items()
+        }
+
+
+def test_windows_refuse_a_stride_that_cannot_advance_and_words_that_are_no_list(load):
+    with pytest.raises(ValueError, match="stride must be less than the 3 tokens"):
+        load(BERT).prepare(PAIRS, max_length=5, stride=3, return_overflowing_tokens=True)
+    with pytest.raises(ValueError, match="return_overflowing_tokens"):
+        load(BERT).prepare(PAIRS, max_length=5, stride=1)
+    with pytest.raises(TypeError, match="pass a list of words for each text"):
+        load(BERT).prepare(PAIRS, is_split_into_words=True)

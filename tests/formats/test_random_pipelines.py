@@ -50,7 +50,8 @@ def test_ordinary_text_gives_no_special_id_and_counts_as_it_encodes(round_):
         slow, special = plain(fast), set(fast.special_tokens.values())
         # In a model of bytes, a single byte is always text, since nothing else could spell it.
         alphabet = set(tokenizers.pre_tokenizers.ByteLevel.alphabet())
-        if "ByteLevel" in str(document["pre_tokenizer"]) and alphabet <= set(dict(document["model"]["vocab"])):
+        steps = str(document["pre_tokenizer"]).count("ByteLevel")
+        if steps == 1 or (steps and alphabet <= set(dict(document["model"]["vocab"]))):
             special -= {id_ for name, id_ in fast.special_tokens.items() if name in alphabet}
         for text in texts:
             ids = fast.encode_ordinary(text)

@@ -1,10 +1,12 @@
 //! The calls of a `tokenizers.Tokenizer`, on our engine. Each gives `None` where its result might not be the same.
 
+use std::collections::HashMap;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use tokenwerk::decode::Skip;
 use tokenwerk::model_input::{Encoded, Layout, ModelInput, encoding_states};
-use tokenwerk::spec::{Content, Decoder};
+use tokenwerk::spec::{Content, Decoder, Model};
 use tokenwerk::{Policy, Text, memory};
 
 use crate::convert;
@@ -37,6 +39,14 @@ struct Backend {
 impl Backend {
     #[new]
     fn new(engine: Py<Engine>, mut odd_ids: Vec<u32>) -> Self {
+        // `tokenizers` skips special tokens by their text, and a Unigram vocabulary can have one text under two IDs.
+        let spec = engine.get().tokenizer.spec();
+        if let Model::Unigram(model) = &spec.model {
+            let specials = spec.added.iter().filter(|token| token.special);
+            let specials: HashMap<_, _> = specials.map(|token| (token.content.as_bytes(), token.id)).collect();
+            let is_twin = |id: &u32| spec.vocab.token(*id).and_then(|it| specials.get(it)).is_some_and(|it| it != id);
+            odd_ids.extend((0..model.scores.len() as u32).filter(is_twin));
+        }
         odd_ids.sort_unstable();
         Self { engine, all_special: Policy::allow_all(), odd_ids }
     }

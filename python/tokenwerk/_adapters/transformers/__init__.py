@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 from ..._arguments import wrong_type
 from ..._errors import ArgumentError
 from ..._public import public
-from . import watch
+from . import tally
 from .calls import CountedCalls, FastCalls, take_signatures
 
 _Tokenizer = TypeVar("_Tokenizer")
@@ -44,7 +44,7 @@ def fallbacks(tokenizer: object) -> dict[str, int]:
     """
     if not isinstance(tokenizer, _Accelerated):
         raise ArgumentError(f"this {type(tokenizer).__name__} is not accelerated; pass it to accelerate first")
-    return dict(watch.of(tokenizer).fallbacks)
+    return dict(tally.of(tokenizer))
 
 
 class _Accelerated:

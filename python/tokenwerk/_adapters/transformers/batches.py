@@ -10,10 +10,11 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from collections import Counter
+
     from ... import _native
     from ..._model_input import Layout
     from .mirror import Mirror
-    from .watch import Watch
 
 INEXACT = "the offsets of this text could differ"
 
@@ -21,7 +22,7 @@ INEXACT = "the offsets of this text could differ"
 class Pending(NamedTuple):
     """All that is needed to encode a batch once more."""
 
-    watch: Watch
+    fallbacks: Counter[str]
     mirror: Mirror
     rows: _native.KeptInputs | str
     are_words: bool
@@ -35,7 +36,7 @@ class Pending(NamedTuple):
         if self.mirror.spells_frames:
             states = self.mirror.native.encoding_states(rows, self.are_words, self.layout, self.pad_token, self.threads)
         if states is None:
-            self.watch.fallbacks[INEXACT] += 1
+            self.fallbacks[INEXACT] += 1
             return self._from_tokenizers(rows)
         encodings = [sys.modules["tokenizers"].Encoding() for _ in states]
         for encoding, state in zip(encodings, states, strict=True):
@@ -44,22 +45,22 @@ class Pending(NamedTuple):
 
     def _from_tokenizers(self, rows: list[Any]) -> list[Any]:
         """The tokenizer may have changed since the call, so this takes a copy of it as it was."""
-        backend, layout = _copy_of(self.mirror), self.layout
+        backend, layout = sys.modules["tokenizers"].Tokenizer.from_str(self.mirror.document), self.layout
         backend.no_truncation()
         backend.no_padding()
         if layout.max_length is not None:
             side = "left" if layout.truncate_left else "right"
-            backend.enable_truncation(layout.max_length, stride=layout.stride, strategy=layout.truncation, direction=side)
+            backend.enable_truncation(
+                layout.max_length, stride=layout.stride, strategy=layout.truncation, direction=side
+            )
         if layout.padding is not None:
             id_, type_id, length, multiple, is_left = layout.padding
             token = {"pad_id": id_, "pad_type_id": type_id, "pad_token": self.pad_token}
-            backend.enable_padding(direction="left" if is_left else "right", length=length, pad_to_multiple_of=multiple, **token)
+            backend.enable_padding(
+                direction="left" if is_left else "right", length=length, pad_to_multiple_of=multiple, **token
+            )
         batch = backend.encode_batch(rows, is_pretokenized=self.are_words, add_special_tokens=layout.add_special_tokens)
         return [each for first in batch for each in (first, *(first.overflowing if layout.overflow else ()))]
-
-
-def _copy_of(mirror: Mirror) -> Any:
-    return sys.modules["tokenizers"].Tokenizer.from_str(mirror.document)
 
 
 class _LazyEncodings:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._errors import Error
 from ..._model_input import Layout, Padded
-from . import batches, watch
+from . import batches, tally, watch
 from .mirror import Mirror
 
 if TYPE_CHECKING:
@@ -56,62 +56,30 @@ def _threads() -> int | None:
     return 1 if is_off else None
 
 
-def _only_reads(name: str) -> Callable[..., Any]:
-    """The inherited method, which asks for the backend but does not change it."""
-
-    def method(self: Any, *arguments: Any, **options: Any) -> Any:
-        return self._on_original(None, getattr(super(FastCalls, self), name), *arguments, **options)
-
-    return method
-
-
 class FastCalls(_Base):  # type: ignore[misc]
     """For the tokenizers that have a `tokenizers.Tokenizer` as their backend, in transformers 4.57 and 5."""
 
-    @property
-    def _tokenizer(self) -> Any:
-        watch.of(self).is_exposed = True
-        return vars(self).get("_tokenizer")
-
-    @_tokenizer.setter
-    def _tokenizer(self, backend: Any) -> None:
-        watch.of(self).is_exposed = True
-        vars(self)["_tokenizer"] = backend
-
-    __len__ = _only_reads("__len__")
-    convert_ids_to_tokens = _only_reads("convert_ids_to_tokens")
-    convert_tokens_to_ids = _only_reads("convert_tokens_to_ids")
-    convert_tokens_to_string = _only_reads("convert_tokens_to_string")
-    num_special_tokens_to_add = _only_reads("num_special_tokens_to_add")
-
-    def _on_original(self, reason: str | None, call: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-        watched = watch.of(self)
-        was_exposed = watched.is_exposed
-        if reason is not None:
-            watched.fallbacks[reason] += 1
-        try:
-            return call(*arguments, **options)
-        finally:
-            watched.is_exposed = was_exposed
+    def _on_original(self, reason: str, call: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        tally.of(self)[reason] += 1
+        return call(*arguments, **options)
 
     # Shortcuts for one text with no options. They skip transformers' handling of arguments, which takes several times
     # as long as the work.
 
-    def _plain_mirror(self, text: object, options: dict[str, Any], is_framed: bool) -> tuple[Any, Any, Any]:
-        """The watch, the mirror, and whether to add special tokens. The mirror is `None` if there is no shortcut."""
+    def _plain_mirror(self, text: object, options: dict[str, Any], is_framed: bool) -> tuple[Mirror | None, bool]:
+        """The mirror, or `None` if there is no shortcut, and whether to add special tokens."""
         is_framed = options.get("add_special_tokens", is_framed)
-        watched = watch.of(self)
         if (
             type(text) is str
             and type(is_framed) is bool
             and len(options) == ("add_special_tokens" in options)
             and not self.split_special_tokens
             and _inherits(type(self), _ENCODING_PATH)
-            and type(mirror := watched.mirror(self.__dict__)) is Mirror
-            and not watched.replaced
+            and type(mirror := watch.mirror(self._tokenizer)) is Mirror
+            and "encode_batch" not in self._tokenizer.__dict__
         ):
-            return watched, mirror, is_framed
-        return watched, None, is_framed
+            return mirror, is_framed
+        return None, is_framed
 
     def _plain_ids(self, mirror: Mirror, text: str, is_framed: bool) -> list[int] | None:
         try:
@@ -123,7 +91,7 @@ class FastCalls(_Base):  # type: ignore[misc]
         return ids
 
     def __call__(self, text: Any = None, *arguments: Any, **options: Any) -> Any:
-        watched, mirror, is_framed = self._plain_mirror(None if arguments else text, options, True)
+        mirror, is_framed = self._plain_mirror(None if arguments else text, options, True)
         if mirror is None or not mirror.has_one_segment or (ids := self._plain_ids(mirror, text, is_framed)) is None:
             return super().__call__(text, *arguments, **options)
         data, names = {"input_ids": ids}, self.model_input_names
@@ -131,15 +99,15 @@ class FastCalls(_Base):  # type: ignore[misc]
             data["token_type_ids"] = [0] * len(ids)
         if "attention_mask" in names:
             data["attention_mask"] = [1] * len(ids)
-        return batches.new(data, 1, (watched, mirror, text, False, _FRAMED if is_framed else _UNFRAMED, "", 1))
+        return batches.new(data, 1, (tally.of(self), mirror, text, False, _FRAMED if is_framed else _UNFRAMED, "", 1))
 
     def encode(self, text: Any, *arguments: Any, **options: Any) -> Any:
-        _, mirror, is_framed = self._plain_mirror(None if arguments else text, options, True)
+        mirror, is_framed = self._plain_mirror(None if arguments else text, options, True)
         ids = None if mirror is None else self._plain_ids(mirror, text, is_framed)
         return super().encode(text, *arguments, **options) if ids is None else ids
 
     def tokenize(self, text: Any, *arguments: Any, **options: Any) -> Any:
-        _, mirror, is_framed = self._plain_mirror(None if arguments else text, options, False)
+        mirror, is_framed = self._plain_mirror(None if arguments else text, options, False)
         if mirror is not None and not is_framed:
             try:
                 done = mirror.native.encode_batch([text], False, _UNFRAMED, ["tokens"], False, "", 1)
@@ -173,10 +141,9 @@ class FastCalls(_Base):  # type: ignore[misc]
 
     def _encoded(self, rows: Any, options: dict[str, Any]) -> Any:
         """The `BatchEncoding` of rows as `tokenizers` takes them, or the reason for leaving them to it."""
-        watched = watch.of(self)
-        if isinstance(mirror := watched.mirror(self.__dict__), str):
+        if isinstance(mirror := watch.mirror(self._tokenizer), str):
             return mirror
-        if "encode_batch" in watched.replaced or not _inherits(type(self), _REPLACED_WHOLLY):
+        if "encode_batch" in vars(self._tokenizer) or not _inherits(type(self), _REPLACED_WHOLLY):
             return "the class has its own way to call the backend"
         if options.get("split_special_tokens") is not False:
             return _SPLITS_SPECIAL
@@ -196,7 +163,9 @@ class FastCalls(_Base):  # type: ignore[misc]
         if done is None:
             return batches.INEXACT if "offset_mapping" in fields else _ARGUMENTS
         data, kept = done
-        batch = batches.new(data, kept.first_len(), (watched, mirror, kept, are_words, layout, pad_token, threads))
+        batch = batches.new(
+            data, kept.first_len(), (tally.of(self), mirror, kept, are_words, layout, pad_token, threads)
+        )
         if options.get("max_length") is None:
             longest = max(data["input_ids"], key=len)
             self._eventual_warn_about_too_long_sequence(longest, None, options.get("verbose", True))
@@ -249,10 +218,9 @@ class FastCalls(_Base):  # type: ignore[misc]
 
     def _texts(self, rows: Any, skip_special_tokens: Any, cleans_up: Any) -> list[str] | str:
         """The text of each row of IDs, or the reason for leaving them to the backend."""
-        watched = watch.of(self)
-        if isinstance(mirror := watched.mirror(self.__dict__), str):
+        if isinstance(mirror := watch.mirror(self._tokenizer), str):
             return mirror
-        if "decode" in watched.replaced:
+        if "decode" in vars(self._tokenizer):
             return "the class has its own way to decode"
         texts = []
         for row in rows:
@@ -269,7 +237,7 @@ class FastCalls(_Base):  # type: ignore[misc]
         fields, forces = vars(self), "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
         if mirror.is_bpe and not fields.get(forces, True):
             # transformers 5 passes over the setting, and warns of that once.
-            self._on_original(None, super()._decode, [], clean_up_tokenization_spaces=True)
+            super()._decode([], clean_up_tokenization_spaces=True)
             return texts
         return [self.clean_up_tokenization(text) for text in texts]
 
@@ -336,7 +304,7 @@ class CountedCalls(_Base):  # type: ignore[misc]
     """For the tokenizers that work in Python. They keep all their calls, which are only counted."""
 
     def _counted(self) -> Any:
-        watch.of(self).fallbacks["the tokenizer works in Python"] += 1
+        tally.of(self)["the tokenizer works in Python"] += 1
         return super()
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import sys
 from collections.abc import Iterable
 from typing import Any
 from weakref import WeakValueDictionary
@@ -14,7 +13,6 @@ from ..._errors import Error, UnsupportedError
 
 # Servers keep a pool of copies of one tokenizer, which can all use one engine.
 _BY_DIGEST: WeakValueDictionary[bytes, Mirror] = WeakValueDictionary()
-_KNOWN_RELEASES = ("0.22.", "0.23.")
 
 
 class Mirror:
@@ -52,12 +50,7 @@ class Mirror:
 
 def mirror_of(backend: Any) -> Mirror | str:
     """The mirror of the backend as it stands, or the reason why it can have none."""
-    if not (release := sys.modules["tokenizers"].__version__).startswith(_KNOWN_RELEASES):
-        return f"tokenizers {release} is not a release that tokenwerk is tested against"
-    try:
-        document = backend.to_str()
-    except Exception:  # tokenizers raises no narrower one.
-        return "the tokenizer has a step that is written in Python"
+    document = backend.to_str()
     digest = hashlib.sha256(document.encode()).digest()
     try:
         return _BY_DIGEST.get(digest) or _BY_DIGEST.setdefault(digest, Mirror(backend, document))

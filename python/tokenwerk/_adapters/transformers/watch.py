@@ -1,20 +1,25 @@
-"""Noticing that a tokenizer's backend has changed, at a cost that a call on one line of text can bear.
+"""Noticing that a `tokenizers.Tokenizer` has changed, at a cost that a call on one line of text can bear.
 
-The stages are compared before each call. Comparing the added tokens and the model takes longer than many calls, so that
-is done only if other code can have reached the backend: if it was asked for, or if someone else holds it.
+What is small is compared before each call: the stages, and the model's settings. The vocabulary, the added tokens and a
+character map take milliseconds to compare. So the few methods that can change those are wrapped, and make us forget
+what we know of that backend.
 """
 
 from __future__ import annotations
 
 import sys
-import weakref
-from collections import Counter
+from collections.abc import Callable
+from functools import cache, partial, wraps
+from operator import attrgetter
 from typing import Any
 
 from .mirror import Mirror, mirror_of
 
-# A normalizer with a character map takes half a millisecond to write itself, so it waits for the full comparison.
-_SMALL_STAGE = 4096
+_KNOWN_RELEASES = ("0.22.", "0.23.")
+# The backend's attribute for what we know of it. `tokenizers` neither saves nor copies attributes.
+_KEY = "_tokenwerk"
+_CHANGING_METHODS = ("__setstate__", "add_special_tokens", "add_tokens", "train", "train_from_iterator")
+_LARGE_PARTS = ("model", "normalizer")
 _MODEL_SETTINGS = (
     "byte_fallback",
     "continuing_subword_prefix",
@@ -25,82 +30,74 @@ _MODEL_SETTINGS = (
     "max_input_chars_per_word",
     "unk_token",
 )
-_WATCHES: dict[int, Watch] = {}
+# A translation model changes its post-processor with the language, and each state costs an engine.
+_MOST_STATES = 4
 
 
-def _holders(fields: dict[str, Any]) -> int:
-    return sys.getrefcount(fields["_tokenizer"])
+def mirror(backend: Any) -> Mirror | str:
+    """The mirror of the backend as it stands, or the reason why it has none."""
+    known: _Known | None = getattr(backend, _KEY, None)
+    if known is not None:
+        return known.mirror(backend)
+    tokenizers = sys.modules["tokenizers"]
+    if not tokenizers.__version__.startswith(_KNOWN_RELEASES):
+        return f"tokenizers {tokenizers.__version__} is not a release that tokenwerk is tested against"
+    if type(backend) is not tokenizers.Tokenizer:
+        return "another library has replaced the backend"
+    _wrap_changes(tokenizers.Tokenizer)
+    known = backend.__dict__[_KEY] = _Known(backend)
+    return known.mirror(backend)
 
 
-_ONE_HOLDER = _holders({"_tokenizer": object()})
+class _Known:
+    """The mirrors of one backend, for as long as it keeps its vocabulary, added tokens and normalizer."""
+
+    def __init__(self, backend: Any) -> None:
+        # These objects share their state with the backend, so they show an edit through any other reference.
+        model, normalizer = backend.model, backend.normalizer
+        settings = [name for name in _MODEL_SETTINGS if hasattr(model, name)]
+        self._readers: list[Callable[[], object]] = [partial(attrgetter(*settings), model)] if settings else []
+        if type(normalizer).__name__ == "Sequence" and "Precompiled" in str(normalizer):
+            self._readers += [partial(_step, normalizer, index) for index in range(len(normalizer))]
+        elif normalizer is not None and type(normalizer).__name__ != "Precompiled":
+            self._readers.append(normalizer.__getstate__)
+        self._mirrors: dict[object, Mirror | str] = {}
+
+    def mirror(self, backend: Any) -> Mirror | str:
+        try:
+            state = [read() for read in self._readers]
+            for stage in backend.pre_tokenizer, backend.post_processor, backend.decoder:
+                state.append(None if stage is None else stage.__getstate__())
+        except Exception:  # tokenizers raises no narrower one.
+            return "the tokenizer has a step that is written in Python"
+        if (found := self._mirrors.get(key := tuple(state))) is not None:
+            return found
+        if len(self._mirrors) >= _MOST_STATES:
+            return "the tokenizer's stages keep changing"
+        return self._mirrors.setdefault(key, mirror_of(backend))
 
 
-class Watch:
-    """What we keep for one tokenizer. It is not among the object's attributes, since those are pickled and hashed.
-
-    Attributes:
-        is_exposed: Whether other code can have reached the backend since the last full comparison.
-        fallbacks: The calls that ran on the original, by the reason.
-        replaced: The names of the backend's methods that have been replaced on the object itself.
-    """
-
-    def __init__(self) -> None:
-        self.is_exposed = True
-        self.fallbacks: Counter[str] = Counter()
-        self.replaced: frozenset[str] = frozenset()
-        # One tuple, so that other threads see all of an update or none.
-        self._known: tuple[Mirror | str, bool, object, object] = "", False, None, None
-
-    def mirror(self, fields: dict[str, Any]) -> Mirror | str:
-        """The mirror of the backend among the tokenizer's `fields`, or the reason why it has none."""
-        mirror, with_normalizer, stages, rest = self._known
-        if not self.is_exposed and _stages(fields["_tokenizer"], with_normalizer) == stages:
-            return mirror
-        is_held, backend = _holders(fields) > _ONE_HOLDER, fields["_tokenizer"]
-        self.replaced = frozenset(getattr(backend, "__dict__", ()))
-        normalizer = _written(backend.normalizer)
-        with_normalizer = len(normalizer) < _SMALL_STAGE
-        now = _stages(backend, with_normalizer), (normalizer, _tokens_and_model(backend))
-        if now != (stages, rest):
-            mirror = mirror_of(backend)
-            self._known = mirror, with_normalizer, *now
-        self.is_exposed = is_held
-        return mirror
+def _step(normalizers: Any, index: int) -> object:
+    """A character map cannot be edited."""
+    step = normalizers[index]
+    return None if type(step).__name__ == "Precompiled" else step.__getstate__()
 
 
-def of(tokenizer: object) -> Watch:
-    try:
-        return _WATCHES[id(tokenizer)]
-    except KeyError:
-        weakref.finalize(tokenizer, _WATCHES.pop, id(tokenizer), None).atexit = False
-        return _WATCHES.setdefault(id(tokenizer), Watch())
+@cache
+def _wrap_changes(kind: type) -> None:
+    for name in _CHANGING_METHODS:
+        setattr(kind, name, _forgetting(getattr(kind, name)))
+    for name in _LARGE_PARTS:
+        part = vars(kind)[name]
+        setattr(kind, name, property(part.__get__, _forgetting(part.__set__), doc=part.__doc__))
 
 
-def _written(stage: Any) -> bytes:
-    try:
-        return b"" if stage is None else stage.__getstate__()
-    except Exception:  # tokenizers raises no narrower one for a stage that is written in Python.
-        return b"in Python"
+def _forgetting(change: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(change)
+    def method(backend: Any, /, *arguments: Any, **options: Any) -> Any:
+        try:
+            return change(backend, *arguments, **options)
+        finally:
+            backend.__dict__.pop(_KEY, None)
 
-
-def _stages(backend: Any, with_normalizer: bool) -> tuple[bytes, ...]:
-    return (
-        _written(backend.normalizer) if with_normalizer else b"",
-        _written(backend.pre_tokenizer),
-        _written(backend.post_processor),
-        _written(backend.decoder),
-    )
-
-
-def _tokens_and_model(backend: Any) -> tuple[object, ...]:
-    """Writing a model out takes a tenth of a second, so it is known by its settings and by a sample of its work."""
-    model, size = backend.model, backend.get_vocab_size(with_added_tokens=False)
-    sample = [model.id_to_token(id_) for id_ in range(size - 1, -1, -1 - size // 16)]
-    settings = [getattr(model, name, None) for name in _MODEL_SETTINGS]
-    try:
-        work = (
-            None if getattr(model, "dropout", None) else [it.id for it in model.tokenize("".join(filter(None, sample)))]
-        )
-    except Exception:  # A model without an unknown token can refuse a text.
-        work = None
-    return id(backend), repr(backend.get_added_tokens_decoder()), type(model), size, sample, settings, work
+    return method

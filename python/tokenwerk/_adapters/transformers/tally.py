@@ -1,0 +1,17 @@
+"""The calls that ran on the original. They are not among a tokenizer's attributes, since those are pickled and hashed."""
+
+from __future__ import annotations
+
+import weakref
+from collections import Counter
+
+_BY_TOKENIZER: dict[int, Counter[str]] = {}
+
+
+def of(tokenizer: object) -> Counter[str]:
+    """The counts by their reason."""
+    try:
+        return _BY_TOKENIZER[id(tokenizer)]
+    except KeyError:
+        weakref.finalize(tokenizer, _BY_TOKENIZER.pop, id(tokenizer), None).atexit = False
+        return _BY_TOKENIZER.setdefault(id(tokenizer), Counter())
