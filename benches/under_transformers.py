@@ -2,9 +2,9 @@
 
     python benches/under_transformers.py [--rounds 3] [MODEL ...]
 
-The texts are the corpus in TOKENWERK_TEST_DATA. Each measurement has a fresh process on one core, which has made one call
-on other text. Results are compared with transformers' own. It needs Linux and transformers, and races fastokens and
-basetenkenizer if they are installed.
+The texts are the corpus in TOKENWERK_TEST_DATA. Each measurement has a fresh process on one core, which has made one
+call on other text. Results are compared with transformers' own. It needs Linux and transformers, and races fastokens
+and basetenkenizer if they are installed.
 """
 
 import argparse

@@ -64,7 +64,7 @@ class Pending(NamedTuple):
 
 
 class _LazyEncodings:
-    """Stands on the class, where Python looks only if the object has no `_encodings` of its own. Ours begin with none."""
+    """Stands on the class, where Python looks only if the object has no `_encodings`. Ours begin with none."""
 
     def __get__(self, batch: Any, owner: type | None = None) -> Any:
         fields = {} if batch is None else vars(batch)

@@ -44,11 +44,13 @@ _DECODING_PATH = ("decode", "_decode")
 _REPLACED_WHOLLY = ("_convert_encoding", "set_truncation_and_padding")
 
 
-@cache
-def _inherits(kind: type, names: tuple[str, ...]) -> bool:
+def _has_no_own(kind: type, names: tuple[str, ...]) -> bool:
     """Whether none of the classes that come before ours has a method of these names."""
     earlier = kind.__mro__[: kind.__mro__.index(FastCalls)]
     return not any(name in vars(each) for each in earlier for name in names)
+
+
+_inherits: Callable[[type, tuple[str, ...]], bool] = cache(_has_no_own)
 
 
 def _threads() -> int | None:
@@ -250,18 +252,18 @@ class FastCalls(_Base):  # type: ignore[misc]
         return texts[0]
 
     def decode(self, token_ids: Any, skip_special_tokens: Any = False, *arguments: Any, **options: Any) -> Any:
-        if not arguments and not options and _inherits(type(self), ("_decode",)):
-            if isinstance(texts := self._texts([_listed(token_ids)], skip_special_tokens, None), list):
-                return texts[0]
+        is_plain = not arguments and not options and _inherits(type(self), ("_decode",))
+        if is_plain and isinstance(texts := self._texts([_listed(token_ids)], skip_special_tokens, None), list):
+            return texts[0]
         return super().decode(token_ids, skip_special_tokens, *arguments, **options)
 
     def batch_decode(
         self, sequences: Any, skip_special_tokens: Any = False, clean_up_tokenization_spaces: Any = None, **options: Any
     ) -> Any:
         rows, settings = _listed(sequences), (skip_special_tokens, clean_up_tokenization_spaces)
-        if not options and type(rows) in _SEQUENCES and _inherits(type(self), _DECODING_PATH):
-            if isinstance(texts := self._texts(rows, *settings), list):
-                return texts
+        is_plain = not options and type(rows) in _SEQUENCES and _inherits(type(self), _DECODING_PATH)
+        if is_plain and isinstance(texts := self._texts(rows, *settings), list):
+            return texts
         return super().batch_decode(sequences, *settings, **options)
 
 
@@ -273,7 +275,7 @@ def take_signatures(general: type) -> None:
 
 
 def _rows(text: Any, text_pair: Any, are_words: Any) -> tuple[Any, bool]:
-    """The rows for `tokenizers` as transformers 5 makes them, and whether they are a batch. `None` if it would refuse."""
+    """The rows that transformers 5 would make, or `None` if it would refuse, and whether they are a batch."""
     is_batch = type(text) in _SEQUENCES and (not are_words or (bool(text) and type(text[0]) in _SEQUENCES))
     if text_pair is None:
         return text if is_batch else [text], is_batch

@@ -37,7 +37,7 @@ class Mirror:
         _check_normalized(backend, self.native, added.values())
 
         processor = backend.post_processor
-        frame = {"type": None} if processor is None else _frame(json.loads(processor.__getstate__()))
+        frame: dict[str, Any] = {"type": None} if processor is None else _frame(json.loads(processor.__getstate__()))
         self.frame_length = sum(map(len, engine.frame()))
         self.has_one_segment = not any(part["type_id"] for piece in frame.get("single", ()) for part in piece.values())
         self.is_roberta = frame["type"] == "RobertaProcessing"
@@ -83,7 +83,7 @@ def _odd_ids(backend: Any, engine: _native.Engine, added: list[int]) -> list[int
 
 
 def _check_normalized(backend: Any, native: _native.Backend, added: Iterable[Any]) -> None:
-    """Refuses added tokens that normalize to nothing, or that the backend matches as an earlier normalizer wrote them."""
+    """Refuses added tokens that normalize to nothing, or that the backend matches by an earlier normalizer."""
     for token in added:
         if not token.normalized or backend.normalizer is None:
             continue

@@ -1,4 +1,4 @@
-"""The calls that ran on the original. They are not among a tokenizer's attributes, since those are pickled and hashed."""
+"""The calls that ran on the original. A tokenizer's attributes cannot hold them, since those are pickled."""
 
 from __future__ import annotations
 
