@@ -36,9 +36,13 @@ def both(name, request=None):
 def described(value):
     """A value with the type of each of its parts."""
     if isinstance(value, transformers.BatchEncoding):
+        ids = value["input_ids"]
+        rows = range(len(ids) if len(ids) and np.ndim(ids[0]) else 1)
+        # These come first, since they have a way of their own until the encodings are made.
+        numbers = [(value.word_ids(row), value.sequence_ids(row)) for row in rows]
         states = [json.loads(encoding.__getstate__()) for encoding in value.encodings]
         kinds = type(value.encodings), {type(encoding) for encoding in value.encodings}
-        return type(value), described(value.data), value.n_sequences, kinds, states
+        return type(value), described(value.data), value.n_sequences, kinds, states, numbers
     if isinstance(value, dict):
         return [(key, described(item)) for key, item in value.items()]
     if isinstance(value, np.ndarray):
@@ -50,7 +54,8 @@ def described(value):
 
 def outcome(call, tokenizer):
     try:
-        return described(call(tokenizer))
+        result, backend = described(call(tokenizer)), tokenizer.backend_tokenizer
+        return result, backend.truncation, backend.padding, backend.encode_special_tokens
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # A panic of tokenizers is no Exception.

@@ -156,7 +156,7 @@ def test_what_is_saved_is_what_the_original_saves(tmp_path):
     saved = []
     for number, tok in enumerate(both("roberta")):
         tok.add_tokens(["newword"])
-        tok(TEXT)
+        tok(TEXT, truncation=True, max_length=9, padding=True)
         tok.save_pretrained(folder := tmp_path / str(number))
         saved.append({path.name: path.read_bytes() for path in folder.iterdir()})
     assert saved[0] == saved[1]

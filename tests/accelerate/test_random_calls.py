@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tokenizers
 import transformers
+from tokenizers import processors
 
 import tokenwerk
 from accelerate.pairs import MODELS, assert_same, both
@@ -73,6 +74,18 @@ FLAGS = [
     "return_offsets_mapping",
     "return_length",
     "add_special_tokens",
+]
+# Each takes a token and its ID.
+PROCESSORS = [
+    lambda token: None,
+    lambda token: processors.BertProcessing(token, token),
+    lambda token: processors.RobertaProcessing(token, token),
+    lambda token: processors.RobertaProcessing(token, token, trim_offsets=False, add_prefix_space=False),
+    lambda token: processors.ByteLevel(trim_offsets=True),
+    lambda token: processors.TemplateProcessing("$A:1 <pad>:2", "<pad> $A:1 $B:0 <pad>:1", [token]),
+    lambda token: processors.Sequence(
+        [processors.ByteLevel(trim_offsets=True), processors.TemplateProcessing("<pad> $A", "$A <pad> $B:1", [token])]
+    ),
 ]
 
 
@@ -192,6 +205,9 @@ def test_random_pipelines_give_the_originals_results():
         document = random_documents.document(rng)
         backends = theirs(document), theirs(document)
         pair = [transformers.PreTrainedTokenizerFast(tokenizer_object=each, pad_token="<pad>") for each in backends]
+        processor = rng.choice(PROCESSORS)
+        for tok in pair:
+            tok.backend_tokenizer.post_processor = processor(("<pad>", tok.pad_token_id))
         tokenwerk.accelerate(pair[1])
         contents = [token["content"] for token in document.get("added_tokens", ())]
         parts = [random_documents.text(rng, contents)[:6] for _ in range(20)]

@@ -240,6 +240,10 @@ def test_a_command_that_would_lose_the_swap_is_refused(cli, words, expected):
         ("absent.py", 127, "no such program"),
         ("", 127, "no such program"),
         ("./orphan", 127, "needs /absent/python"),
+        ("./crlf", 127, "Windows line ends"),
+        ("-m", 127, "Put python before"),
+        ("A=1", 127, "Set variables before"),
+        ("python app.py", 127, "Leave out the quotes"),
         ("./notes", 126, "Permission denied"),
         ("./", 126, "cannot be run"),
         ("./binary", 126, "Exec format error"),
@@ -248,6 +252,7 @@ def test_a_command_that_would_lose_the_swap_is_refused(cli, words, expected):
 def test_a_program_that_cannot_start_gives_a_shells_status(cli, program, status, expected):
     cli.write("notes", "text")
     executable(cli, "orphan", "#!/absent/python\n")
+    executable(cli, "crlf", "#!/bin/sh\r\n")
     executable(cli, "binary", b"\0\1\2")
     assert expected in cli("run", "--", program, status=status).err
 

@@ -29,13 +29,17 @@ def command_for(words: list[str]) -> list[str]:
 
 def interpreter_line(program: str) -> list[str]:
     """The words after the `#!` of a script. Any other program has none."""
+    return _first_line(program).split()
+
+
+def _first_line(program: str) -> str:
     path = shutil.which(program)
     # Reading a pipe or a device would take its data, or wait.
     if path is not None and os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
             if file.read(2) == b"#!":
-                return os.fsdecode(file.readline(_LINE_BYTES)).split()
-    return []
+                return os.fsdecode(file.readline(_LINE_BYTES))
+    return ""
 
 
 def start(command: list[str], variables: dict[str, str]) -> int:
@@ -103,8 +107,18 @@ def _report(program: str, error: OSError) -> int:
         fix = "Name a file that may be executed, or put its interpreter before it."
         output.error(f"{name} cannot be run: {error.strerror}.\n{fix}")
         return output.NOT_EXECUTABLE
-    if line := interpreter_line(program):
+    if _first_line(program).endswith("\r\n"):
+        output.error(f"{name} has Windows line ends, which hide its interpreter.\nSave it with Unix line ends.")
+    elif line := interpreter_line(program):
         output.error(f"{name} needs {output.one_line(line[0])}, which is not there.\nPut its interpreter before it.")
     else:
-        output.error(f"{name}: there is no such program.\nGive its path, or add its folder to PATH.")
+        output.error(f"{name}: there is no such program.\n{_advice(program)}")
     return output.NOT_FOUND
+
+
+def _advice(program: str) -> str:
+    if program.startswith("-"):
+        return "Put python before its options."
+    if "=" in program:
+        return "Set variables before tokenwerk run."
+    return "Leave out the quotes around the command." if " " in program else "Give its path, or add its folder to PATH."

@@ -1,16 +1,17 @@
 """transformers' `BatchEncoding`, with its `Encoding` objects made only if they are asked for.
 
-`word_ids`, `char_to_token` and their like read those, and may be called after any call. Few callers do.
+`tokens`, `char_to_token` and their like read those, and may be called after any call. Few callers do.
 """
 
 from __future__ import annotations
 
 import sys
-from functools import cache
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from collections import Counter
+    from collections.abc import Callable
 
     from ... import _native
     from ..._model_input import Layout
@@ -30,9 +31,20 @@ class Pending(NamedTuple):
     pad_token: str
     threads: int | None
 
+    def _rows(self) -> list[Any]:
+        return [self.rows] if isinstance(self.rows, str) else self.rows.rows()
+
+    def numbers(self, name: str) -> list[list[int | None]] | None:
+        """The `word_ids` or `sequence_ids` of all rows, or `None` if only the encodings can tell."""
+        if not self.mirror.spells_frames:
+            return None
+        done = self.mirror.native.encode_batch(
+            self._rows(), self.are_words, self.layout, [name], False, self.pad_token, self.threads
+        )
+        return None if done is None else done[0][name]
+
     def encodings(self) -> list[Any]:
-        rows = [self.rows] if isinstance(self.rows, str) else self.rows.rows()
-        states = None
+        rows, states = self._rows(), None
         if self.mirror.spells_frames:
             states = self.mirror.native.encoding_states(rows, self.are_words, self.layout, self.pad_token, self.threads)
         if states is None:
@@ -75,10 +87,28 @@ class _LazyEncodings:
         return encodings
 
 
+def _without_encodings(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Tagging and question answering ask for these numbers in every batch. Making the encodings takes far longer."""
+    name, key = method.__name__, f"_{method.__name__}"
+
+    @wraps(method)
+    def numbers(self: Any, batch_index: int = 0) -> Any:
+        fields = vars(self)
+        if "_encodings" not in fields and (pending := fields.get("_pending")) is not None:
+            if key not in fields:
+                fields[key] = Pending._make(pending).numbers(name)
+            if fields[key] is not None and type(batch_index) is int:
+                return fields[key][batch_index].copy()
+        return method(self, batch_index)
+
+    return numbers
+
+
 @cache
 def _batch_class() -> Any:
     kind = sys.modules["transformers.tokenization_utils_base"].BatchEncoding
     kind._encodings = _LazyEncodings()
+    kind.word_ids, kind.sequence_ids = _without_encodings(kind.word_ids), _without_encodings(kind.sequence_ids)
     return kind
 
 

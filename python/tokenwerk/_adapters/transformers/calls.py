@@ -77,8 +77,10 @@ class FastCalls(_Base):  # type: ignore[misc]
             and len(options) == ("add_special_tokens" in options)
             and not self.split_special_tokens
             and _inherits(type(self), _ENCODING_PATH)
-            and type(mirror := watch.mirror(self._tokenizer)) is Mirror
-            and "encode_batch" not in self._tokenizer.__dict__
+            and type(mirror := watch.mirror(backend := self._tokenizer)) is Mirror
+            and "encode_batch" not in backend.__dict__
+            # The long way turns off what an earlier call has left behind.
+            and not (backend.truncation or backend.padding or backend.encode_special_tokens)
         ):
             return mirror, is_framed
         return None, is_framed
@@ -165,6 +167,7 @@ class FastCalls(_Base):  # type: ignore[misc]
         if done is None:
             return batches.INEXACT if "offset_mapping" in fields else _ARGUMENTS
         data, kept = done
+        self._leave_settings(options)
         batch = batches.new(
             data, kept.first_len(), (tally.of(self), mirror, kept, are_words, layout, pad_token, threads)
         )
@@ -176,6 +179,20 @@ class FastCalls(_Base):  # type: ignore[misc]
         if torch is not None:
             batch.data = {name: torch.as_tensor(array) for name, array in data.items()}
         return batch
+
+    def _leave_settings(self, options: dict[str, Any]) -> None:
+        """transformers leaves a call's settings in the backend, where they are saved and other code finds them."""
+        base = sys.modules["transformers.tokenization_utils_base"]
+        self.set_truncation_and_padding(
+            padding_strategy=options.get("padding_strategy", base.PaddingStrategy.DO_NOT_PAD),
+            truncation_strategy=options.get("truncation_strategy", base.TruncationStrategy.DO_NOT_TRUNCATE),
+            max_length=options.get("max_length"),
+            stride=options.get("stride", 0),
+            pad_to_multiple_of=options.get("pad_to_multiple_of"),
+            padding_side=options.get("padding_side"),
+        )
+        if self._tokenizer.encode_special_tokens:
+            self._tokenizer.encode_special_tokens = False
 
     def _fields(self, options: dict[str, Any]) -> list[str]:
         def is_wanted(name: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -50,7 +51,8 @@ class Mirror:
 
 def mirror_of(backend: Any) -> Mirror | str:
     """The mirror of the backend as it stands, or the reason why it can have none."""
-    document = backend.to_str()
+    # The truncation and padding come first in the file. They are left over from the last call, so they are left out.
+    document = '{"version":"1.0","added_tokens":' + backend.to_str().partition('"added_tokens":')[2]
     digest = hashlib.sha256(document.encode()).digest()
     try:
         return _BY_DIGEST.get(digest) or _BY_DIGEST.setdefault(digest, Mirror(backend, document))
@@ -88,9 +90,10 @@ def _check_normalized(backend: Any, native: _native.Backend, added: Iterable[Any
         if not token.normalized or backend.normalizer is None:
             continue
         is_alike = bool(backend.normalizer.normalize_str(token.content))
-        # These settings are left over from the backend's last call, and would spoil the comparison.
-        if is_alike and not (backend.truncation or backend.padding or backend.encode_special_tokens):
-            text = f"a {token.content}"
-            is_alike = native.encode(text, False) == backend.encode(text, add_special_tokens=False).ids
+        # The last call's settings are still in the backend. A tight limit or split tokens would spoil the comparison.
+        text, limit = f"a {token.content}", backend.truncation and backend.truncation["max_length"]
+        if is_alike and not backend.encode_special_tokens and (limit is None or limit > 4 * len(text) + 8):
+            theirs = backend.encode(text, add_special_tokens=False)
+            is_alike = native.encode(text, False) == list(compress(theirs.ids, theirs.attention_mask))
         if not is_alike:
             raise UnsupportedError(f"it matches the added token {token.content!r} otherwise than a file would say")
