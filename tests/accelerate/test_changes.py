@@ -7,6 +7,7 @@ import multiprocessing
 import operator
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import transformers
@@ -14,6 +15,7 @@ from tokenizers import AddedToken, decoders, models, normalizers, pre_tokenizers
 
 import tokenwerk
 from accelerate.pairs import HUB, assert_same, both, described
+from tokenwerk._adapters.transformers import watch
 
 TEXT = "Héllo  tokenwerk, <new> it's 12345 [MASK] unbelievable!"
 CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Größe? <|im_end|>"}]
@@ -101,16 +103,64 @@ def test_a_step_beside_a_character_map_can_be_edited_through_a_reference_from_be
         assert described(results(pair[0])) != before[0]
 
 
-def test_stages_that_keep_changing_end_on_the_original():
+def test_stages_that_keep_changing_end_on_the_original_until_they_settle(monkeypatch):
+    monkeypatch.setattr(watch, "_SETTLING_SECONDS", 1e9)
     pair = both("bert")
-    for number in [*range(6), 0]:
+    for number in [*range(5), 0, 5]:
         for tok in pair:
             name = f"[unused{number}]"
             tok.backend_tokenizer.post_processor = processors.TemplateProcessing(
                 f"{name} $A", None, [(name, number + 1)]
             )
         assert not assert_same(pair, lambda tok: tok.encode(TEXT))
-    assert tokenwerk.fallbacks(pair[1]) == {"the tokenizer's stages keep changing": 2}
+    assert tokenwerk.fallbacks(pair[1]) == {"the tokenizer keeps changing": 2}
+    monkeypatch.setattr(watch, "_SETTLING_SECONDS", 0)
+    assert not assert_same(pair, results)
+    assert tokenwerk.fallbacks(pair[1]) == {"the tokenizer keeps changing": 2}
+
+
+def test_a_change_that_changes_nothing_builds_no_engine(monkeypatch):
+    fast = both("bert")[1]
+    fast.add_tokens(["tokenwerk"])
+    before = fast.encode(TEXT)
+    monkeypatch.setattr(watch, "mirror_of", None)
+    fast.add_special_tokens({"pad_token": fast.pad_token})
+    fast.add_tokens(["tokenwerk"])
+    fast.backend_tokenizer.normalizer = fast.backend_tokenizer.normalizer
+    assert fast.encode(TEXT) == before
+    assert tokenwerk.fallbacks(fast) == {}
+
+
+def test_a_special_token_that_is_added_again_is_matched_as_the_original_does():
+    pair = both("bert")
+    for tok in pair:
+        for normalized in True, False:
+            tok.backend_tokenizer.add_special_tokens([AddedToken("<new>", normalized=normalized, special=True)])
+    assert not assert_same(pair, lambda tok: tok("a <NEW> <new>", truncation=True, max_length=9))
+
+
+def test_all_that_the_first_character_becomes_starts_the_text():
+    pair = both("t5")
+    for tok in pair:
+        steps = [pre_tokenizers.BertPreTokenizer(), pre_tokenizers.Metaspace(prepend_scheme="first")]
+        tok.backend_tokenizer.normalizer = normalizers.NFKC()
+        tok.backend_tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    assert not assert_same(pair, lambda tok: tok(["…", "½ cup", "a…", "</s>…"], return_offsets_mapping=True))
+    assert tokenwerk.fallbacks(pair[1]) == {}
+
+
+@pytest.mark.parametrize("on_class", [False, True])
+@pytest.mark.parametrize("name", ["decode", "_decode", "_convert_encoding", "set_truncation_and_padding"])
+def test_a_method_that_is_patched_later_is_called(name, on_class):
+    pair = both("bert")
+    for tok in pair:
+        results(tok)
+
+    def patched(tok):
+        with mock.patch.object(type(pair[0]) if on_class else tok, name, side_effect=LookupError("patched")):
+            return tok.batch_decode([tok(TEXT)["input_ids"]])
+
+    assert assert_same(pair, patched)
 
 
 def test_a_start_or_end_token_can_be_turned_on(request):
@@ -225,6 +275,7 @@ def test_a_tokenizer_that_works_in_python_is_counted():
         lambda tok: tok(TEXT, truncation="only_second", max_length=4),
         lambda tok: tok(TEXT, truncation=True, max_length=-1),
         lambda tok: tok(text_target=TEXT),
+        lambda tok: tok(TEXT, max_lenght=3),
         lambda tok: tok(TEXT, text_target=["a"]),
         lambda tok: tok.decode([1.5]),
         lambda tok: tok.decode([2**40]),
@@ -236,6 +287,12 @@ def test_an_odd_call_ends_as_the_originals_does(call):
     pair = both("bert")
     assert_same(pair, call)
     assert not assert_same(pair, results)
+
+
+def test_an_option_of_transformers_3_is_refused_as_the_original_refuses_it():
+    for tok in both("bert"):
+        with pytest.raises((TypeError, AttributeError), match=r"truncation_strategy|'value'"):
+            tok.tokenize(TEXT, truncation_strategy="only_first", max_length=4)
 
 
 def test_other_objects_are_refused():

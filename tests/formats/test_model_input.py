@@ -192,6 +192,8 @@ def test_windows_offsets_and_words_are_those_of_transformers(name, side, are_wor
 def test_windows_refuse_a_stride_that_cannot_advance_and_words_that_are_no_list(load):
     with pytest.raises(ValueError, match="stride must be less than the 3 tokens"):
         load(BERT).prepare(PAIRS, max_length=5, stride=3, return_overflowing_tokens=True)
+    with pytest.raises(ValueError, match="no room for text"):
+        load(BERT).prepare(PAIRS, max_length=2, return_overflowing_tokens=True)
     with pytest.raises(ValueError, match="return_overflowing_tokens"):
         load(BERT).prepare(PAIRS, max_length=5, stride=1)
     with pytest.raises(TypeError, match="pass a list of words for each text"):

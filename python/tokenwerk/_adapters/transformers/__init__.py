@@ -10,7 +10,7 @@ from ..._arguments import wrong_type
 from ..._errors import ArgumentError
 from ..._public import public
 from . import tally
-from .calls import CountedCalls, FastCalls, take_signatures
+from .calls import CountedCalls, FastCalls, take_signatures, usual_methods
 
 _Tokenizer = TypeVar("_Tokenizer")
 
@@ -23,6 +23,9 @@ def accelerate(tokenizer: _Tokenizer) -> _Tokenizer:
 
     Args:
         tokenizer: Any of transformers' tokenizers. One that is accelerated already stays as it is.
+
+    Raises:
+        ArgumentTypeError: It is not one of transformers' tokenizers.
     """
     base = getattr(sys.modules.get("transformers.tokenization_utils_base"), "PreTrainedTokenizerBase", ())
     if not isinstance(tokenizer, base):
@@ -86,4 +89,6 @@ def _accelerated(original: type) -> type:
 @cache
 def _between(general: type) -> type:
     take_signatures(general)
-    return type(general)("Accelerated", (FastCalls, general), {"__module__": __name__})
+    kind: Any = type(general)("Accelerated", (FastCalls, general), {"__module__": __name__})
+    kind._usual_methods = usual_methods(kind)
+    return kind  # type: ignore[no-any-return]

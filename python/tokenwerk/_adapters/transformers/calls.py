@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
-from functools import cache, update_wrapper
+from functools import update_wrapper
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ..._errors import Error
@@ -42,15 +43,41 @@ _ENCODING_PATH = (
 )
 _DECODING_PATH = ("decode", "_decode")
 _REPLACED_WHOLLY = ("_convert_encoding", "set_truncation_and_padding")
+# transformers 4 refuses any other keyword, where 5 passes over it.
+_KEYWORDS_OF_4 = frozenset(
+    [
+        "add_special_tokens",
+        "is_split_into_words",
+        "max_length",
+        "pad_to_multiple_of",
+        "padding_side",
+        "padding_strategy",
+        "return_attention_mask",
+        "return_length",
+        "return_offsets_mapping",
+        "return_overflowing_tokens",
+        "return_special_tokens_mask",
+        "return_tensors",
+        "return_token_type_ids",
+        "split_special_tokens",
+        "stride",
+        "truncation_strategy",
+        "verbose",
+    ]
+)
 
 
-def _has_no_own(kind: type, names: tuple[str, ...]) -> bool:
-    """Whether none of the classes that come before ours has a method of these names."""
-    earlier = kind.__mro__[: kind.__mro__.index(FastCalls)]
-    return not any(name in vars(each) for each in earlier for name in names)
+def _inherits(tokenizer: FastCalls, names: tuple[str, ...]) -> bool:
+    """Whether none of these methods is replaced, by a class before ours or by a patch to a class or the object."""
+    methods, usual = tokenizer._usual_methods[names]
+    return methods(type(tokenizer)) == usual and tokenizer.__dict__.keys().isdisjoint(names)
 
 
-_inherits: Callable[[type, tuple[str, ...]], bool] = cache(_has_no_own)
+def usual_methods(kind: type) -> dict[tuple[str, ...], tuple[Callable[[type], object], object]]:
+    """For each list of names: what reads those methods off a class, and what that gives for `kind`."""
+    paths = _ENCODING_PATH, _DECODING_PATH, _DECODING_PATH[1:], _REPLACED_WHOLLY
+    readers = {names: attrgetter(*(name for name in names if hasattr(kind, name))) for names in paths}
+    return {names: (read, read(kind)) for names, read in readers.items()}
 
 
 def _threads() -> int | None:
@@ -76,7 +103,7 @@ class FastCalls(_Base):  # type: ignore[misc]
             and type(is_framed) is bool
             and len(options) == ("add_special_tokens" in options)
             and not self.split_special_tokens
-            and _inherits(type(self), _ENCODING_PATH)
+            and _inherits(self, _ENCODING_PATH)
             and type(mirror := watch.mirror(backend := self._tokenizer)) is Mirror
             and "encode_batch" not in backend.__dict__
             # The long way turns off what an earlier call has left behind.
@@ -138,7 +165,8 @@ class FastCalls(_Base):  # type: ignore[misc]
         return batch if is_batch else _unbatched(batch, options)
 
     def _batch_encode_plus(self, batch_text_or_text_pairs: Any, *arguments: Any, **options: Any) -> Any:
-        batch = _ARGUMENTS if arguments else self._encoded(batch_text_or_text_pairs, options)
+        is_usual = not arguments and options.keys() <= _KEYWORDS_OF_4
+        batch = self._encoded(batch_text_or_text_pairs, options) if is_usual else _ARGUMENTS
         if isinstance(batch, str):
             return self._on_original(batch, super()._batch_encode_plus, batch_text_or_text_pairs, *arguments, **options)
         return batch
@@ -147,7 +175,7 @@ class FastCalls(_Base):  # type: ignore[misc]
         """The `BatchEncoding` of rows as `tokenizers` takes them, or the reason for leaving them to it."""
         if isinstance(mirror := watch.mirror(self._tokenizer), str):
             return mirror
-        if "encode_batch" in vars(self._tokenizer) or not _inherits(type(self), _REPLACED_WHOLLY):
+        if "encode_batch" in vars(self._tokenizer) or not _inherits(self, _REPLACED_WHOLLY):
             return "the class has its own way to call the backend"
         if options.get("split_special_tokens") is not False:
             return _SPLITS_SPECIAL
@@ -177,7 +205,8 @@ class FastCalls(_Base):  # type: ignore[misc]
         if type(data["input_ids"]) is list:
             return batch.convert_to_tensors(tensors)
         if torch is not None:
-            batch.data = {name: torch.as_tensor(array) for name, array in data.items()}
+            # A tensor that shared an array's memory could not be resized.
+            batch.data = {name: torch.tensor(array) for name, array in data.items()}
         return batch
 
     def _leave_settings(self, options: dict[str, Any]) -> None:
@@ -269,7 +298,7 @@ class FastCalls(_Base):  # type: ignore[misc]
         return texts[0]
 
     def decode(self, token_ids: Any, skip_special_tokens: Any = False, *arguments: Any, **options: Any) -> Any:
-        is_plain = not arguments and not options and _inherits(type(self), ("_decode",))
+        is_plain = not arguments and not options and _inherits(self, ("_decode",))
         if is_plain and isinstance(texts := self._texts([_listed(token_ids)], skip_special_tokens, None), list):
             return texts[0]
         return super().decode(token_ids, skip_special_tokens, *arguments, **options)
@@ -278,7 +307,7 @@ class FastCalls(_Base):  # type: ignore[misc]
         self, sequences: Any, skip_special_tokens: Any = False, clean_up_tokenization_spaces: Any = None, **options: Any
     ) -> Any:
         rows, settings = _listed(sequences), (skip_special_tokens, clean_up_tokenization_spaces)
-        is_plain = not options and type(rows) in _SEQUENCES and _inherits(type(self), _DECODING_PATH)
+        is_plain = not options and type(rows) in _SEQUENCES and _inherits(self, _DECODING_PATH)
         if is_plain and isinstance(texts := self._texts(rows, *settings), list):
             return texts
         return super().batch_decode(sequences, *settings, **options)

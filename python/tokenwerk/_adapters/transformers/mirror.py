@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
-from itertools import compress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -14,6 +14,7 @@ from ..._errors import Error, UnsupportedError
 
 # Servers keep a pool of copies of one tokenizer, which can all use one engine.
 _BY_DIGEST: WeakValueDictionary[bytes, Mirror] = WeakValueDictionary()
+_FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
 
 class Mirror:
@@ -35,7 +36,9 @@ class Mirror:
         if {id_: content for content, id_, _ in engine.added_tokens()} != {i: it.content for i, it in added.items()}:
             raise UnsupportedError("its added tokens have other IDs than a file would give them")
         self.native = _native.Backend(engine, _odd_ids(backend, engine, list(added)))
-        _check_normalized(backend, self.native, added.values())
+        if backend.normalizer is not None:
+            with _plain(backend):
+                _check_added(backend, self.native, added.values())
 
         processor = backend.post_processor
         frame: dict[str, Any] = {"type": None} if processor is None else _frame(json.loads(processor.__getstate__()))
@@ -84,16 +87,32 @@ def _odd_ids(backend: Any, engine: _native.Engine, added: list[int]) -> list[int
     return [id_ for id_ in added if is_odd(id_, False) or is_odd(id_, True)]
 
 
-def _check_normalized(backend: Any, native: _native.Backend, added: Iterable[Any]) -> None:
-    """Refuses added tokens that normalize to nothing, or that the backend matches by an earlier normalizer."""
+def _check_added(backend: Any, native: _native.Backend, added: Iterable[Any]) -> None:
+    """Refuses added tokens that normalize to nothing, or that the backend does not match as its file says.
+
+    It can keep the normalizer that it had when a token was added, and a special token's first setting of `normalized`.
+    """
     for token in added:
-        if not token.normalized or backend.normalizer is None:
-            continue
-        is_alike = bool(backend.normalizer.normalize_str(token.content))
-        # The last call's settings are still in the backend. A tight limit or split tokens would spoil the comparison.
-        text, limit = f"a {token.content}", backend.truncation and backend.truncation["max_length"]
-        if is_alike and not backend.encode_special_tokens and (limit is None or limit > 4 * len(text) + 8):
-            theirs = backend.encode(text, add_special_tokens=False)
-            is_alike = native.encode(text, False) == list(compress(theirs.ids, theirs.attention_mask))
-        if not is_alike:
-            raise UnsupportedError(f"it matches the added token {token.content!r} otherwise than a file would say")
+        if token.normalized or token.special:
+            name = token.content
+            text = f"a{name}a {name} {name.swapcase()} {name.translate(_FULL_WIDTH)}"
+            is_empty = token.normalized and not backend.normalizer.normalize_str(name)
+            if is_empty or native.encode(text, False) != backend.encode(text, add_special_tokens=False).ids:
+                raise UnsupportedError(f"it matches the added token {name!r} otherwise than a file would say")
+
+
+@contextmanager
+def _plain(backend: Any) -> Iterator[None]:
+    """Lifts for a while the settings that the last call has left in the backend."""
+    truncation, padding, splits_special = backend.truncation, backend.padding, backend.encode_special_tokens
+    backend.no_truncation()
+    backend.no_padding()
+    backend.encode_special_tokens = False
+    try:
+        yield
+    finally:
+        backend.encode_special_tokens = splits_special
+        if truncation:
+            backend.enable_truncation(**truncation)
+        if padding:
+            backend.enable_padding(**padding)

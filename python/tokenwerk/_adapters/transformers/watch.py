@@ -1,14 +1,14 @@
 """Noticing that a `tokenizers.Tokenizer` has changed, at a cost that a call on one line of text can bear.
 
 Even comparing its stages takes longer than encoding that line. So the few methods of `tokenizers` that change anything
-are wrapped. After an edit to any stage, each backend's stages are compared once. A change to a vocabulary, which would
-take far longer to compare, makes us forget what we know of that backend.
+are wrapped. After an edit to anything, each backend's stages are compared once. Its added tokens and its character map
+take longer still, and are compared only after a call that can change them.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+import time
 from functools import cache, wraps
 from typing import Any
 
@@ -17,7 +17,8 @@ from .mirror import Mirror, mirror_of
 _KNOWN_RELEASES = ("0.22.", "0.23.")
 # The backend's attribute for what we know of it. `tokenizers` neither saves nor copies attributes.
 _KEY = "_tokenwerk"
-_LARGE_CHANGES = ("__setstate__", "add_special_tokens", "add_tokens", "train", "train_from_iterator")
+_NEW_MODEL = ("__setstate__", "model", "train", "train_from_iterator")
+_NEW_TOKENS = ("add_special_tokens", "add_tokens", "normalizer")
 _MODEL_SETTINGS = (
     "byte_fallback",
     "continuing_subword_prefix",
@@ -28,20 +29,51 @@ _MODEL_SETTINGS = (
     "max_input_chars_per_word",
     "unk_token",
 )
-# A translation model changes its post-processor with the language, and each state costs an engine.
+# Each state costs an engine, and a translation model has one for each language. After so many, a further state gets one
+# only when it has lasted for some seconds. So a tokenizer that keeps changing is not rebuilt for every call.
 _MOST_STATES = 4
+_SETTLING_SECONDS = 2.0
 
 # Each edit puts a new object here.
 _last_edit = object()
 
 
 class _Known:
-    """The mirrors of one backend, for as long as it keeps its model, normalizer and added tokens."""
+    """The mirrors of one backend."""
 
     def __init__(self) -> None:
-        self.by_state: dict[object, Mirror | str] = {}
         # The edit after which the mirror was chosen. It is one tuple, so that other threads see both or neither.
         self.current: tuple[object, Mirror | str] = None, ""
+        # A new model gets a new object here, and anything that can change the added tokens clears the second.
+        self.model = object()
+        self.tokens: int | None = None
+        self._by_state: dict[object, Mirror | str] = {}
+        self._built = 0
+        self._waiting: tuple[object, float] = None, 0.0
+
+    def choose(self, backend: Any) -> Mirror | str:
+        edit = _last_edit
+        try:
+            state = self._state(backend)
+        except Exception:  # tokenizers raises no narrower one.
+            return "the tokenizer has a step that is written in Python"
+        if (found := self._by_state.get(state)) is None:
+            if self._waiting[0] != state:
+                self._waiting = state, time.monotonic()
+            if self._built >= _MOST_STATES and time.monotonic() < self._waiting[1] + _SETTLING_SECONDS:
+                return "the tokenizer keeps changing"
+            found, self._built = mirror_of(backend), self._built + 1
+            self._by_state = dict([*self._by_state.items(), (state, found)][-_MOST_STATES:])
+        self.current, self._waiting = (edit, found), (None, 0.0)
+        return found
+
+    def _state(self, backend: Any) -> tuple[object, ...]:
+        model, normalizer = backend.model, backend.normalizer
+        if self.tokens is None:
+            written = None if normalizer is None else normalizer.__getstate__()
+            self.tokens = hash((repr(backend.get_added_tokens_decoder()), written))
+        stages = map(_written, (normalizer, backend.pre_tokenizer, backend.post_processor, backend.decoder))
+        return self.model, self.tokens, *stages, *(getattr(model, name, None) for name in _MODEL_SETTINGS)
 
 
 def mirror(backend: Any) -> Mirror | str:
@@ -56,22 +88,7 @@ def mirror(backend: Any) -> Mirror | str:
         _wrap_changes(tokenizers)
         known = vars(backend).setdefault(_KEY, _Known())
     edit, found = known.current
-    if edit is not _last_edit:
-        known.current = _, found = _last_edit, _choose(known.by_state, backend)
-    return found
-
-
-def _choose(by_state: dict[object, Mirror | str], backend: Any) -> Mirror | str:
-    model, stages = backend.model, (backend.normalizer, backend.pre_tokenizer, backend.post_processor, backend.decoder)
-    try:
-        state = *map(_written, stages), *(getattr(model, name, None) for name in _MODEL_SETTINGS)
-    except Exception:  # tokenizers raises no narrower one.
-        return "the tokenizer has a step that is written in Python"
-    if state not in by_state:
-        if len(by_state) >= _MOST_STATES:
-            return "the tokenizer's stages keep changing"
-        by_state[state] = mirror_of(backend)
-    return by_state[state]
+    return found if edit is _last_edit else known.choose(backend)
 
 
 def _written(stage: Any) -> object:
@@ -84,27 +101,32 @@ def _written(stage: Any) -> object:
 @cache
 def _wrap_changes(tokenizers: Any) -> None:
     backend, modules = tokenizers.Tokenizer, (tokenizers.normalizers, tokenizers.pre_tokenizers, tokenizers.processors)
-    for name in _LARGE_CHANGES:
-        _wrap(backend, name, is_large=lambda _: True)
-    _wrap(backend, "__setattr__", is_large=lambda arguments: arguments[0] in ("model", "normalizer"))
+    for name in _NEW_MODEL + _NEW_TOKENS:
+        # The others are attributes.
+        if callable(vars(backend)[name]):
+            _wrap(backend, name)
     stages = modules[0].Normalizer, modules[1].PreTokenizer, modules[2].PostProcessor, tokenizers.decoders.Decoder
-    for kind in *stages, tokenizers.models.Model:
+    for kind in backend, tokenizers.models.Model, *stages:
         _wrap(kind, "__setattr__")
     for module in modules:
         _wrap(module.Sequence, "__setitem__")
 
 
-def _wrap(kind: type, name: str, is_large: Callable[[tuple[Any, ...]], bool] = lambda _: False) -> None:
+def _wrap(kind: type, name: str) -> None:
     change = getattr(kind, name)
 
     @wraps(change)
     def method(self: Any, /, *arguments: Any, **options: Any) -> Any:
-        global _last_edit
         try:
             return change(self, *arguments, **options)
         finally:
-            _last_edit = object()
-            if is_large(arguments):
-                vars(self).pop(_KEY, None)
+            _note_edit(getattr(self, _KEY, None), arguments[0] if name == "__setattr__" else name)
 
     setattr(kind, name, method)
+
+
+def _note_edit(known: _Known | None, name: str) -> None:
+    global _last_edit
+    if known is not None and name in _NEW_MODEL + _NEW_TOKENS:
+        known.model, known.tokens = object() if name in _NEW_MODEL else known.model, None
+    _last_edit = object()

@@ -91,14 +91,14 @@ impl Aligner {
             };
             aligned.set(part.text(), part.origin().start)?;
             out.is_inexact |= !self.normalizer.apply(&mut aligned, &mut spare)?;
-            let Some(&first) = aligned.origins.first() else { return Ok(()) };
-            // Metaspace asks whether a piece starts the caller's text. If this one does not, a space stands before it.
-            let shift = usize::from(text.floor_char_boundary(first) > 0);
-            aligned.text.insert_str(0, &" "[..shift]);
-            let layer = Layer::original(&aligned.text, true);
-            let places = Places { text, origins: &aligned.origins, shift };
+            if aligned.text.is_empty() {
+                return Ok(());
+            }
+            let head = aligned.origins.iter().take_while(|&&origin| text.floor_char_boundary(origin) == 0).count();
+            let layer = Layer::original(&aligned.text, true).with_head(head);
+            let places = Places { text, origins: &aligned.origins };
             let mut sink = Placer { call, batch, out, places, word: &mut word, aligner: self };
-            self.normalized.cut(layer.whole().slice(shift..aligned.text.len()), admits, |found| match found {
+            self.normalized.cut(layer.whole(), admits, |found| match found {
                 Found::Token(id, part) => push_added(sink.out, id, part.text(), places.of(part), sink.word),
                 Found::Text(part) => self.splitter.split(part, &mut buffers, &mut sink),
             })
@@ -123,8 +123,6 @@ fn push_added(out: &mut Aligned, id: u32, text: &str, place: Range<usize>, word:
 struct Places<'a> {
     text: &'a str,
     origins: &'a [usize],
-    /// How many bytes stand before the normalized text in its layer.
-    shift: usize,
 }
 
 impl Places<'_> {
@@ -132,7 +130,7 @@ impl Places<'_> {
     #[inline]
     fn of(self, part: Part) -> Range<usize> {
         let Range { start, end } = part.origin();
-        let origin = |at: usize| self.origins[(at - self.shift).min(self.origins.len() - 1)];
+        let origin = |at: usize| self.origins[at.min(self.origins.len() - 1)];
         let (first, last) = (origin(start), origin(end.max(start + 1) - 1));
         self.text.floor_char_boundary(first)..self.text.ceil_char_boundary(last + 1)
     }

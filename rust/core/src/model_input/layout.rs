@@ -135,6 +135,9 @@ impl Layout {
             },
         };
         let windows = |tokens: Range<usize>, len: usize| {
+            if self.overflow && len == 0 && !tokens.is_empty() {
+                return Err(argument!("the windows of row {sample} have no room for text; raise "["max_length"]));
+            }
             if 0 < len && len < tokens.len() && len <= self.stride {
                 return Err(argument!(["stride"] " must be less than the {len} tokens that row {sample} has room for"));
             }

@@ -27,6 +27,8 @@ pub struct Layer<'a> {
     tracked: bool,
     /// The caller's text follows a seam.
     continued: bool,
+    /// What begins in so many bytes of the caller's text starts the text.
+    head: usize,
     /// In the caller's own layer: how many bytes all rewriting of all its parts may still add.
     allowance: Cell<usize>,
 }
@@ -40,6 +42,7 @@ impl<'a> Layer<'a> {
             source: None,
             tracked,
             continued: false,
+            head: 1,
             allowance: Cell::new((text.len() + 1024).saturating_mul(limits::GROWTH)),
         }
     }
@@ -47,6 +50,11 @@ impl<'a> Layer<'a> {
     /// Says whether the text follows a seam. If so, no stage takes its start for the start of a text or a piece.
     pub fn continued(self, continued: bool) -> Self {
         Self { continued, ..self }
+    }
+
+    /// For a text that is normalized already: how many of its bytes come from the first character of the whole text.
+    pub fn with_head(self, head: usize) -> Self {
+        Self { head, ..self }
     }
 
     fn allowance(&self) -> &Cell<usize> {
@@ -97,7 +105,7 @@ impl<'a> Part<'a> {
 
     /// Whether the part comes from the first character of the whole text.
     pub fn starts_text(self) -> bool {
-        !self.layer.continued && self.origin().start == 0
+        !self.layer.continued && self.origin().start < self.layer.head
     }
 
     /// The bytes of the caller's text that this part came from.
@@ -146,8 +154,8 @@ impl<'a> Part<'a> {
         }
         let text = if is_changed { &buffer.text } else { input };
         allowance.set(most - text.len().max(input.len()));
-        let continued = self.layer.continued;
-        Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, continued, allowance: Cell::new(0) })
+        let Layer { continued, head, .. } = *self.layer;
+        Ok(Layer { text, edits: &buffer.edits, source: Some(self), tracked, continued, head, allowance: Cell::new(0) })
     }
 }
 
