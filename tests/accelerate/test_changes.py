@@ -226,6 +226,7 @@ def test_threads_with_different_options_do_not_disturb_each_other():
     with ThreadPoolExecutor(4) as pool:
         batches = list(pool.map(lambda each: fast([TEXT] * 20, **each).data, options))
     assert batches == [original([TEXT] * 20, **each).data for each in options]
+    assert tokenwerk.fallbacks(fast) == {}
 
 
 def test_a_class_that_is_put_on_top_keeps_the_engine():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
@@ -36,9 +36,6 @@ class Mirror:
         if {id_: content for content, id_, _ in engine.added_tokens()} != {i: it.content for i, it in added.items()}:
             raise UnsupportedError("its added tokens have other IDs than a file would give them")
         self.native = _native.Backend(engine, _odd_ids(backend, engine, list(added)))
-        if backend.normalizer is not None:
-            with _plain(backend):
-                _check_added(backend, self.native, added.values())
 
         processor = backend.post_processor
         frame: dict[str, Any] = {"type": None} if processor is None else _frame(json.loads(processor.__getstate__()))
@@ -58,7 +55,11 @@ def mirror_of(backend: Any) -> Mirror | str:
     document = '{"version":"1.0","added_tokens":' + backend.to_str().partition('"added_tokens":')[2]
     digest = hashlib.sha256(document.encode()).digest()
     try:
-        return _BY_DIGEST.get(digest) or _BY_DIGEST.setdefault(digest, Mirror(backend, document))
+        mirror = _BY_DIGEST.get(digest) or _BY_DIGEST.setdefault(digest, Mirror(backend, document))
+        if backend.normalizer is not None:
+            with _plain(backend):
+                _check_added(backend, mirror.native)
+        return mirror
     except Error as error:
         return f"the tokenizer cannot be mirrored: {error}"
 
@@ -87,12 +88,12 @@ def _odd_ids(backend: Any, engine: _native.Engine, added: list[int]) -> list[int
     return [id_ for id_ in added if is_odd(id_, False) or is_odd(id_, True)]
 
 
-def _check_added(backend: Any, native: _native.Backend, added: Iterable[Any]) -> None:
+def _check_added(backend: Any, native: _native.Backend) -> None:
     """Refuses added tokens that normalize to nothing, or that the backend does not match as its file says.
 
     It can keep the normalizer that it had when a token was added, and a special token's first setting of `normalized`.
     """
-    for token in added:
+    for token in backend.get_added_tokens_decoder().values():
         if token.normalized or token.special:
             name = token.content
             text = f"a{name}a {name} {name.swapcase()} {name.translate(_FULL_WIDTH)}"

@@ -7,7 +7,9 @@ take longer still, and are compared only after a call that can change them.
 
 from __future__ import annotations
 
+import os
 import sys
+import threading
 import time
 from functools import cache, wraps
 from typing import Any
@@ -36,6 +38,18 @@ _SETTLING_SECONDS = 2.0
 
 # Each edit puts a new object here.
 _last_edit = object()
+# Threads that make their first calls together wait for one engine, and leave the backend alone while it is checked.
+_choosing = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """The thread that held it does not exist in a forked child."""
+    global _choosing
+    _choosing = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class _Known:
@@ -88,7 +102,10 @@ def mirror(backend: Any) -> Mirror | str:
         _wrap_changes(tokenizers)
         known = vars(backend).setdefault(_KEY, _Known())
     edit, found = known.current
-    return found if edit is _last_edit else known.choose(backend)
+    if edit is _last_edit:
+        return found
+    with _choosing:
+        return known.choose(backend)
 
 
 def _written(stage: Any) -> object:
