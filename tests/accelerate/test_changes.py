@@ -163,6 +163,17 @@ def test_a_method_that_is_patched_later_is_called(name, on_class):
     assert assert_same(pair, patched)
 
 
+def test_a_token_that_is_added_through_a_method_stored_before_takes_effect():
+    pair = both("bert")
+    for tok in pair:
+        results(tok)
+        backend = tok.backend_tokenizer
+        inspect.unwrap(type(backend).add_tokens)(backend, ["tokenwerk"])
+    assert not assert_same(pair, results)
+    assert "tokenwerk" in pair[1].tokenize(TEXT)
+    assert tokenwerk.fallbacks(pair[1]) == {}
+
+
 def test_a_start_or_end_token_can_be_turned_on(request):
     pair = both("mistral-v1", request)
     assert pair[1].encode(TEXT)[-1] != pair[1].eos_token_id

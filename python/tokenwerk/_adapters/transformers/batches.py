@@ -58,8 +58,6 @@ class Pending(NamedTuple):
     def _from_tokenizers(self, rows: list[Any]) -> list[Any]:
         """The tokenizer may have changed since the call, so this takes a copy of it as it was."""
         backend, layout = sys.modules["tokenizers"].Tokenizer.from_str(self.mirror.document), self.layout
-        backend.no_truncation()
-        backend.no_padding()
         if layout.max_length is not None:
             side = "left" if layout.truncate_left else "right"
             backend.enable_truncation(

@@ -61,6 +61,8 @@ class _Known:
         # A new model gets a new object here, and anything that can change the added tokens clears the second.
         self.model = object()
         self.tokens: int | None = None
+        # The ID that the next new token would get.
+        self.free_id = 0
         self._by_state: dict[object, Mirror | str] = {}
         self._built = 0
         self._waiting: tuple[object, float] = None, 0.0
@@ -83,9 +85,12 @@ class _Known:
 
     def _state(self, backend: Any) -> tuple[object, ...]:
         model, normalizer = backend.model, backend.normalizer
-        if self.tokens is None:
-            written = None if normalizer is None else normalizer.__getstate__()
-            self.tokens = hash((repr(backend.get_added_tokens_decoder()), written))
+        if self.tokens is None or backend.id_to_token(self.free_id) is not None:
+            added = backend.get_added_tokens_decoder()
+            self.tokens = hash((repr(added), None if normalizer is None else normalizer.__getstate__()))
+            self.free_id = max(backend.get_vocab_size(with_added_tokens=False), max(added, default=-1) + 1)
+            while backend.id_to_token(self.free_id) is not None:
+                self.free_id += 1
         stages = map(_written, (normalizer, backend.pre_tokenizer, backend.post_processor, backend.decoder))
         return self.model, self.tokens, *stages, *(getattr(model, name, None) for name in _MODEL_SETTINGS)
 
@@ -102,7 +107,8 @@ def mirror(backend: Any) -> Mirror | str:
         _wrap_changes(tokenizers)
         known = vars(backend).setdefault(_KEY, _Known())
     edit, found = known.current
-    if edit is _last_edit:
+    # A program may have stored `add_tokens` before it was wrapped, so a new token is looked for all the same.
+    if edit is _last_edit and backend.id_to_token(known.free_id) is None:
         return found
     with _choosing:
         return known.choose(backend)
