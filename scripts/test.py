@@ -12,5 +12,7 @@ with ThreadPoolExecutor() as background:
     install_checkout(python, profile="dev", extras=["arrow", "ray", "view"], groups=["test"])
     # This release writes tokenizer.json 2.0. transformers needs the older one.
     install_apart(python, "tokenizers>=1.0.1,<2", ROOT / ".venv-test" / "tokenizers-1")
+    # Only its chat templates are read. Its dependencies would bring in PyTorch.
+    install_apart(python, "trl==1.21.0", ROOT / ".venv-test" / "trl")
     rust_tests.result()
 run(python, "-m", "pytest", "--numprocesses", "2", "--dist", "worksteal", *sys.argv[1:])

@@ -14,8 +14,6 @@ from environments import ROOT, interpreter, run
 EXTRAS = ["arrow", "view"]
 TESTS = [
     "tests/accelerate",  # transformers 4.57
-    "tests/chat/test_chat_limits.py",  # jinja2 and markupsafe
-    "tests/chat/test_chat_shielding.py",
     "tests/cli",  # click, rich, starlette and uvicorn
     "--ignore=tests/cli/test_viewer_page.py",
     "tests/corpus",  # filelock, numpy and pyarrow

@@ -13,6 +13,15 @@ _Item = TypeVar("_Item")
 HIGHEST_ID = 2**32 - 1
 
 
+class _DefaultTrue(int):
+    def __repr__(self) -> str:
+        return "True"
+
+
+# The default of `add_generation_prompt`. Unlike a `True` that is passed, it gives way to `continue_final_message`.
+UNLESS_CONTINUED: Any = _DefaultTrue(1)
+
+
 def named(name: str) -> str:
     """A name as a message shows it. A phrase, such as "the input price", is no argument."""
     return Keyword(name) if name.isidentifier() else name

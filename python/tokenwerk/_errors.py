@@ -159,6 +159,10 @@ class TemplateError(Error, ValueError):
     """
 
 
+class TemplateLimitError(TemplateError, LimitError):
+    pass
+
+
 class ContextOverflow(Error, ValueError):
     """What must be kept of a chat does not fit its window.
 

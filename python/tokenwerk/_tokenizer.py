@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _arguments, _columns, _native
+from ._arguments import UNLESS_CONTINUED
 from ._config import Config
 from ._counting import Counter
 from ._errors import ArgumentError, Keyword, UnsupportedError
@@ -35,10 +36,13 @@ if TYPE_CHECKING:
 _PICKLE_FORMAT = 1
 
 
-@lru_cache(maxsize=4)
-def compile_stored(spec: bytes, drops_unmatched: bool) -> _native.Engine:
-    # A worker is often sent the same tokenizer with each task.
-    return _native.Engine.from_bytes(spec, drops_unmatched)
+# A worker is often sent the same tokenizer with each task.
+compile_stored = lru_cache(maxsize=4)(_native.Engine.from_bytes)
+
+
+def unstored_settings(drops_unmatched: bool, config: Config) -> tuple[Any, ...]:
+    """What `compile_stored` needs beside an engine's bytes."""
+    return drops_unmatched, tuple(config.chat_templates.values()), tuple(config.named_tokens.items())
 
 
 class Tokenizer:
@@ -58,6 +62,7 @@ class Tokenizer:
         self._engine = engine
         self._config = config or Config()
         self._special_tokens = {content: id_ for content, id_, special in engine.added_tokens() if special}
+        self._special_tokens |= engine.turn_markers()
         self._policies = Policies(self._special_tokens)
         self._default_policy = self._policies.get(NONE, ALL)
 
@@ -71,8 +76,9 @@ class Tokenizer:
     def __setstate__(self, state: Any) -> None:
         if state["format"] != _PICKLE_FORMAT:
             raise UnsupportedError(f"this tokenizer was pickled in format {state['format']}; upgrade tokenwerk")
-        engine = compile_stored(state["spec"], self._DROPS_UNMATCHED)
-        Tokenizer.__init__(self, state["name"], engine, Config(**state["config"]))
+        config = Config(**state["config"])
+        engine = compile_stored(state["spec"], *unstored_settings(self._DROPS_UNMATCHED, config))
+        Tokenizer.__init__(self, state["name"], engine, config)
 
     # Text to IDs. A call on a short text takes under a microsecond. So in the commonest calls, default arguments skip
     # their checks, and the text's type is looked at only once the engine has refused it.
@@ -596,9 +602,12 @@ class Tokenizer:
         self,
         messages: Iterable[Any],
         tools: Iterable[Any] | None = None,
-        add_generation_prompt: bool = True,
+        add_generation_prompt: bool = UNLESS_CONTINUED,
         *,
+        continue_final_message: bool | str = False,
+        allow_loss: bool = False,
         chat_template: str | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
         **variables: Any,
     ) -> list[int]:
         """The IDs that the model reads for a chat. A control token's spelling in a message stays text.
@@ -607,22 +616,30 @@ class Tokenizer:
             messages: Spelled as in OpenAI's Chat Completions API.
             tools: The functions that the model may call, spelled in the same way.
             add_generation_prompt: Whether to end with the opening of the model's answer.
+            continue_final_message: Whether to end within the last message, for the model to go on with it. There is
+                then no generation prompt. `"reasoning_content"` ends within the message's reasoning.
+            allow_loss: Whether the template may drop a part of the chat, as it would on a server.
             chat_template: The name of one of the model's templates, or the source of another.
-            **variables: Further variables for the template, such as `enable_thinking`.
+            chat_template_kwargs: Variables for the template, which need not read them.
+            **variables: Variables that the template reads, such as `enable_thinking`, or whose names end in `_token`.
 
         Raises:
             TemplateError: The template refuses the chat, or would drop a part of it.
+            ArgumentTypeError: Nothing reads one of the keywords.
         """
-        format, chat = self._chat_formats.read(messages, tools, add_generation_prompt, chat_template, variables)
-        return format.encode(chat)
+        settings = add_generation_prompt, continue_final_message, allow_loss, chat_template, chat_template_kwargs
+        return self._chat_formats.read(Tokenizer.encode_chat, messages, tools, *settings, variables).encode()
 
     def count_chat(
         self,
         messages: Iterable[Any],
         tools: Iterable[Any] | None = None,
-        add_generation_prompt: bool = True,
+        add_generation_prompt: bool = UNLESS_CONTINUED,
         *,
+        continue_final_message: bool | str = False,
+        allow_loss: bool = False,
         chat_template: str | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
         **variables: Any,
     ) -> int:
         """The number of tokens that the model reads for a chat. For OpenAI's hosted models it is an estimate.
@@ -631,19 +648,25 @@ class Tokenizer:
             messages: As for `encode_chat`.
             tools: As for `encode_chat`.
             add_generation_prompt: As for `encode_chat`.
+            continue_final_message: As for `encode_chat`.
+            allow_loss: As for `encode_chat`.
             chat_template: As for `encode_chat`.
+            chat_template_kwargs: As for `encode_chat`.
             **variables: As for `encode_chat`.
         """
-        format, chat = self._chat_formats.read(messages, tools, add_generation_prompt, chat_template, variables)
-        return format.count(chat)
+        settings = add_generation_prompt, continue_final_message, allow_loss, chat_template, chat_template_kwargs
+        return self._chat_formats.read(Tokenizer.count_chat, messages, tools, *settings, variables).count()
 
     def render_chat(
         self,
         messages: Iterable[Any],
         tools: Iterable[Any] | None = None,
-        add_generation_prompt: bool = True,
+        add_generation_prompt: bool = UNLESS_CONTINUED,
         *,
+        continue_final_message: bool | str = False,
+        allow_loss: bool = False,
         chat_template: str | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
         **variables: Any,
     ) -> str:
         """The text of a chat, for people to read. Encoding it would turn spellings in messages into control tokens.
@@ -652,11 +675,44 @@ class Tokenizer:
             messages: As for `encode_chat`.
             tools: As for `encode_chat`.
             add_generation_prompt: As for `encode_chat`.
+            continue_final_message: As for `encode_chat`.
+            allow_loss: As for `encode_chat`.
             chat_template: As for `encode_chat`.
+            chat_template_kwargs: As for `encode_chat`.
             **variables: As for `encode_chat`.
         """
-        format, chat = self._chat_formats.read(messages, tools, add_generation_prompt, chat_template, variables)
-        return format.render(chat)
+        settings = add_generation_prompt, continue_final_message, allow_loss, chat_template, chat_template_kwargs
+        return self._chat_formats.read(Tokenizer.render_chat, messages, tools, *settings, variables).render()
+
+    def prepare_chat(
+        self,
+        messages: Iterable[Any],
+        tools: Iterable[Any] | None = None,
+        *,
+        allow_loss: bool = False,
+        chat_template: str | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+        **variables: Any,
+    ) -> dict[str, NDArray[np.int64]]:
+        """A chat for training, with no generation prompt, as three `int64` arrays with an entry for each token.
+
+        They are `input_ids`; `assistant_mask`, with 1 for what the assistant wrote, its end-of-turn token included and
+        its role header not; and `message_index`, with the index of each token's message, or -1 if it has none.
+
+        Args:
+            messages: As for `encode_chat`.
+            tools: As for `encode_chat`.
+            allow_loss: As for `encode_chat`.
+            chat_template: As for `encode_chat`.
+            chat_template_kwargs: As for `encode_chat`.
+            **variables: As for `encode_chat`.
+
+        Raises:
+            TemplateError: As for `encode_chat`, or the template leaves it in doubt what the assistant wrote.
+        """
+        settings = False, False, allow_loss, chat_template, chat_template_kwargs
+        arrays = self._chat_formats.read(Tokenizer.prepare_chat, messages, tools, *settings, variables).prepare()
+        return dict(zip(("input_ids", "assistant_mask", "message_index"), arrays, strict=True))
 
     def fit_chat(
         self,
@@ -669,8 +725,11 @@ class Tokenizer:
         sources: Iterable[str] = (),
         format_sources: FormatSources | None = None,
         truncate: bool = False,
-        add_generation_prompt: bool = True,
+        add_generation_prompt: bool = UNLESS_CONTINUED,
+        continue_final_message: bool | str = False,
+        allow_loss: bool = False,
         chat_template: str | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
         **variables: Any,
     ) -> FittedChat:
         """Makes a chat fit a context window.
@@ -686,18 +745,23 @@ class Tokenizer:
             format_sources: A function of the sources and the question, which returns that message's content.
             truncate: Whether one tool result or source may be cut short.
             add_generation_prompt: As for `encode_chat`.
+            continue_final_message: As for `encode_chat`.
+            allow_loss: As for `encode_chat`.
             chat_template: As for `encode_chat`.
+            chat_template_kwargs: As for `encode_chat`.
             **variables: As for `encode_chat`.
 
         Raises:
             ContextOverflow: What must be kept does not fit.
         """
         from .chat.fit import Fitting
-        from .chat.messages import as_list
+        from .chat.options import as_list
 
         given = as_list(messages, "messages")
-        format, chat = self._chat_formats.read(given, tools, add_generation_prompt, chat_template, variables)
-        return Fitting(self, format, chat, window, reserve, format_sources).fit(given, overflow, sources, truncate)
+        settings = add_generation_prompt, continue_final_message, allow_loss, chat_template, chat_template_kwargs
+        chat = self._chat_formats.read(Tokenizer.fit_chat, given, tools, *settings, variables)
+        fitting = Fitting(self, chat, window, reserve, format_sources)
+        return fitting.fit(given, overflow, sources, truncate, self.chat_is_estimate and chat_template is None)
 
     def conversation_usage(
         self,
@@ -705,7 +769,9 @@ class Tokenizer:
         tools: Iterable[Any] | None = None,
         *,
         cached: bool = False,
+        allow_loss: bool = False,
         chat_template: str | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
         **variables: Any,
     ) -> list[Usage]:
         """The tokens of each request in a conversation, where every request sends the history again.
@@ -715,14 +781,17 @@ class Tokenizer:
                 further request has no output yet.
             tools: As for `encode_chat`.
             cached: Whether each request finds the input of the one before it in the provider's cache.
+            allow_loss: As for `encode_chat`.
             chat_template: As for `encode_chat`.
+            chat_template_kwargs: As for `encode_chat`.
             **variables: As for `encode_chat`.
         """
-        from .chat.requests import requests
+        from .chat.conversations import requests
         from .cost import Usage
 
-        format, chat = self._chat_formats.read(messages, tools, True, chat_template, variables)
-        return [Usage(*tokens) for tokens in requests(format, chat, self.count, cached)]
+        settings = True, False, allow_loss, chat_template, chat_template_kwargs
+        chat = self._chat_formats.read(Tokenizer.conversation_usage, messages, tools, *settings, variables)
+        return [Usage(*tokens) for tokens in requests(chat, self.count, cached)]
 
     @property
     def chat_template(self) -> str | None:
@@ -738,7 +807,7 @@ class Tokenizer:
     def _chat_formats(self) -> Formats:
         from .chat.formats import Formats
 
-        return Formats(self.name, self._openai_name, self._engine, self._config, self._special_tokens)
+        return Formats(self.name, self._openai_name, self._engine, self._config)
 
     @lazy
     def _openai_name(self) -> str | None:
@@ -786,7 +855,7 @@ class Tokenizer:
 
     @property
     def special_tokens(self) -> dict[str, int]:
-        """The special tokens with their IDs."""
+        """The special tokens with their IDs. Those with which the chat template opens a turn are among them."""
         return dict(self._special_tokens)
 
     @lazy
@@ -854,7 +923,10 @@ class Tokenizer:
 
     @lazy
     def fingerprint(self) -> str:
-        """A hash of all that decides the IDs. It is the same in every release, and after `save` or pickling."""
+        """A hash of all that decides the IDs when all special tokens are allowed.
+
+        It is the same in every release, and after `save` or pickling.
+        """
         return _native.fingerprint(self._engine)
 
     @property

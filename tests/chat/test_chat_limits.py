@@ -144,16 +144,11 @@ CASES = {
     "{{ 1 }}" + " " * 200_000: "200000 characters",
 }
 
-# The fixed parts of the limits on steps and time are a tenth of the real ones, so that the cases end soon.
 CHILD = f"""
 import json, sys, tokenwerk.chat
-from tokenwerk.chat.sandbox import meter
 tokenizer = tokenwerk.get_encoding("gpt2")
-meter.STEPS = meter.STEPS[0] // 10, meter.STEPS[1]
 {caps("DATA", megabytes=450, seconds=90)}
-seconds = meter.SECONDS
-for template, is_slow in json.load(sys.stdin):
-    meter.SECONDS = (seconds[0] / 10, seconds[1]) if is_slow else seconds
+for template in json.load(sys.stdin):
     try:
         print("counted", tokenizer.count_chat([dict(role="user", content="Hi")], chat_template=template), flush=True)
     except tokenwerk.chat.TemplateError as error:
@@ -165,7 +160,7 @@ for template, is_slow in json.load(sys.stdin):
 def outcomes():
     if sys.platform != "linux":
         pytest.skip("reads /proc")
-    cases = json.dumps([(template, limit == TIME) for template, limit in CASES.items()])
+    cases = json.dumps(list(CASES))
     child = subprocess.run([sys.executable, "-c", CHILD], input=cases, capture_output=True, text=True, timeout=600)
     return dict(zip(CASES, child.stdout.splitlines() + [child.stderr] * len(CASES), strict=False))
 

@@ -115,15 +115,7 @@ def parse(
     scope: Scope = "folder",
 ) -> Loaded:
     """`templates` come from files of their own, and take the place of those in the settings."""
-    engine, fields = _native.from_files(data, companions, pattern, special_tokens, scope=scope)
-    # A template that writes a token which was left out would put its spelling in a prompt as text.
-    left_out = fields.pop("left_out")
-    left_out += [role for role, token in fields["named_tokens"].items() if token in left_out]
-    fields["chat_templates"] = {
-        name: source
-        for name, source in (templates or fields["chat_templates"]).items()
-        if not any(word in source for word in left_out)
-    }
+    engine, fields = _native.from_files(data, companions, pattern, special_tokens, scope=scope, templates=templates)
     return engine, Config(**fields)
 
 

@@ -1,5 +1,6 @@
 from .arrow import *
 from .budget import *
+from .chat import *
 from .corpus import *
 from .decode import *
 from .engine import *

@@ -28,9 +28,6 @@ class Engine:
         self, text: str, policy: Policy | None, /
     ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
     def tokens(self, text: str, policy: Policy | None, /) -> list[tuple[int, bytes, int, int]]: ...
-    def encode_shielded(self, text: str, shielded: Sequence[tuple[int, int]], /) -> list[int]:
-        """Matches every added token, special or not, except where it overlaps one of these spans."""
-
     def encode_piece(self, piece: bytes, /) -> list[int]:
         """Runs the model alone, on one piece."""
 
@@ -45,6 +42,9 @@ class Engine:
     def added_tokens(self) -> list[tuple[str, int, bool]]:
         """Content, ID, and whether the token is special."""
 
+    def turn_markers(self) -> dict[str, int]:
+        """The added tokens that are special only because the chat template opens turns with them."""
+
     def max_id(self) -> int: ...
     def frame(self) -> tuple[list[int], list[int]]:
         """The IDs that the model wants before and after one text."""
@@ -54,7 +54,15 @@ class Engine:
 
     def to_bytes(self) -> bytes: ...
     @staticmethod
-    def from_bytes(stored: bytes, drops_unmatched: bool = False, /) -> Engine: ...
+    def from_bytes(
+        stored: bytes,
+        drops_unmatched: bool = False,
+        templates: Sequence[str] = (),
+        named_tokens: Sequence[tuple[str, str]] = (),
+        /,
+    ) -> Engine:
+        """The turn markers are not stored either, and are found again from the model's templates."""
+
     def forced(self, path: str, /) -> Engine:
         """For tests: the same tokenizer on the path "plain", or on one of `vector_levels()`."""
 

@@ -23,11 +23,11 @@ def from_files(
     /,
     *,
     scope: Literal["folder", "file", "object"] = "folder",
+    templates: dict[str, str] = ...,
 ) -> tuple[Engine, dict[str, Any]]:
     """Reads a vocabulary of any format, with the files beside it by their usual names. Also gives `Config`'s fields.
 
-    Only in a folder do the settings change IDs. Otherwise the further field "left_out" lists the tokens that they
-    would have added.
+    Only in a folder do the settings change IDs. `templates` take the place of those in the settings.
     """
 
 def check_class(companions: dict[str, bytes], /) -> None:

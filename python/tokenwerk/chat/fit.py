@@ -7,9 +7,9 @@ from typing import Any, Literal, NoReturn, Protocol
 
 from .._arguments import whole
 from .._errors import ArgumentError, ArgumentTypeError, ContextOverflow, Keyword, TemplateError
-from .formats import Format
-from .hosted import HostedFormat
-from .messages import INSTRUCTING, Chat, Message, Reader, as_list
+from .._native import Chat
+from .._native import ChatMessage as Message
+from .options import INSTRUCTING, as_list
 from .results import ChatParts, FittedChat, Shortened
 from .search import most_that_fits
 from .turns import Turns
@@ -34,12 +34,13 @@ class Fitting:
     """Room goes first to what is never dropped, then to the sources, and then to the history from its end."""
 
     def __init__(
-        self, tokenizer: _Tokenizer, format: Format, chat: Chat, window: int, reserve: int, place: FormatSources | None
+        self, tokenizer: _Tokenizer, chat: Chat, window: int, reserve: int, place: FormatSources | None
     ) -> None:
-        self._tokenizer, self._format, self._chat, self._place = tokenizer, format, chat, place or sources_first
+        self._tokenizer, self._chat, self._place = tokenizer, chat, place or sources_first
+        self._messages = chat.messages()
         window, reserve = whole("window", window, least=1), whole("reserve", reserve)
         self._window, self._reserve, self._room = window, reserve, window - reserve
-        self._turns = Turns(chat.messages)
+        self._turns = Turns(self._messages, chat.callers())
         self._question = self._turns.question
         # The choices made so far.
         self._sources: list[str] = []
@@ -47,11 +48,11 @@ class Fitting:
         self._cut_result: Message | None = None
         self._counts: dict[object, int] = {}
 
-    def fit(self, given: list[Any], overflow: Overflow, sources: Iterable[str], truncate: bool) -> FittedChat:
+    def fit(self, given: list[Any], overflow: Overflow, sources: Iterable[str], truncate: bool, is_estimate: bool) -> FittedChat:
         if not callable(overflow) and overflow not in ("error", "drop_oldest"):
             problem = f" must be 'error', 'drop_oldest' or a function, not {overflow!r:.60}"
             raise ArgumentError(Keyword("overflow"), problem)
-        texts = Reader().plain(as_list(sources, "sources"), "sources")
+        texts = as_list(sources, "sources")
         if not all(isinstance(text, str) for text in texts):
             raise ArgumentTypeError("each source must be a string")
         turns = self._turns
@@ -71,7 +72,7 @@ class Fitting:
         originals = given + condensed
         return FittedChat(
             messages=[
-                originals[old.position] if new is old else new.given
+                originals[old.position] if new is old else new.given()
                 for old, new in zip(messages, self._edited(messages), strict=True)
             ],
             tokens=tokens,
@@ -81,42 +82,45 @@ class Fitting:
             dropped_sources=list(range(len(self._sources), len(texts))),
             truncated=self._cut,
             condensed=condensed,
-            is_estimate=isinstance(self._format, HostedFormat),
+            is_estimate=is_estimate,
         )
 
     def _edited(self, messages: list[Message]) -> list[Message]:
         edits = {} if self._cut_result is None else {self._cut_result.position: self._cut_result}
         if self._sources:
-            content = self._place(list(self._sources), self._question.content)
+            content = self._place(list(self._sources), self._question.text())
             if not isinstance(content, str):
                 raise ArgumentTypeError(f"format_sources must return a string, not {type(content).__name__}")
-            edits[self._question.position] = self._question.with_content(content)
+            edits[self._question.position] = self._with_content(self._question, content)
         return [edits.get(message.position, message) for message in messages]
+
+    def _with_content(self, message: Message, content: str) -> Message:
+        return self._chat.read_message(message.given() | {"content": content}, message.position)
 
     def _count(self, messages: list[Message]) -> int:
         key = tuple(message.position for message in messages), len(self._sources), self._cut
         if key not in self._counts:
-            self._counts[key] = self._format.count(self._chat._replace(messages=self._edited(messages)))
+            self._counts[key] = self._chat.with_messages(self._edited(messages)).count()
         return self._counts[key]
 
     def _refuse(self, needed: list[Message], overflow: Overflow, truncate: bool) -> NoReturn:
         advice = "shorten what is always kept: the system text, the tools, the question and the latest tool results"
         if overflow == "error" and self._turns.dropping(0):
             advice = "pass overflow='drop_oldest', or a function that condenses old turns"
-        elif not truncate and any(message.role == "tool" for message in needed):
+        elif not truncate and any(message.is_result for message in needed):
             advice = "pass truncate=True to shorten a tool's result"
         raise ContextOverflow(self._count(needed), self._window, self._reserve, advice)
 
     def _cut_tool_result(self, messages: list[Message]) -> bool:
-        if not (results := [message for message in messages if message.role == "tool" and message.content]):
+        if not (results := [message for message in messages if message.is_result and message.text()]):
             return False
-        largest = max(results, key=lambda message: self._tokenizer.count(message.content))
+        largest = max(results, key=lambda message: self._tokenizer.count(message.text()))
 
         def keep(text: str) -> None:
-            self._cut_result = largest.with_content(text)
-            self._cut = Shortened("tool_result", largest.position, (len(text), len(largest.content)))
+            self._cut_result = self._with_content(largest, text)
+            self._cut = Shortened("tool_result", largest.position, (len(text), len(largest.text())))
 
-        if self._shorten(largest.content, keep, messages):
+        if self._shorten(largest.text(), keep, messages):
             return True
         self._cut = self._cut_result = None
         return False
@@ -174,36 +178,34 @@ class Fitting:
         messages = self._turns.keeping(kept)
         if not condensed:
             return messages
-        first_dropped, count = self._turns.dropping(kept)[0].position, len(self._chat.messages)
+        first_dropped, count = self._turns.dropping(kept)[0].position, len(self._messages)
         place = sum(message.position < first_dropped for message in messages)
-        summary = [message._replace(position=count + message.position) for message in Reader().messages(condensed)]
+        summary = [self._chat.read_message(given, position) for position, given in enumerate(condensed, count)]
         return messages[:place] + summary + messages[place:]
 
     def _count_without_tools(self, chat: Chat) -> int:
         """A template for tools may loop over them unguarded. If it cannot do without any, they count as framing."""
-        if chat.tools:
+        for as_empty_list in (False, True) if chat.has_tools else ():
             with suppress(TemplateError):
-                return self._format.count(chat._replace(tools=None))
-            with suppress(TemplateError):
-                return self._format.count(chat._replace(tools=[]))
-        return self._format.count(chat)
+                return chat.without_tools(as_empty_list).count()
+        return chat.count()
 
     def _parts(self, messages: list[Message], tokens: int) -> ChatParts:
         """Adds the parts one by one, since a template's output need not be the sum of its messages'."""
 
         def texts(messages: Iterable[Message], at_most: int) -> int:
-            return max(0, min(sum(self._tokenizer.count(message.content) for message in messages), at_most))
+            return max(0, min(sum(self._tokenizer.count(message.text()) for message in messages), at_most))
 
-        count = len(self._chat.messages)
+        count = len(self._messages)
         system = [message for message in messages if message.role in INSTRUCTING and message.position < count]
-        core = self._chat._replace(messages=[*system, self._question])
+        core = self._chat.with_messages([*system, self._question])
         bare = self._count_without_tools(core)
-        with_tools = self._format.count(core) if core.tools else bare
-        with_sources = self._count(core.messages) if self._sources else with_tools
+        with_tools = core.count() if core.has_tools else bare
+        with_sources = self._count([*system, self._question]) if self._sources else with_tools
         question = texts([self._question], bare)
         instructions = texts(system, bare - question)
         results = texts(
-            (message for message in self._edited(messages) if message.role == "tool"), tokens - with_sources
+            (message for message in self._edited(messages) if message.is_result), tokens - with_sources
         )
         return ChatParts(
             system=instructions,

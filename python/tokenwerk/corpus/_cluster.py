@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import _native
 from .._errors import ArgumentError, Keyword
-from .._tokenizer import compile_stored
+from .._tokenizer import Tokenizer, compile_stored, unstored_settings
 from ._folder import Folder
 from ._format import Json
 from ._plan import Options, Unit
@@ -35,15 +35,15 @@ def check_cpus(threads: int | None) -> None:
 
 
 def run(
-    engine: _native.Engine, options: Options, folder: Folder, units: list[Unit], threads: int | None, advance: Advance
+    tokenizer: Tokenizer, options: Options, folder: Folder, units: list[Unit], threads: int | None, advance: Advance
 ) -> Generator[tuple[int, list[Json]], None, None]:
     """Gives each unit's number and receipts as it is finished."""
     import ray
 
-    threads = threads or 1
+    engine, threads = tokenizer._engine, threads or 1
     task: Any = ray.remote(num_cpus=threads)(_pack_unit)
     # A built-in encoding pickles as its name, which a worker would have to download.
-    spec = ray.put((engine.to_bytes(), engine.drops_unmatched()))
+    spec = ray.put((engine.to_bytes(), *unstored_settings(engine.drops_unmatched(), tokenizer._config)))
     waiting = iter(units)
     pending: dict[Any, Unit] = {}
     try:
@@ -67,7 +67,7 @@ def run(
 
 
 def _pack_unit(
-    version: str, spec: tuple[bytes, bool], options: Options, folder: Folder, unit: Unit, threads: int
+    version: str, spec: tuple[Any, ...], options: Options, folder: Folder, unit: Unit, threads: int
 ) -> list[Json]:
     if version != _native.__version__:
         raise ArgumentError(f"a Ray worker has tokenwerk {_native.__version__}; install {version} on every node")

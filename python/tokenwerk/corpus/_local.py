@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from threading import Event
 
 from .. import _native
+from .._tokenizer import Tokenizer
 from ._folder import Folder
 from ._format import Json
 from ._plan import Options, Unit
@@ -18,10 +19,10 @@ _UNITS_AT_ONCE = 8
 
 
 def run(
-    engine: _native.Engine, options: Options, folder: Folder, units: list[Unit], threads: int | None, advance: Advance
+    tokenizer: Tokenizer, options: Options, folder: Folder, units: list[Unit], threads: int | None, advance: Advance
 ) -> Generator[tuple[int, list[Json]], None, None]:
     """Gives each unit's number and receipts as it is finished."""
-    threads = threads or _native.cores()
+    engine, threads = tokenizer._engine, threads or _native.cores()
     lanes = min(len(units), _UNITS_AT_ONCE, -(-threads // _THREADS_FOR_A_UNIT))
     if lanes == 1:
         for unit in units:

@@ -20,10 +20,12 @@ def describe_job(
     paths = stored_paths(folder, [file.path for file in inputs])
     unread_paths = stored_paths(folder, [absolute(file.path) for file in left_out])
     unread = [file._replace(path=path)._asdict() for file, path in zip(left_out, unread_paths, strict=True)]
+    # A fingerprint does not show these, but they decide whether a document's text becomes such a token.
+    markers = {"turn_markers": found} if (found := tokenizer._engine.turn_markers()) else {}
     return {
         "format": FORMAT,
         "version": VERSION,
-        "tokenizer": {"name": tokenizer.name, "fingerprint": tokenizer.fingerprint},
+        "tokenizer": {"name": tokenizer.name, "fingerprint": tokenizer.fingerprint, **markers},
         "dtype": dtype,
         "options": options._asdict(),
         "inputs": [_entry(file._replace(path=path)) for file, path in zip(inputs, paths, strict=True)],
@@ -40,6 +42,9 @@ def difference(folder: Path, earlier: Json, job: Json) -> str | None:
     """The first reason why the two would not give the same output."""
     if earlier["tokenizer"]["fingerprint"] != job["tokenizer"]["fingerprint"]:
         return f"the tokenizer was {earlier['tokenizer']['name']!r}, which has another fingerprint"
+    before, now = (list(each["tokenizer"].get("turn_markers", ())) for each in (earlier, job))
+    if before != now:
+        return f"the turn markers that stay text were {before} and are now {now}"
     for option, value in job["options"].items():
         if earlier["options"].get(option) != value:
             return f"the option {option} was {earlier['options'].get(option)!r} and is now {value!r}"

@@ -104,7 +104,7 @@ def pack(
         receipts, skipped = {}, 0
         with (
             reporting(progress, sum(unit.size for unit in units)) as advance,
-            closing(run(tokenizer._engine, options, folder, units, threads, advance)) as finished,
+            closing(run(tokenizer, options, folder, units, threads, advance)) as finished,
         ):
             for number, own in finished:
                 receipts[number] = own

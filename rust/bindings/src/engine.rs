@@ -1,13 +1,13 @@
 //! A compiled tokenizer, as Python sees it. python/tokenwerk/_native/engine.pyi describes each call.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use tokenwerk::message;
 use tokenwerk::spec::{Content, Slot, Spec};
-use tokenwerk::{Input, Located, Strategy, Text, Tokenizer, cache, encode, simd};
+use tokenwerk::{Located, Strategy, Text, Tokenizer, cache, chat, encode, simd};
 
 use crate::convert::{self, Texts, run};
 use crate::errors::{error, wrong_value};
@@ -161,20 +161,6 @@ impl Engine {
         (objects::array(py, ids)?, objects::array(py, offsets)?.reshape(shape)?).object(py)
     }
 
-    #[pyo3(signature = (text, shielded, /))]
-    fn encode_shielded<'py>(
-        &self,
-        text: &Bound<'py, PyString>,
-        shielded: Vec<(usize, usize)>,
-    ) -> PyResult<Bound<'py, PyList>> {
-        let shielded: Vec<Range<usize>> = shielded.into_iter().map(|(start, end)| start..end).collect();
-        let (py, text, mut ids) = (text.py(), convert::text(text)?, Vec::new());
-        run(py, text.len(), || {
-            self.tokenizer.encoder().encode(Input::shielded(text, &shielded), &tokenwerk::Policy::allow_all(), &mut ids)
-        })?;
-        self.list(py, &ids)
-    }
-
     #[pyo3(signature = (piece, /))]
     fn encode_piece<'py>(&self, py: Python<'py>, piece: &[u8]) -> PyResult<Bound<'py, PyList>> {
         self.list(py, &run(py, piece.len(), || encode::encode_piece(&self.tokenizer, piece))?)
@@ -208,6 +194,12 @@ impl Engine {
         objects::list(py, added.map(|token| (token.content.as_str(), token.id, token.special)))
     }
 
+    fn turn_markers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (spec, markers) = (self.tokenizer.spec(), objects::empty_dict(py)?);
+        let mut tokens = spec.added.iter().filter(|token| spec.turn_markers.contains(&token.id));
+        tokens.try_for_each(|token| objects::insert(&markers, token.content.as_str(), token.id)).map(|()| markers)
+    }
+
     fn max_id(&self) -> u32 {
         self.tokenizer.spec().max_id()
     }
@@ -227,9 +219,20 @@ impl Engine {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (stored, drops_unmatched=false, /))]
-    fn from_bytes(py: Python, stored: &[u8], drops_unmatched: bool) -> PyResult<Self> {
-        Self::compile(py, Spec { drops_unmatched, ..run(py, stored.len(), || Spec::from_bytes(stored))? })
+    #[pyo3(signature = (stored, drops_unmatched=false, templates=Vec::new(), named_tokens=Vec::new(), /))]
+    fn from_bytes(
+        py: Python,
+        stored: &[u8],
+        drops_unmatched: bool,
+        templates: Vec<String>,
+        named_tokens: Vec<(String, String)>,
+    ) -> PyResult<Self> {
+        let spec = run(py, stored.len(), || {
+            let spec = Spec::from_bytes(stored)?;
+            let turn_markers = chat::turn_markers(&spec, &templates, &BTreeMap::from_iter(named_tokens));
+            Ok(Spec { drops_unmatched, turn_markers, ..spec })
+        })?;
+        Self::compile(py, spec)
     }
 
     #[pyo3(signature = (path, /))]

@@ -34,10 +34,10 @@ pub fn wrong_value(message: Message) -> PyErr {
     error(Error::Argument(message))
 }
 
-/// An `ArgumentTypeError`. The core has no such kind, since Rust's own callers cannot pass a wrong type.
+/// An `ArgumentTypeError`.
 #[cold]
 pub fn wrong_type(message: Message) -> PyErr {
-    Python::attach(|py| new(py, "ArgumentTypeError", &message).map_or_else(|failure| failure, PyErr::from_value))
+    error(Error::WrongType(message))
 }
 
 /// The name of the object's type, for a message.
@@ -49,13 +49,16 @@ pub fn type_name(object: &Bound<PyAny>) -> String {
 pub fn exception(py: Python<'_>, error: Error) -> Made<'_> {
     match error {
         Error::Argument(message) => new(py, "ArgumentError", &message),
+        Error::WrongType(message) => new(py, "ArgumentTypeError", &message),
+        Error::Template(message) => new(py, "TemplateError", &message),
         Error::Invalid(message) => new(py, "InputError", &message),
         Error::Unsupported { setting, message } => {
             let exception = new(py, "UnsupportedError", &message)?;
             exception.setattr("setting", setting.as_deref()).map(|()| exception)
         }
-        Error::Limit { limit, amount, message } => {
-            let exception = new(py, "LimitError", &message)?;
+        Error::Limit { limit, amount, ref message } | Error::TemplateLimit { limit, amount, ref message } => {
+            let kind = if matches!(error, Error::Limit { .. }) { "LimitError" } else { "TemplateLimitError" };
+            let exception = new(py, kind, message)?;
             exception.setattr("limit", limit).and(exception.setattr("amount", amount)).map(|()| exception)
         }
         Error::Disallowed(token) => objects::call(&class(py, "SpecialTokenError")?, (token.as_str(),)),

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod budget;
+mod chat;
 mod convert;
 mod corpus;
 mod decode;
@@ -31,6 +32,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     arrow::register(module)?;
     budget::register(module)?;
+    chat::register(module)?;
     corpus::register(module)?;
     decode::register(module)?;
     engine::register(module)?;

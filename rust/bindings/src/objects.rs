@@ -31,6 +31,8 @@ macro_rules! objects {
 }
 objects! {
     bool: |truth| ffi::PyBool_FromLong(truth.into());
+    f64: |number| ffi::PyFloat_FromDouble(number);
+    i64: |number| ffi::PyLong_FromLongLong(number);
     u32: |number| ffi::PyLong_FromUnsignedLong(number.into());
     u64: |number| ffi::PyLong_FromUnsignedLongLong(number);
     usize: |number| ffi::PyLong_FromSize_t(number);

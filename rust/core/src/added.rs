@@ -8,7 +8,7 @@ use aho_corasick::{AhoCorasick, Input, MatchKind};
 use foldhash::HashSet;
 
 use crate::error::{excerpt, invalid, over_limit};
-use crate::spec::{AddedToken, Matching};
+use crate::spec::{AddedToken, Matching, Spec};
 use crate::tables::classes::is_word;
 use crate::tables::memory;
 use crate::tables::rewrite::Part;
@@ -24,12 +24,14 @@ fn check_size(size: usize) -> Result<()> {
 }
 
 /// The tokens that are looked for before the normalizer, and those after it, each with the text that matches it.
+/// From here on, a token that opens turns is a special one.
 pub(crate) fn by_stage(
-    tokens: &[AddedToken],
+    spec: &Spec,
     normalize: impl Fn(&str) -> Result<String>,
 ) -> Result<[Vec<(AddedToken, String)>; 2]> {
     let (mut raw, mut normalized, mut size) = (Vec::new(), Vec::new(), 0);
-    for token in tokens {
+    for token in &spec.added {
+        let token = AddedToken { special: spec.is_control(token), ..token.clone() };
         match token.matching {
             Matching::Raw | Matching::LongestFirst => raw.push((token.clone(), token.content.clone())),
             Matching::Verbatim => normalized.push((token.clone(), token.content.clone())),
@@ -85,7 +87,11 @@ impl Policy {
     }
 
     pub(crate) fn allows(&self, token: &AddedToken) -> bool {
-        !token.special || self.allows_all || self.allowed.contains(&token.content)
+        !token.special || self.allows_as_special(token)
+    }
+
+    pub(crate) fn allows_as_special(&self, token: &AddedToken) -> bool {
+        self.allows_all || self.allowed.contains(&token.content)
     }
 
     pub(crate) fn allows_any_special(&self) -> bool {

@@ -11,6 +11,9 @@ pub enum Error {
     /// An argument has a value that cannot be used.
     #[error("{0}")]
     Argument(Message),
+    /// A value in a chat has the wrong type.
+    #[error("{0}")]
+    WrongType(Message),
     /// A file or a text is damaged, or is not what it should be.
     #[error("{0}")]
     Invalid(Message),
@@ -28,6 +31,19 @@ pub enum Error {
         /// The most that is allowed.
         limit: u64,
         /// How much there was, unless reading stopped before that was known.
+        amount: Option<u64>,
+        /// What to tell the user.
+        message: Message,
+    },
+    /// A chat template is faulty, refuses the chat, or would not show all of it faithfully.
+    #[error("{0}")]
+    Template(Message),
+    /// A chat template is past one of [its limits](crate::limits::template).
+    #[error("{message}")]
+    TemplateLimit {
+        /// The most that is allowed.
+        limit: u64,
+        /// How much there was, unless the work stopped before that was known.
         amount: Option<u64>,
         /// What to tell the user.
         message: Message,
@@ -164,6 +180,10 @@ macro_rules! message {
 macro_rules! argument {
     ($($part:tt)+) => { $crate::Error::Argument($crate::message!($($part)+)) };
 }
+/// An [`Error::WrongType`], from the parts that `message!` takes.
+macro_rules! wrong_type {
+    ($($part:tt)+) => { $crate::Error::WrongType($crate::message!($($part)+)) };
+}
 /// An [`Error::Invalid`], from the arguments that `format!` takes.
 macro_rules! invalid {
     ($($message:tt)*) => { $crate::Error::Invalid(format!($($message)*).into()) };
@@ -190,7 +210,7 @@ macro_rules! over_limit {
         }
     };
 }
-pub(crate) use {argument, cannot, invalid, message, over_limit, unsupported};
+pub(crate) use {argument, cannot, invalid, message, over_limit, unsupported, wrong_type};
 
 /// The start of `bytes`, quoted so that it is safe to put in a message.
 pub(crate) fn excerpt(bytes: impl AsRef<[u8]>) -> String {

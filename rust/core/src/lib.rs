@@ -80,6 +80,7 @@
 //! | Encode many texts on several cores | [`Tokenizer::encode_batch`] |
 //! | Truncate or chunk a text to a number of tokens | [`budget`] |
 //! | Frame, truncate and pad a batch for a model | [`model_input`] |
+//! | Turn a chat into the IDs that a model reads | [`chat`] |
 //! | Decode IDs as a model produces them | [`decode::Stream`] |
 //! | Tokenize files into shards of IDs | [`records`] and [`corpus`] |
 //! | Tell why a call was refused | [`Error`] and [`limits`] |
@@ -92,6 +93,7 @@ mod added;
 
 pub mod budget;
 pub mod cache;
+pub mod chat;
 pub mod corpus;
 pub mod decode;
 pub mod encode;
@@ -115,7 +117,7 @@ mod tokenizer;
 pub mod train;
 
 pub use added::Policy;
-pub use encode::{Encoder, Input, Located, Seam, Strategy};
+pub use encode::{Encoder, Gate, Input, Located, Seam, Strategy};
 pub use error::{Error, IoError, Message, Part, Place, Result};
 #[doc(hidden)]
 pub use model::bpe::tuned_live_merges;

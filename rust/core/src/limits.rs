@@ -24,3 +24,35 @@ pub const BACKTRACK_STEPS: usize = 10_000_000;
 pub const UNBROKEN_BYTES: usize = 1 << 30;
 /// How many times longer a pipeline may make a text. NFKC and a space marker need up to 13.
 pub const GROWTH: usize = 64;
+/// The size of a chat: its characters, plus [`CHAT_VALUE_SIZE`] for each string, number, list and dict.
+pub const CHAT_SIZE: usize = 64_000_000;
+/// What each value adds to the size of a chat.
+pub const CHAT_VALUE_SIZE: usize = 32;
+/// How deep the values of a message, a tool or a variable may be nested.
+pub const CHAT_DEPTH: usize = 64;
+
+/// Limits on a chat template. A pair is a fixed amount, and more for each unit of the chat's size.
+pub mod template {
+    /// The bytes of the output, and of any one value.
+    pub const TEXT: (usize, usize) = (4_000_000, 8);
+    /// Steps, each of which takes some nanoseconds.
+    pub const STEPS: (usize, usize) = (20_000_000, 160);
+    /// The bytes of all values that are held at once.
+    pub const MEMORY: (usize, usize) = (64_000_000, 128);
+    /// The characters of the source. One of the longest published templates, Gemma 4's, has about 20,000.
+    pub const SOURCE: usize = 200_000;
+    /// The nodes of its syntax tree.
+    pub const NODES: usize = 20_000;
+    /// The names, literals and signs in one tag.
+    pub const TAG_TOKENS: usize = 4_000;
+    /// The depth of the syntax tree, and of a value.
+    pub const NESTING: usize = 100;
+    /// Calls of macros within one another.
+    pub const CALLS: usize = 256;
+    /// The items of a `range`, as in Jinja's sandbox.
+    pub const RANGE: usize = 100_000;
+    /// The characters of a set to strip, or of a date format.
+    pub const PATTERN: usize = 256;
+    /// Arguments that are unpacked with `*` or `**`.
+    pub const UNPACKED: usize = 100;
+}

@@ -103,6 +103,13 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// A copy of the text.
+    pub fn to_string(self) -> Result<String> {
+        let (mut buffer, mut copy) = (Vec::new(), String::new());
+        let text = self.to_utf8(Level::new(), &mut buffer)?;
+        memory::attempt(|| copy.try_reserve_exact(text.len())).map(|()| copy + text)
+    }
+
     /// The text as UTF-8, written to `buffer` unless it is UTF-8 already.
     pub fn to_utf8<'b>(self, level: Level, buffer: &'b mut Vec<u8>) -> Result<&'b str>
     where

@@ -1,6 +1,6 @@
 //! From files and dicts to engines.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -137,13 +137,14 @@ fn check_class(companions: Files) -> PyResult<()> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (data, companions, pattern, special_tokens, /, *, scope="folder"))]
+#[pyo3(signature = (data, companions, pattern, special_tokens, /, *, scope="folder", templates=BTreeMap::new()))]
 fn from_files<'py>(
     data: &[u8],
     companions: Files,
     pattern: Option<&str>,
     special_tokens: &Bound<'py, PyDict>,
     scope: &str,
+    templates: BTreeMap<String, String>,
 ) -> PyResult<(Engine, Bound<'py, PyDict>)> {
     let (py, special_tokens) = (special_tokens.py(), specials(special_tokens)?);
     let scope = match scope {
@@ -152,7 +153,12 @@ fn from_files<'py>(
         _ => Scope::File,
     };
     let companions = by_name(&companions, scope);
-    let (spec, usage) = convert::run(py, data.len(), || formats::read(data, &companions, pattern, special_tokens))?;
+    let (spec, usage) = convert::run(py, data.len(), || {
+        let (spec, mut usage) = formats::read(data, &companions, pattern, special_tokens)?;
+        usage.settle_templates(templates);
+        let turn_markers = tokenwerk::chat::turn_markers(&spec, usage.chat_templates.values(), &usage.named_tokens);
+        Ok((Spec { turn_markers, ..spec }, usage))
+    })?;
     let config = config(py, usage, &spec)?;
     Ok((Engine::compile(py, spec)?, config))
 }
@@ -170,6 +176,5 @@ fn config<'py>(py: Python<'py>, usage: Usage, spec: &Spec) -> PyResult<Bound<'py
     config.set_item("model_input_names", usage.model_input_names.map(|names| PyTuple::new(py, names)).transpose()?)?;
     config.set_item("model_max_length", usage.model_max_length)?;
     config.set_item("split_special_tokens", usage.split_special_tokens)?;
-    config.set_item("left_out", usage.left_out)?;
     Ok(config)
 }

@@ -48,7 +48,7 @@ pub(super) struct Aligner {
 impl Aligner {
     pub fn new(spec: &Spec) -> Result<Self> {
         let plain = Normalizer::new(&spec.normalizers, false)?;
-        let [raw, normalized] = added::by_stage(&spec.added, |content| plain.normalized(content))?;
+        let [raw, normalized] = added::by_stage(spec, |content| plain.normalized(content))?;
         let has_all_bytes = || (0..=255).all(|byte| spec.vocab.find(fallback_token(byte).as_bytes()).is_some());
         let (prefix, slips) = match &spec.model {
             Model::Bpe(bpe) => {

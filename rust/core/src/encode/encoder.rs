@@ -77,7 +77,7 @@ impl Compiled {
     #[inline]
     pub fn stretch_end(&self, input: Input, policy: &Policy, start: usize, may_carry: bool) -> Option<Seam> {
         let len = input.text.len();
-        if len - start < 2 * STRETCH || self.fast.is_none() || input.is_shielded() {
+        if len - start < 2 * STRETCH || self.fast.is_none() {
             return None;
         }
         let find = |within| self.seams(policy).within(input.text, within);
@@ -93,7 +93,7 @@ impl Compiled {
 
     #[inline]
     fn call<'a>(&'a self, input: Input, policy: &'a Policy, banned: &'a OnceCell<Vec<u32>>) -> Call<'a> {
-        let lenient = (policy.allows_any_special() && !input.is_shielded()).then_some(policy);
+        let lenient = (policy.allows_any_special() && input.gate.is_none()).then_some(policy);
         Call { model: &self.model, level: self.fast, lenient, banned }
     }
 
@@ -101,13 +101,9 @@ impl Compiled {
     fn run(&self, input: Input, policy: &Policy, tracked: bool, text: TextBuffers, sink: &mut impl Sink) -> Result<()> {
         let (utf8, buffers, longest) = text;
         *longest = input.text.len().max(*longest);
-        let shielded = if input.is_shielded() { input.shielded_bytes() } else { Vec::new() };
         let text = input.text.to_utf8(self.level, utf8)?;
-        self.pipeline.run(
-            Pass { text, policy, continued: input.continued, shielded: &shielded, tracked },
-            buffers,
-            sink,
-        )
+        let Input { continued, gate, origin, .. } = input;
+        self.pipeline.run(Pass { text, policy, continued, gate, origin, tracked }, buffers, sink)
     }
 }
 

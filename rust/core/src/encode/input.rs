@@ -3,7 +3,11 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use crate::spec::AddedToken;
 use crate::text::Text;
+
+/// Says whether an added token may match at a range of bytes. A token that opens turns comes to it as a special one.
+pub type Gate<'a> = &'a dyn Fn(&AddedToken, Range<usize>) -> bool;
 
 /// A text, with what the caller knows about it. A plain `&str` or [`Text`] converts to one.
 #[derive(Clone, Copy)]
@@ -12,9 +16,9 @@ pub struct Input<'a> {
     pub text: Text<'a>,
     /// The text follows a seam, so nothing is put before it.
     pub continued: bool,
-    shielded: &'a [Range<usize>],
-    /// Where the text starts, as those ranges count.
-    origin: usize,
+    pub(super) gate: Option<Gate<'a>>,
+    /// Where the text starts, as the gate counts.
+    pub(super) origin: usize,
     /// For a text beside a seam that [carries a sum](super::Seam::carries_sum). Unigram starts from this, and leaves
     /// its last sum here.
     pub sum: Option<&'a Cell<f64>>,
@@ -31,13 +35,9 @@ impl<'a> Input<'a> {
         Self { continued: true, ..text.into().into() }
     }
 
-    /// No added token matches in these ranges of positions, and the model makes no special one.
-    pub fn shielded(text: impl Into<Text<'a>>, shielded: &'a [Range<usize>]) -> Self {
-        Self { shielded, ..text.into().into() }
-    }
-
-    pub(super) fn is_shielded(self) -> bool {
-        !self.shielded.is_empty()
+    /// An added token matches only where `gate` lets it, and the model makes no special one.
+    pub fn shielded(text: &'a str, gate: Gate<'a>) -> Self {
+        Self { gate: Some(gate), ..text.into() }
     }
 
     /// The stretch between two seams.
@@ -45,32 +45,12 @@ impl<'a> Input<'a> {
         let (continued, origin) = (self.continued || range.start > 0, self.origin + range.start);
         Self { continued, origin, text: self.text.slice(range), ..self }
     }
-
-    /// The shielded ranges as UTF-8 offsets, in order and apart.
-    pub(super) fn shielded_bytes(self) -> Vec<Range<usize>> {
-        let mut ranges: Vec<_> = self.shielded.iter().filter(|range| !range.is_empty()).cloned().collect();
-        ranges.sort_unstable_by_key(|range| range.start);
-        let (mut unit, mut byte) = (0, 0);
-        // Never goes back, which trims a range that overlaps the one before.
-        let mut offset = |position: usize| {
-            while unit < position.saturating_sub(self.origin).min(self.text.len()) {
-                let (c, units) = self.text.char_at(unit);
-                (unit, byte) = (unit + units, byte + c.len_utf8());
-            }
-            byte
-        };
-        ranges
-            .into_iter()
-            .map(|range| offset(range.start)..offset(range.end))
-            .filter(|range| !range.is_empty())
-            .collect()
-    }
 }
 
 impl<'a> From<Text<'a>> for Input<'a> {
     #[inline]
     fn from(text: Text<'a>) -> Self {
-        Self { text, continued: false, shielded: &[], origin: 0, sum: None }
+        Self { text, continued: false, gate: None, origin: 0, sum: None }
     }
 }
 

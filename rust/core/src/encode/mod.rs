@@ -25,7 +25,7 @@ pub use align::Aligned;
 pub use batch::IdBlock;
 pub use encoder::Encoder;
 pub(crate) use encoder::{Compiled, STRETCH};
-pub use input::Input;
+pub use input::{Gate, Input};
 pub use locate::Located;
 pub use merge_steps::{Merge, PieceMerges, merge_steps, token_merges};
 pub use sampling::{Sampling, encode_sampled};

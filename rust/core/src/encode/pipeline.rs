@@ -1,10 +1,8 @@
 //! The stages before the model, in order: added tokens, the normalizer, more added tokens, and the splitter.
 
-use std::ops::Range;
-
+use super::input::Gate;
 use crate::Result;
 use crate::added::{Found, Matcher, Policy};
-
 use crate::normalize::Normalizer;
 use crate::spec::AddedToken;
 use crate::split::{PieceSink, Splitter};
@@ -28,8 +26,9 @@ pub struct Pass<'a> {
     pub policy: &'a Policy,
     /// The text follows a seam.
     pub continued: bool,
-    /// Byte ranges, in order and apart, in which no added token matches.
-    pub shielded: &'a [Range<usize>],
+    pub gate: Option<Gate<'a>>,
+    /// Where the text starts, as the gate counts.
+    pub origin: usize,
     /// The sink asks parts for their origins.
     pub tracked: bool,
 }
@@ -42,10 +41,11 @@ impl Pipeline {
 
     #[inline]
     pub fn run(&self, pass: Pass, buffers: &mut [Buffer], sink: &mut impl Sink) -> Result<()> {
-        let Pass { text, policy, continued, shielded, tracked } = pass;
+        let Pass { text, policy, continued, gate, origin, tracked } = pass;
         policy.check(text)?;
         let admits = |token: &AddedToken, part: Part| {
-            policy.allows(token) && (shielded.is_empty() || !overlaps(shielded, part.origin()))
+            policy.allows(token)
+                && gate.is_none_or(|gate| gate(token, origin + part.origin().start..origin + part.origin().end))
         };
         let (normalizer_buffers, splitter_buffers) = buffers.split_at_mut(self.normalizer.depth());
         let mut take_raw = |found: Found| match found {
@@ -57,7 +57,7 @@ impl Pipeline {
                 })
             }),
         };
-        let tracked = tracked || !shielded.is_empty() || self.splitter.needs_origins();
+        let tracked = tracked || gate.is_some() || self.splitter.needs_origins();
         cut(&self.raw, Layer::original(text, tracked).continued(continued).whole(), policy, admits, &mut take_raw)
     }
 }
@@ -71,8 +71,4 @@ fn cut(
     emit: &mut impl FnMut(Found) -> Result<()>,
 ) -> Result<()> {
     if matcher.may_match(policy) { matcher.cut(part, admits, emit) } else { emit(Found::Text(part)) }
-}
-
-fn overlaps(ranges: &[Range<usize>], other: Range<usize>) -> bool {
-    ranges.get(ranges.partition_point(|range| range.end <= other.start)).is_some_and(|range| range.start < other.end)
 }

@@ -60,7 +60,7 @@ impl Call<'_> {
         let (mut allowed, mut buffer) = (self.model.allowed_vocab(), Vec::new());
         let piece = self.model.marked(piece, &mut buffer)?;
         if let Some(policy) = self.lenient.filter(|_| self.model.may_hold_special(piece)) {
-            let banned = self.banned.get_or_init(|| self.model.banned_unless(|token| policy.allows(token)));
+            let banned = self.banned.get_or_init(|| self.model.banned_unless(|token| policy.allows_as_special(token)));
             allowed = AllowedVocab { banned, ..allowed };
         }
         self.model.spans_from(allowed, piece, sum, work)

@@ -75,7 +75,7 @@ impl Strategy {
         let before_marking = before_marking(spec).filter(|_| !plain);
         let mut normalizer = Normalizer::new(before_marking.unwrap_or(&spec.normalizers), plain)?;
         let marks_late = before_marking.is_some() || (!plain && may_mark_late(spec) && normalizer.leave_spaces());
-        let [raw, normalized] = added::by_stage(&spec.added, |content| normalizer.normalized(content))?;
+        let [raw, normalized] = added::by_stage(spec, |content| normalizer.normalized(content))?;
         let mut splitter = if marks_late { Splitter::marking(SPACE_MARKER) } else { self.splitter(spec)? };
         if splitter.can_leave_spaces(SPACE_MARKER, model.can_cut_words()) && model.take_spaces_for_markers() {
             splitter.leave_spaces();

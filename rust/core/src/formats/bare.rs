@@ -108,7 +108,8 @@ pub fn read_word_pieces(file: &[u8], class: Option<&Class>, settings: &Settings)
         (usual.letters.lowercase, usual.letters.strip_accents) = (false, false);
     }
     set_stages(&mut spec, Pipeline::WordPiece, usual.with(settings, BERT.honours)?);
-    let id = |key, usual: &str| Ok(spec.token_to_id(settings.token_text(key)?.as_deref().unwrap_or(usual)));
+    let id =
+        |key, usual: &str| Result::<_>::Ok(spec.token_to_id(settings.token_text(key)?.as_deref().unwrap_or(usual)));
     if let (None, Some(cls), Some(sep)) = (class, id("cls_token", "[CLS]")?, id("sep_token", "[SEP]")?) {
         spec.template = Template::bert(cls, sep);
     }

@@ -155,7 +155,7 @@ fn mark_special(spec: &mut Spec, roles: &[(String, Added)], extra: &[Added], res
 
 /// Follows add_bos_token and add_eos_token. Where they are not stated, a class adds nothing and a file keeps its frame.
 fn reframe(spec: &mut Spec, settings: &Settings, usage: &Usage, has_class: bool) -> Result<()> {
-    let wanted = |key| Ok(settings.get::<bool>(key)?.or(has_class.then_some(false)));
+    let wanted = |key| Result::<_>::Ok(settings.get::<bool>(key)?.or(has_class.then_some(false)));
     let (add_bos, add_eos) = (wanted("add_bos_token")?, wanted("add_eos_token")?);
     let token = |wanted: Option<bool>, role, otherwise: Option<u32>| match wanted {
         Some(wanted) => usage.named_tokens.get(role).filter(|_| wanted).and_then(|name| spec.token_to_id(name)),

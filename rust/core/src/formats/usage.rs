@@ -59,6 +59,18 @@ struct NamedTemplate {
 }
 
 impl Usage {
+    /// Takes the templates that have files of their own in place of those in the settings, if there are any.
+    ///
+    /// A template goes if it writes a token that was left out, whose spelling it would put in a prompt as text.
+    pub fn settle_templates(&mut self, from_files: BTreeMap<String, String>) {
+        if !from_files.is_empty() {
+            self.chat_templates = from_files;
+        }
+        let roles = self.named_tokens.iter().filter(|(_, token)| self.left_out.contains(token)).map(|(role, _)| role);
+        let words = Vec::from_iter(self.left_out.iter().chain(roles));
+        self.chat_templates.retain(|_, source| !words.iter().any(|word| source.contains(*word)));
+    }
+
     /// Gives each role that is still open to its only candidate, and returns the likeliest candidate of each.
     ///
     /// A bare vocabulary marks no token as special, so there any token can be a candidate.

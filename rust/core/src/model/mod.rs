@@ -67,7 +67,8 @@ pub struct Model {
 /// The special tokens that the model could make. A single byte is always text, and so is every token of a rank file.
 fn specials_in_model(spec: &Spec) -> impl Iterator<Item = (&AddedToken, &[u8])> {
     let by_rank = matches!(&spec.model, spec::Model::Bpe(bpe) if matches!(bpe.priority, Priority::Rank));
-    let specials = spec.added.iter().filter(move |token| token.special && !by_rank && !spec.vocab.is_hidden(token.id));
+    let specials =
+        spec.added.iter().filter(move |token| spec.is_control(token) && !by_rank && !spec.vocab.is_hidden(token.id));
     let with_bytes = specials.filter_map(|token| Some((token, spec.vocab.token(token.id)?)));
     // A model that marks the ends of words, as CLIP's does, keeps each byte as GPT-2's character for it.
     let has_all_bytes = || (0..=255).all(|byte| spec.vocab.find(to_chars(&[byte]).as_bytes()).is_some());

@@ -46,6 +46,11 @@ pub struct Spec {
     /// not to the vocabulary, so it is not stored.
     #[serde(skip)]
     pub drops_unmatched: bool,
+    /// The IDs of added tokens that are not marked special, and with which the model's chat template opens a turn.
+    /// Text becomes one only where the caller allows it, as for a special token. They follow from the template, so they
+    /// are not stored.
+    #[serde(skip)]
+    pub turn_markers: Vec<u32>,
     /// A tokenizer.json's setting for offsets, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trim_offsets: Option<TrimOffsets>,
@@ -70,8 +75,24 @@ impl Spec {
     /// A tokenizer that hands the whole text to its model.
     pub fn new(vocab: Vocab, model: Model) -> Self {
         let (added, normalizers, pre_tokenizers, template, decoders) = Default::default();
-        let (drops_unmatched, trim_offsets) = Default::default();
-        Self { vocab, model, added, normalizers, pre_tokenizers, template, decoders, drops_unmatched, trim_offsets }
+        let (drops_unmatched, turn_markers, trim_offsets) = Default::default();
+        Self {
+            vocab,
+            model,
+            added,
+            normalizers,
+            pre_tokenizers,
+            template,
+            decoders,
+            drops_unmatched,
+            turn_markers,
+            trim_offsets,
+        }
+    }
+
+    /// Whether text becomes this token only where the caller allows it.
+    pub fn is_control(&self, token: &AddedToken) -> bool {
+        token.special || self.turn_markers.contains(&token.id)
     }
 
     /// A tokenizer by tiktoken's rules: `vocab` holds the ranks, and the matches of `pattern` are the pieces.

@@ -75,8 +75,8 @@ fn a_text_that_arrives_in_parts_has_the_tokens_of_the_whole() {
 fn a_slice_of_an_input_keeps_its_shields_in_place() {
     let vocab = tokenwerk::spec::Vocab::numbered((0..=255).map(|byte| vec![byte])).unwrap();
     let tokenizer = Tokenizer::new(Spec::from_ranks(vocab, r"[\s\S]", vec![("<x>".into(), 256)])).unwrap();
-    let (shields, mut ids) = ([3..6, 20..21], Vec::new());
-    let input = Input::shielded("abc<x><x>", &shields).slice(3..9);
+    let (gate, mut ids) = (|_: &_, range| range != (3..6), Vec::new());
+    let input = Input::shielded("abc<x><x>", &gate).slice(3..9);
     tokenizer.encoder().encode(input, &Policy::allow_all(), &mut ids).unwrap();
     assert_eq!(ids, [60, 120, 62, 256]);
 }

@@ -1,0 +1,150 @@
+//! OpenAI's Harmony format, which the gpt-oss models read.
+
+mod entries;
+mod typescript;
+
+use entries::{Entry, SETTINGS};
+
+use super::{Chat, Check, Ending, Prepared};
+use crate::error::argument;
+use crate::{Policy, Result, Tokenizer, memory};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Control {
+    Start,
+    Channel,
+    Constrain,
+    Message,
+    End,
+    Call,
+    Return,
+}
+
+/// In the order of [`Control`].
+const SPELLINGS: [&str; 7] =
+    ["<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>", "<|call|>", "<|return|>"];
+
+/// The format's reference encodes each text by itself, also the fields of a header.
+#[derive(Clone, Copy)]
+enum Piece<'a> {
+    Control(Control),
+    Text(&'a str),
+}
+
+const PROMPT: [Piece; 2] = [Piece::Control(Control::Start), Piece::Text("assistant")];
+
+pub(super) struct Harmony {
+    controls: Vec<u32>,
+}
+
+impl Harmony {
+    pub fn new(tokenizer: &Tokenizer) -> Result<Self> {
+        let id = |spelling| {
+            let token = tokenizer.spec().added.iter().find(|token| token.content == spelling);
+            token.map(|token| token.id).ok_or_else(|| argument!("the tokenizer lacks Harmony's token {spelling}"))
+        };
+        Ok(Self { controls: SPELLINGS.into_iter().map(id).collect::<Result<_>>()? })
+    }
+
+    pub fn variables() -> impl Iterator<Item = &'static str> {
+        SETTINGS.into_iter().map(|(name, _)| name)
+    }
+
+    pub fn render(chat: &Chat) -> Result<String> {
+        let entries = entries::of(chat)?;
+        let text = |piece| match piece {
+            Piece::Control(control) => SPELLINGS[control as usize],
+            Piece::Text(text) => text,
+        };
+        Ok(pieces(&entries, chat.ending).map(text).collect())
+    }
+
+    pub fn encode(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Vec<u32>> {
+        let mut ids = Vec::new();
+        self.append(tokenizer, pieces(&entries::of(chat)?, chat.ending), &mut ids, check).map(|()| ids)
+    }
+
+    fn append<'a>(
+        &self,
+        tokenizer: &Tokenizer,
+        pieces: impl IntoIterator<Item = Piece<'a>>,
+        ids: &mut Vec<u32>,
+        check: Check,
+    ) -> Result<()> {
+        let (mut encoder, plain) = (tokenizer.encoder(), Policy::default());
+        pieces.into_iter().try_for_each(|piece| match piece {
+            Piece::Control(control) => memory::push(ids, self.controls[control as usize]),
+            Piece::Text(text) if text.len() < 256 => encoder.encode(text, &plain, ids),
+            Piece::Text(text) => check().and_then(|()| encoder.encode(text, &plain, ids)),
+        })
+    }
+
+    pub fn count_starts(
+        &self,
+        tokenizer: &Tokenizer,
+        chat: &Chat,
+        lengths: &[usize],
+        check: Check,
+    ) -> Result<Vec<usize>> {
+        let (entries, mut ids) = (entries::of(chat)?, Vec::new());
+        let mut count = |pieces: &mut dyn Iterator<Item = Piece>| {
+            ids.clear();
+            self.append(tokenizer, pieces, &mut ids, check).map(|()| ids.len())
+        };
+        let counts = entries.iter().map(|entry| count(&mut entry.pieces())).collect::<Result<Vec<_>>>()?;
+        let prompt = if chat.ending == Ending::Prompt { count(&mut PROMPT.into_iter())? } else { 0 };
+        let unclosed = usize::from(is_open(chat.ending));
+        let total = |&length: &usize| {
+            let start = &entries[..entries.partition_point(|entry| entry.message.is_none_or(|index| index < length))];
+            kept(start, chat.ending).map(|index| counts[index]).sum::<usize>() + prompt - unclosed
+        };
+        Ok(lengths.iter().map(total).collect())
+    }
+
+    /// As gpt-oss's own template has it for training: a last answer keeps its reasoning, and ends in `<|return|>`.
+    pub fn prepare(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Prepared> {
+        let (entries, mut prepared, mut follows_assistant) = (entries::of(chat)?, Prepared::default(), false);
+        let ending = if entries.last().is_some_and(Entry::is_final) { Ending::InContent } else { Ending::Closed };
+        for entry in kept(&entries, ending).map(|index| &entries[index]) {
+            let Prepared { ids, assistant_mask, message_index } = &mut prepared;
+            // The prompt opens the assistant's turn. Its further entries it opens by itself.
+            let mut pieces = entry.pieces();
+            let header = if follows_assistant { 0 } else { PROMPT.len() + usize::from(entry.name.is_some()) };
+            self.append(tokenizer, pieces.by_ref().take(header), ids, check)?;
+            assistant_mask.resize(ids.len(), false);
+            self.append(tokenizer, pieces, ids, check)?;
+            assistant_mask.resize(ids.len(), entry.is_assistants());
+            message_index.resize(ids.len(), entry.message.map(|index| index as u32));
+            follows_assistant = entry.is_assistants() && !entry.is_final() && entry.recipient.is_none();
+        }
+        if let (Some(last), Ending::InContent) = (prepared.ids.last_mut(), ending) {
+            *last = self.controls[Control::Return as usize];
+        }
+        Ok(prepared)
+    }
+}
+
+fn is_open(ending: Ending) -> bool {
+    matches!(ending, Ending::InContent | Ending::InReasoning)
+}
+
+/// The indices of the entries that the model reads. Reasoning goes once a final answer has followed it, but not from
+/// a message that the model is still writing.
+fn kept(entries: &[Entry], ending: Ending) -> impl Iterator<Item = usize> {
+    let unfinished = entries.last().filter(|_| is_open(ending)).map(|entry| entry.message);
+    let last_final = entries.iter().rposition(Entry::is_final).unwrap_or(0);
+    let is_dropped = move |index: usize| {
+        index < last_final && entries[index].channel == Some("analysis") && Some(entries[index].message) != unfinished
+    };
+    (0..entries.len()).filter(move |&index| !is_dropped(index))
+}
+
+fn pieces<'e>(entries: &'e [Entry], ending: Ending) -> impl Iterator<Item = Piece<'e>> {
+    let mut pieces = Vec::from_iter(kept(entries, ending).flat_map(|index| entries[index].pieces()));
+    match ending {
+        Ending::Closed => {}
+        Ending::Prompt => pieces.extend(PROMPT),
+        Ending::InContent | Ending::InReasoning => _ = pieces.pop(),
+    }
+    pieces.into_iter()
+}

@@ -1,0 +1,120 @@
+//! Attributes, items and slices. Jinja tries an attribute and then an item for `a.b`, and the reverse for `a['b']`.
+
+use super::containers::List;
+use super::meter::Meter;
+use super::traced::Str;
+use super::value::{Items, Kind, Range, Value};
+use super::{Outcome, methods, unavailable};
+
+/// Python's own attribute of this name, if the value has one.
+#[inline]
+fn own_attribute<'a>(owner: &Value<'a>, name: &str, meter: &'a Meter) -> Outcome<Option<Value<'a>>> {
+    if let Some(method) = methods::find(owner, name) {
+        // The sandbox hides the methods that would change their owner.
+        let is_hidden = methods::mutates(owner, method);
+        let method = Kind::Method(owner.clone(), method);
+        return if is_hidden { Ok(Some(Value::MISSING)) } else { Value::object(meter, method).map(Some) };
+    }
+    Ok(match (owner, owner.kind()) {
+        (Value::Dict(_) | Value::Str(_) | Value::None, _) => None,
+        (Value::Namespace(attributes), _) => attributes.borrow().field(name).cloned(),
+        (Value::Undefined(_), _) => return Err(owner.misuse("")),
+        (_, Some(Kind::Cycler { items, next })) if name == "current" => Some(items[next.get()].clone()),
+        (_, Some(Kind::Loop(_) | Kind::Macro(..) | Kind::Range(_) | Kind::Cycler { .. } | Kind::Joiner { .. })) => {
+            return Err(unavailable!("the attribute '{name}' of a {}", owner.type_name()));
+        }
+        (Value::List(list), _) if list.kind.is_view() && name == "mapping" => {
+            return Err(unavailable!("the attribute 'mapping', which is unsafe,"));
+        }
+        _ if owner.as_float().is_some() && matches!(name, "real" | "imag" | "numerator" | "denominator") => {
+            return Err(unavailable!("the attribute '{name}' of a number"));
+        }
+        _ => None,
+    })
+}
+
+#[inline]
+pub fn attribute<'a>(owner: &Value<'a>, name: &'a str, meter: &'a Meter) -> Outcome<Value<'a>> {
+    let field = || if let Value::Dict(dict) = owner { dict.field(name).cloned() } else { None };
+    Ok(own_attribute(owner, name, meter)?.or_else(field).unwrap_or(Value::Undefined(name)))
+}
+
+pub fn item<'a>(owner: &Value<'a>, key: &Value<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
+    let at = |len: usize| usize::try_from(key.as_int().map(|at| if at < 0 { at + len as i64 } else { at })?).ok();
+    let found = match (owner, owner.kind()) {
+        // A list or a dict is no key, and Jinja takes Python's complaint for a miss.
+        (Value::Dict(dict), _) if !matches!(key, Value::List(_) | Value::Dict(_)) => dict.get(key)?.cloned(),
+        (Value::List(list), _) if !list.kind.is_view() => at(list.len()).and_then(|at| list.get(at)).cloned(),
+        (Value::Str(string), _) => key.as_int().map_or(Ok(None), |at| character(string, at, meter))?,
+        (_, Some(Kind::Range(range))) => at(range.len).and_then(|at| Items::Range(*range).get(at)),
+        (Value::Undefined(_), _) => return Err(owner.misuse("")),
+        _ => None,
+    };
+    Ok(match (found, key) {
+        (Some(found), _) => found,
+        (None, Value::Str(name)) => {
+            let missing = if let Str::Borrowed { text, .. } = name { Value::Undefined(text) } else { Value::MISSING };
+            own_attribute(owner, name, meter)?.unwrap_or(missing)
+        }
+        _ => Value::MISSING,
+    })
+}
+
+fn character<'a>(string: &Str<'a>, at: i64, meter: &Meter) -> Outcome<Option<Value<'a>>> {
+    let start = offset(string, at, meter)?;
+    let c = start.and_then(|start| string[start..].chars().next().map(|c| start..start + c.len_utf8()));
+    Ok(c.map(|range| string.slice(range).into()))
+}
+
+/// Where the character with this index starts, which counts from the end if it is negative.
+fn offset(text: &str, index: i64, meter: &Meter) -> Outcome<Option<usize>> {
+    let distance = usize::try_from(index.unsigned_abs()).unwrap_or(usize::MAX);
+    meter.spend(distance.min(text.len()) / 32)?;
+    let mut chars = text.chars();
+    Ok(match index {
+        0 => Some(0),
+        1.. => chars.nth(distance - 1).map(|_| text.len() - chars.as_str().len()),
+        _ => chars.nth_back(distance - 1).map(|_| chars.as_str().len()),
+    })
+}
+
+fn bound(value: &Value) -> Outcome<Option<i64>> {
+    if matches!(value, Value::None) { Ok(None) } else { value.int().map(Some) }
+}
+
+/// `string[start:stop]`.
+pub fn substring<'a>(string: &Str<'a>, start: Option<i64>, stop: Option<i64>, meter: &Meter) -> Outcome<Str<'a>> {
+    let clamped = |index| Ok(offset(string, index, meter)?.unwrap_or(if index < 0 { 0 } else { string.len() }));
+    let start = start.map_or(Outcome::Ok(0), clamped)?;
+    Ok(string.slice(start..stop.map_or(Ok(string.len()), clamped)?.max(start)))
+}
+
+pub fn slice<'a>(owner: &Value<'a>, bounds: &[Value<'a>; 3], meter: &'a Meter) -> Outcome<Value<'a>> {
+    let (start, stop, step) = (bound(&bounds[0])?, bound(&bounds[1])?, bound(&bounds[2])?.unwrap_or(1));
+    let pick = |items: &Items<'a>| {
+        let (len, low) = (items.len() as i64, if step < 0 { -1 } else { 0 });
+        let clamped = |index: i64| if index < 0 { (index + len).max(low) } else { index.min(len + low) };
+        let (first, last) = if step < 0 { (len - 1, -1) } else { (0, len) };
+        let indices = Items::Range(Range::new(start.map_or(first, clamped), stop.map_or(last, clamped), step)?);
+        let items = items.clone();
+        Outcome::Ok((0..indices.len()).filter_map(move |at| items.get(indices.get(at)?.as_int()? as usize)))
+    };
+    match (owner, owner.kind()) {
+        (Value::Str(string), _) if step == 1 => substring(string, start, stop, meter).map(Value::from),
+        (Value::Str(string), _) => {
+            let mut characters = pick(&owner.items(meter)?)?;
+            let picked = Str::build(meter, |out| characters.try_for_each(|c| out.append(c.string()?)))?;
+            Ok(picked.markup(string.is_markup()).into())
+        }
+        (Value::List(list), _) if !list.kind.is_view() => List::of(meter, list.kind, pick(&owner.items(meter)?)?),
+        (_, Some(Kind::Range(range))) => {
+            let numbers = Vec::from_iter(pick(&Items::Range(*range))?.filter_map(|number| number.as_int()));
+            meter.spend(numbers.len())?;
+            let step = range.step.saturating_mul(step);
+            let (start, stop) =
+                numbers.first().zip(numbers.last()).map_or((0, 0), |(&a, &z)| (a, z.saturating_add(step)));
+            Value::object(meter, Kind::Range(Range::new(start, stop, step)?))
+        }
+        _ => Err(owner.misuse("cannot be sliced")),
+    }
+}

@@ -1,0 +1,115 @@
+//! Jinja's tests, such as `is defined`.
+
+use super::arguments::Arguments;
+use super::meter::Meter;
+use super::operators::{self, Arithmetic, Comparison};
+use super::value::{Kind, Value};
+use super::{Outcome, failure, filters, printing, strings, unavailable};
+
+#[derive(Clone, Copy)]
+pub enum Predicate {
+    OfType(fn(&Value) -> bool),
+    Compared(Comparison),
+    SameAs,
+    /// What the value leaves when it is divided by two.
+    Remainder(i64),
+    DivisibleBy,
+    /// The method of strings that answers it.
+    OfText(&'static str),
+}
+
+pub fn find(name: &str) -> Option<Predicate> {
+    use Predicate::{Compared, OfType};
+    Some(match name {
+        "defined" => OfType(|value| !matches!(value, Value::Undefined(_))),
+        "undefined" => OfType(|value| matches!(value, Value::Undefined(_))),
+        "none" => OfType(|value| matches!(value, Value::None)),
+        "boolean" => OfType(|value| matches!(value, Value::Bool(_))),
+        "true" => OfType(|value| matches!(value, Value::Bool(true))),
+        "false" => OfType(|value| matches!(value, Value::Bool(false))),
+        "integer" => OfType(|value| matches!(value, Value::Int(_) | Value::BigInt(_))),
+        "float" => OfType(|value| matches!(value, Value::Float(_))),
+        "number" => OfType(|value| value.as_float().is_some()),
+        "string" => OfType(|value| matches!(value, Value::Str(_))),
+        "escaped" => OfType(|value| matches!(value, Value::Str(text) if text.is_markup())),
+        "mapping" => OfType(|value| matches!(value, Value::Dict(_))),
+        "sequence" => OfType(is_sequence),
+        "iterable" => OfType(|value| {
+            is_sequence(value)
+                || matches!(value, Value::List(_))
+                || matches!(value.kind(), Some(Kind::Generator { .. } | Kind::Loop(_)))
+        }),
+        "callable" => OfType(|value| {
+            matches!(value, Value::Undefined(_) | Value::Builtin(_))
+                || matches!(
+                    value.kind(),
+                    Some(Kind::Method(..) | Kind::Macro(..) | Kind::Loop(_) | Kind::Joiner { .. })
+                )
+        }),
+        "filter" => OfType(|value| matches!(value, Value::Str(name) if filters::find(name).is_some())),
+        "test" => OfType(|value| matches!(value, Value::Str(name) if find(name).is_some())),
+        "==" | "eq" | "equalto" => Compared(Comparison::Equal),
+        "!=" | "ne" => Compared(Comparison::NotEqual),
+        "<" | "lt" | "lessthan" => Compared(Comparison::Less),
+        "<=" | "le" => Compared(Comparison::AtMost),
+        ">" | "gt" | "greaterthan" => Compared(Comparison::Greater),
+        ">=" | "ge" => Compared(Comparison::AtLeast),
+        "in" => Compared(Comparison::In),
+        "sameas" => Predicate::SameAs,
+        "even" => Predicate::Remainder(0),
+        "odd" => Predicate::Remainder(1),
+        "divisibleby" => Predicate::DivisibleBy,
+        "lower" => Predicate::OfText("islower"),
+        "upper" => Predicate::OfText("isupper"),
+        _ => return None,
+    })
+}
+
+pub fn refusal(name: &str) -> String {
+    format!("No test named '{name}' is available to chat templates")
+}
+
+/// Whether Python can take its length and index it, which it also can for a dict and for what is undefined.
+fn is_sequence(value: &Value) -> bool {
+    match value {
+        Value::Str(_) | Value::Dict(_) | Value::Undefined(_) => true,
+        Value::List(list) => !list.kind.is_view(),
+        _ => matches!(value.kind(), Some(Kind::Range(_))),
+    }
+}
+
+impl Predicate {
+    #[inline]
+    pub fn holds<'a>(self, value: &Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<bool> {
+        let leaves = |divisor, rest| match value {
+            Value::Str(_) => Err(failure!("a string cannot be tested for its remainder")),
+            _ => {
+                Ok(operators::scalars_are_equal(&Arithmetic::Modulo.apply(value, &divisor, meter)?, &Value::Int(rest)))
+            }
+        };
+        match self {
+            Self::OfType(test) => arguments.required([]).map(|[]| test(value)),
+            Self::Compared(comparison) => comparison.holds(value, &arguments.required(["other"])?[0], meter),
+            Self::SameAs => is_same(value, &arguments.required(["other"])?[0]),
+            Self::Remainder(rest) => arguments.required([]).and_then(|[]| leaves(Value::Int(2), rest)),
+            Self::DivisibleBy => arguments.required(["num"]).and_then(|[divisor]| leaves(divisor, 0)),
+            Self::OfText(method) => {
+                arguments.required([])?;
+                strings::is_of_class(&printing::text(value.clone(), meter)?, method, meter)
+            }
+        }
+    }
+}
+
+fn is_same<'a>(left: &Value<'a>, right: &Value<'a>) -> Outcome<bool> {
+    match (left, right) {
+        (Value::None, Value::None) => Ok(true),
+        (Value::Bool(left), Value::Bool(right)) => Ok(left == right),
+        // Python keeps one object for each small integer.
+        (Value::Int(left @ -5..=256), Value::Int(right)) => Ok(left == right),
+        _ if left.type_name() == right.type_name() && operators::scalars_are_equal(left, right) => {
+            Err(unavailable!("the test 'sameas' on two equal values of the type {}", left.type_name()))
+        }
+        _ => Ok(operators::is_same_object(left, right)),
+    }
+}

@@ -1,0 +1,297 @@
+//! The values of a template, which behave as Python's do.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::containers::{Dict, Extent, List, ListKind};
+use super::functions::Builtin;
+use super::meter::{Charge, Meter};
+use super::syntax::{For, Macro};
+use super::traced::Str;
+use super::{Fault, Outcome, failure};
+
+#[derive(Clone)]
+pub enum Value<'a> {
+    /// What a missing variable, attribute or item gives. It has the name that was asked for, or else none.
+    Undefined(&'a str),
+    None,
+    Bool(bool),
+    Int(i64),
+    /// The digits of an integer in the chat that has over 64 bits. It can be printed and compared.
+    BigInt(&'a str),
+    Float(f64),
+    Str(Str<'a>),
+    List(Rc<List<'a>>),
+    Dict(Rc<Dict<'a>>),
+    Namespace(Rc<RefCell<Dict<'a>>>),
+    Builtin(Builtin),
+    Object(Rc<Object<'a>>),
+}
+
+/// A value that is neither data nor a namespace.
+pub struct Object<'a> {
+    pub(super) kind: Kind<'a>,
+    extent: Extent,
+    _charge: Charge<'a>,
+}
+
+pub(super) enum Kind<'a> {
+    Range(Range),
+    /// What filters such as `map` give. It can be read once, and its `fault` is raised only on reading that far.
+    Generator {
+        items: Rc<List<'a>>,
+        next: Cell<usize>,
+        fault: Cell<Option<Fault>>,
+    },
+    /// A method that has been looked up, and not yet called.
+    Method(Value<'a>, &'static str),
+    Macro(&'a Macro, FrameId),
+    Loop(Loop<'a>),
+    Cycler {
+        items: Rc<List<'a>>,
+        next: Cell<usize>,
+    },
+    Joiner {
+        separator: Value<'a>,
+        is_used: Cell<bool>,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Range {
+    pub start: i64,
+    pub stop: i64,
+    pub step: i64,
+    pub len: usize,
+}
+
+impl Range {
+    pub fn new(start: i64, stop: i64, step: i64) -> Outcome<Self> {
+        if step == 0 {
+            return Err(failure!("a step must not be zero"));
+        }
+        let span = (i128::from(stop) - i128::from(start)) * i128::from(step.signum());
+        let len = if span <= 0 { 0 } else { (span - 1) / i128::from(step.unsigned_abs()) + 1 };
+        Ok(Self { start, stop, step, len: usize::try_from(len).unwrap_or(usize::MAX) })
+    }
+}
+
+/// One run of a macro, or of the template. The serial number tells it from later ones at the same index.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct FrameId {
+    pub index: usize,
+    pub serial: usize,
+}
+
+/// The variable `loop`.
+pub(super) struct Loop<'a> {
+    pub syntax: &'a For,
+    pub frame: FrameId,
+    pub items: Items<'a>,
+    /// For a loop with a condition: how many items have been tried, and the indices of those that passed.
+    pub passed: RefCell<(usize, Vec<u32>)>,
+    pub index: Cell<usize>,
+    /// How many calls of a recursive loop enclose this one.
+    pub depth: usize,
+}
+
+/// What a loop or a filter goes over.
+#[derive(Clone)]
+pub(super) enum Items<'a> {
+    List(Rc<List<'a>>),
+    Range(Range),
+}
+
+impl<'a> Items<'a> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        match self {
+            Self::List(list) => list.len(),
+            Self::Range(range) => range.len,
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<Value<'a>> {
+        match self {
+            Self::List(list) => list.get(index).cloned(),
+            Self::Range(Range { start, step, len, .. }) => {
+                (index < *len).then(|| Value::Int(start.wrapping_add(step.wrapping_mul(index as i64))))
+            }
+        }
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Value<'a>> {
+        (0..self.len()).filter_map(|index| self.get(index))
+    }
+}
+
+impl<'a> From<Str<'a>> for Value<'a> {
+    #[inline]
+    fn from(string: Str<'a>) -> Self {
+        Self::Str(string)
+    }
+}
+
+impl<'a> Value<'a> {
+    pub(super) const MISSING: Self = Self::Undefined("");
+
+    pub(super) fn object(meter: &'a Meter, kind: Kind<'a>) -> Outcome<Self> {
+        let extent = match &kind {
+            Kind::Generator { items, .. } | Kind::Cycler { items, .. } => items.extent,
+            Kind::Loop(Loop { items: Items::List(items), .. }) => items.extent,
+            Kind::Method(value, _) | Kind::Joiner { separator: value, .. } => Extent::EMPTY.with(value, meter)?,
+            _ => Extent::EMPTY,
+        };
+        let mut charge = Charge::new(meter);
+        charge.add(size_of::<Object>())?;
+        Ok(Self::Object(Rc::new(Object { kind, extent, _charge: charge })))
+    }
+
+    pub(super) fn count(count: usize) -> Self {
+        Self::Int(count as i64)
+    }
+
+    #[inline]
+    pub(super) fn kind(&self) -> Option<&Kind<'a>> {
+        if let Self::Object(object) = self { Some(&object.kind) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn extent(&self) -> Extent {
+        match self {
+            Self::Str(string) => Extent { size: string.len(), depth: 0 },
+            Self::List(list) => list.extent,
+            Self::Dict(dict) => dict.extent,
+            Self::Object(object) => object.extent,
+            _ => Extent { size: 0, depth: 0 },
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_true(&self) -> bool {
+        match self {
+            Self::Bool(truth) => *truth,
+            Self::Undefined(_) | Self::None => false,
+            Self::Int(number) => *number != 0,
+            Self::Float(number) => *number != 0.0,
+            Self::Str(string) => !string.is_empty(),
+            Self::List(list) => !list.is_empty(),
+            Self::Dict(dict) => !dict.entries().is_empty(),
+            _ => !matches!(self.kind(), Some(Kind::Range(Range { len: 0, .. }))),
+        }
+    }
+
+    /// Python's name for its type.
+    pub(super) fn type_name(&self) -> &'static str {
+        match self {
+            Self::Undefined(_) => "Undefined",
+            Self::None => "NoneType",
+            Self::Bool(_) => "bool",
+            Self::Int(_) | Self::BigInt(_) => "int",
+            Self::Float(_) => "float",
+            Self::Str(_) => "str",
+            Self::List(list) => list.kind.name(),
+            Self::Dict(_) => "dict",
+            Self::Namespace(_) => "Namespace",
+            Self::Builtin(_) => "function",
+            Self::Object(object) => match object.kind {
+                Kind::Range(_) => "range",
+                Kind::Generator { .. } => "generator",
+                Kind::Method(..) => "method",
+                Kind::Macro(..) => "Macro",
+                Kind::Loop(_) => "LoopContext",
+                Kind::Cycler { .. } => "Cycler",
+                Kind::Joiner { .. } => "Joiner",
+            },
+        }
+    }
+
+    /// The fault of using this value where it has no place. `problem` follows its type, as in "is not callable".
+    #[cold]
+    pub(super) fn misuse(&self, problem: &str) -> Fault {
+        match self {
+            Self::Undefined("") => failure!("an item that it asks for is undefined"),
+            Self::Undefined(name) if name.starts_with('_') => failure!("'{name}' is undefined or unsafe"),
+            Self::Undefined(name) => failure!("'{name}' is undefined"),
+            _ => failure!("'{}' object {problem}", self.type_name()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn as_int(&self) -> Option<i64> {
+        match *self {
+            Self::Int(number) => Some(number),
+            Self::Bool(truth) => Some(truth.into()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn as_float(&self) -> Option<f64> {
+        match *self {
+            Self::Float(number) => Some(number),
+            Self::BigInt(digits) => digits.parse().ok(),
+            _ => self.as_int().map(|number| number as f64),
+        }
+    }
+
+    pub(super) fn int(&self) -> Outcome<i64> {
+        self.as_int().ok_or_else(|| self.misuse("cannot be interpreted as an integer of 64 bits"))
+    }
+
+    pub(super) fn string(&self) -> Outcome<&Str<'a>> {
+        if let Self::Str(string) = self { Ok(string) } else { Err(self.misuse("stands where a string must")) }
+    }
+
+    /// Python's `len`.
+    pub(super) fn len(&self, meter: &Meter) -> Outcome<usize> {
+        match (self, self.kind()) {
+            (Self::List(list), _) => Ok(list.len()),
+            (Self::Str(string), _) => meter.spend(string.len() / 128).map(|()| string.chars().count()),
+            (Self::Dict(dict), _) => Ok(dict.entries().len()),
+            (Self::Undefined(_), _) => Ok(0),
+            (_, Some(Kind::Range(range))) => Ok(range.len),
+            _ => Err(self.misuse("has no length")),
+        }
+    }
+
+    /// All that Python's `iter` would give. A generator is used up.
+    pub(super) fn items(&self, meter: &'a Meter) -> Outcome<Items<'a>> {
+        let listed = |items: &mut dyn Iterator<Item = Self>| {
+            List::collect(meter, ListKind::List, items.map(Ok)).map(|list| Items::List(list.into()))
+        };
+        match (self, self.kind()) {
+            (Self::List(list), _) => Ok(Items::List(Rc::clone(list))),
+            (_, Some(Kind::Range(range))) => Ok(Items::Range(*range)),
+            (Self::Dict(dict), _) => listed(&mut dict.entries().iter().map(|(key, _)| key.clone())),
+            (Self::Str(string), _) => listed(&mut string.characters().map(|c| c.markup(false).into())),
+            (Self::Undefined(_), _) => listed(&mut std::iter::empty()),
+            (_, Some(Kind::Generator { items, next, fault })) => match fault.take() {
+                Some(fault) => Err(fault),
+                None => listed(&mut items[next.replace(items.len())..].iter().cloned()),
+            },
+            _ => Err(self.misuse("is not iterable")),
+        }
+    }
+
+    /// Python's `next(iter(value), None)`.
+    pub(super) fn first(&self, meter: &'a Meter) -> Outcome<Option<Self>> {
+        match (self, self.kind()) {
+            (Self::Str(string), _) => Ok(string.characters().next().map(|c| c.markup(false).into())),
+            (_, Some(Kind::Generator { items, next, .. })) if next.get() < items.len() => {
+                Ok(Some(items[next.replace(next.get() + 1)].clone()))
+            }
+            _ => Ok(self.items(meter)?.get(0)),
+        }
+    }
+
+    /// A generator of what `fill` adds to a list. Python would do that work only on demand, so its fault waits too.
+    pub(super) fn generator(meter: &'a Meter, fill: impl FnOnce(&mut List<'a>) -> Outcome<()>) -> Outcome<Self> {
+        let mut items = List::new(meter, ListKind::List);
+        let fault = match fill(&mut items) {
+            Err(fault) if !matches!(*fault.0, crate::Error::Template(_)) => return Err(fault),
+            outcome => outcome.err(),
+        };
+        Self::object(meter, Kind::Generator { items: items.into(), next: Cell::new(0), fault: Cell::new(fault) })
+    }
+}

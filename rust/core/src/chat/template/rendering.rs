@@ -1,0 +1,157 @@
+//! Renders a chat in the first form of which the template shows everything.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::OnceLock;
+
+use super::loss::Losses;
+use super::rendered::{Rendered, SourceKind};
+use super::trials;
+use super::variables::{CUT, Form, Variables};
+use crate::chat::jinja::{List, ListKind, Meter, Program, Settings, Str, Value, Vocabulary, is_space};
+use crate::chat::{Chat, Check, Ending};
+use crate::error::message;
+use crate::{Error, Result};
+
+/// A compiled template, with the variables that name its model's tokens.
+pub struct Template {
+    program: Program,
+    pub(super) named_tokens: BTreeMap<String, String>,
+    wants_objects: OnceLock<bool>,
+}
+
+impl Template {
+    pub fn new(source: &str, named_tokens: BTreeMap<String, String>) -> Result<Self> {
+        Ok(Self { program: Program::new(source)?, named_tokens, wants_objects: OnceLock::new() })
+    }
+
+    pub(in crate::chat) fn vocabulary(&self) -> &Vocabulary {
+        &self.program.vocabulary
+    }
+
+    /// With `marks_rounds`, the result also says which message a loop was at when each stretch was written.
+    pub fn render(&self, chat: &Chat, marks_rounds: bool, check: Check) -> Result<Rendered> {
+        Renderer::new(self, chat, &Meter::new(chat.size())).render(
+            chat.messages.len(),
+            chat.ending,
+            marks_rounds,
+            check,
+        )
+    }
+}
+
+/// Renders the starts of one chat, and spells it only once in each form.
+pub struct Renderer<'a> {
+    template: &'a Template,
+    chat: &'a Chat,
+    meter: &'a Meter,
+    forms: Vec<(Form, Option<Variables<'a>>)>,
+    /// The length of the latest output.
+    expected_len: usize,
+}
+
+impl<'a> Renderer<'a> {
+    pub(in crate::chat) fn new(template: &'a Template, chat: &'a Chat, meter: &'a Meter) -> Self {
+        let wants_objects = || *template.wants_objects.get_or_init(|| trials::wants_objects(template));
+        Self::with_forms(template, chat, Form::all(chat, wants_objects), meter)
+    }
+
+    pub(super) fn with_forms(
+        template: &'a Template,
+        chat: &'a Chat,
+        forms: impl Iterator<Item = Form>,
+        meter: &'a Meter,
+    ) -> Self {
+        Self { template, chat, meter, forms: forms.map(|form| (form, None)).collect(), expected_len: 0 }
+    }
+
+    /// The output for the first `length` messages.
+    pub fn render(&mut self, length: usize, ending: Ending, marks_rounds: bool, check: Check) -> Result<Rendered> {
+        let (mut failure, mut best) = (None, None::<(Losses, Rendered)>);
+        self.meter.restart();
+        for index in 0..self.forms.len() {
+            match self.attempt(index, length, ending, marks_rounds, check) {
+                Ok((losses, rendered)) if losses.count() == 0 => return Ok(rendered),
+                Ok(lossy) => {
+                    let harm = |(losses, _): &(Losses, _)| (losses.is_garbled, losses.count());
+                    best = best.filter(|best| harm(best) <= harm(&lossy)).or(Some(lossy));
+                }
+                Err(error @ Error::Template(_)) => _ = failure.get_or_insert(error),
+                Err(error) => return Err(error),
+            }
+        }
+        match (best, failure) {
+            // A form that only garbles the chat must not hide why the template has refused it.
+            (Some((losses, _)), Some(failure)) if losses.is_garbled && self.chat.allows_loss => Err(failure),
+            (Some((_, rendered)), _) if self.chat.allows_loss => Ok(rendered),
+            (Some((losses, _)), _) => Err(losses.into_error(self.chat)),
+            (None, failure) => Err(failure.expect("there is a form")),
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        index: usize,
+        length: usize,
+        ending: Ending,
+        marks_rounds: bool,
+        check: Check,
+    ) -> Result<(Losses, Rendered)> {
+        let (chat, form, vocabulary) = (self.chat, self.forms[index].0, self.template.vocabulary());
+        if self.forms[index].1.is_none() {
+            self.forms[index].1 = Some(Variables::new(chat, form, &[], vocabulary, self.meter)?);
+        }
+        let variables = self.forms[index].1.as_ref().expect("they were just made");
+        let mut rendered = self.run(variables, length, ending, marks_rounds, check)?;
+        self.expected_len = rendered.text.len();
+        let cut =
+            matches!(ending, Ending::InContent | Ending::InReasoning).then(|| cut_off(&mut rendered)).transpose()?;
+        let mut losses = Losses::of(chat, length, &rendered, vocabulary);
+        if !losses.doubtful.is_empty() {
+            let filled = Variables::new(chat, form, &losses.doubtful, vocabulary, self.meter)?;
+            losses.clear_doubts(&self.run(&filled, length, ending, false, check)?);
+        }
+        cut.inspect(|&len| rendered.truncate(len));
+        Ok((losses, rendered))
+    }
+
+    fn run(
+        &self,
+        variables: &Variables<'a>,
+        length: usize,
+        ending: Ending,
+        marks_rounds: bool,
+        check: Check,
+    ) -> Result<Rendered> {
+        let messages = List::of(self.meter, ListKind::List, variables.messages[..length].iter().cloned())?;
+        let variable = |name: &str| match name {
+            "messages" => Some(messages.clone()),
+            "tools" => Some(variables.tools.clone()),
+            "add_generation_prompt" => Some(Value::Bool(ending == Ending::Prompt)),
+            _ => (variables.others.iter().find(|(given, _)| *given == name).map(|(_, value)| value.clone()))
+                .or_else(|| self.template.named_tokens.get(name).map(|token| Str::own(token).into()))
+                .or((name == "documents").then_some(Value::None)),
+        };
+        let expected_len =
+            if self.expected_len == 0 { self.chat.size().min(1 << 24) } else { self.expected_len * 9 / 8 };
+        let output =
+            self.template.program.render(variable, self.meter, Settings { marks_rounds, expected_len, check })?;
+        let sources = Rc::clone(&variables.sources);
+        Ok(Rendered { text: output.text, runs: output.runs, sources, generated: output.generated })
+    }
+}
+
+/// Removes what follows the tag of a message that is to be continued. Gives the length of the text before the tag.
+fn cut_off(rendered: &mut Rendered) -> Result<usize> {
+    let tag = rendered.spans().rfind(|span| span.source.kind == SourceKind::Cut).map(|span| span.range);
+    let Some(tag) = tag.filter(|tag| rendered.text[tag.clone()].starts_with(CUT.trim_end())) else {
+        return Err(Error::Template(message!(
+            "the chat template does not show the end of the last message, so " ["continue_final_message"]
+            " has nothing to go on from"
+        )));
+    };
+    let (is_trimmed, before) = (!rendered.text[tag.start..].starts_with(CUT), &rendered.text[..tag.start]);
+    let len = if is_trimmed { before.trim_end_matches(is_space).len() } else { before.len() };
+    rendered.truncate(tag.end);
+    Ok(len)
+}
