@@ -1,7 +1,9 @@
 """Published chat templates, chats to try them on, and jinja2 with transformers' settings as their reference."""
 
 import functools
+import json
 import random
+import re
 
 import pytest
 
@@ -160,3 +162,25 @@ def all_variables(seed, count):
     rng = random.Random(seed)
     fixed = [{"messages": chat, "tools": tools, "add_generation_prompt": n % 2 == 0} for n, (chat, tools) in enumerate(chats)]
     return fixed + [random_variables(rng) for _ in range(count)]
+
+
+def write_tokenizer(folder, template=None, special=True):
+    """Writes a tokenizer whose tokens are the bytes, and all that looks like a marker in any of the templates."""
+    import tokenizers
+
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    model = tokenizers.Tokenizer(tokenizers.models.BPE({byte: id for id, byte in enumerate(alphabet)}, []))
+    model.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    model.decoder = tokenizers.decoders.ByteLevel()
+    model.add_special_tokens(list(TOKENS.values()))
+    model.add_tokens([tokenizers.AddedToken(marker, special=special, normalized=False) for marker in _markers()])
+    model.save(str(folder / "tokenizer.json"))
+    settings = {**TOKENS, "tokenizer_class": "PreTrainedTokenizerFast"} | ({"chat_template": template} if template else {})
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    return folder
+
+
+@functools.cache
+def _markers():
+    found = {marker for text in sources().values() for marker in re.findall(r"<[\w|｜▁/:]{3,40}>|\[/?[A-Z_]{4,}\]", text)}
+    return sorted(found.union(f"<|{role}|>" for role in ("system", "user", "assistant")).difference(TOKENS.values()))

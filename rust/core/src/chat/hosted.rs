@@ -10,6 +10,8 @@ const PER_MESSAGE: usize = 3;
 const PER_REPLY: usize = 3;
 const PER_CALL: usize = 3;
 const PER_NAME: usize = 1;
+/// What stands above the declarations. Its words are not published, and the Cookbook's example gives its length.
+const TOOLS_HEADING: usize = 5;
 
 /// A generation of hosted models.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,21 +34,18 @@ impl HostedModel {
         let mut count = |text: &str| check().and_then(|()| encoder.count(text, &plain));
         let mut totals = vec![if chat.ending == Ending::Prompt { PER_REPLY } else { 0 }];
         if !chat.tools().is_empty() {
-            let declared = format!("# Tools\n\n## functions\n\n{}", self.declare(chat.tools())?);
-            totals[0] += match chat.messages.first().filter(|first| first.is_instruction()) {
-                Some(first) => count(&format!("{}\n\n{declared}", first.text()))?.saturating_sub(count(first.text())?),
-                None => PER_MESSAGE + count("system")? + count(&declared)?,
+            let host = chat.messages.first().filter(|first| first.is_instruction()).map(|first| first.text());
+            // The line ends before the heading can merge with the end of the system text.
+            let opening = match host {
+                Some(text) => count(&format!("{text}\n\n"))?.saturating_sub(count(text)?),
+                None => PER_MESSAGE + count("system")?,
             };
-            totals[0] -= self.tools_discount();
+            totals[0] += opening + TOOLS_HEADING + count(&self.declare(chat.tools())?)?;
         }
         for message in &chat.messages {
             totals.push(totals[totals.len() - 1] + count_message(message, &mut count)?);
         }
         Ok(lengths.iter().map(|&length| totals[length]).collect())
-    }
-
-    fn tools_discount(self) -> usize {
-        0
     }
 
     fn declare(self, tools: &[Tool]) -> Result<String> {
@@ -79,7 +78,9 @@ impl HostedModel {
             let own = schema.get("properties").map(|_| self.of_kind("object", schema, depth)).transpose()?;
             return Ok(own.map(|own| own + " & ").unwrap_or_default() + &joined(variants, &inner, " | ")?);
         }
-        match (schema.list("allOf"), schema.list("enum"), schema.entry("const"), schema.text("$ref")) {
+        // As in Harmony, a constant that has a type is shown as that type.
+        let constant = schema.entry("const").filter(|_| schema.get("type").is_none());
+        match (schema.list("allOf"), schema.list("enum"), constant, schema.text("$ref")) {
             (Some(all), ..) => joined(all, &inner, " & "),
             (_, Some(choices), ..) => joined(choices, &compact, " | "),
             (.., Some(only), _) => compact(only),

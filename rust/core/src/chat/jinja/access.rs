@@ -2,6 +2,7 @@
 
 use super::containers::List;
 use super::meter::Meter;
+use super::numbers::overflow;
 use super::traced::Str;
 use super::value::{Items, Kind, Range, Value};
 use super::{Outcome, methods, unavailable};
@@ -91,28 +92,29 @@ pub fn substring<'a>(string: &Str<'a>, start: Option<i64>, stop: Option<i64>, me
 
 pub fn slice<'a>(owner: &Value<'a>, bounds: &[Value<'a>; 3], meter: &'a Meter) -> Outcome<Value<'a>> {
     let (start, stop, step) = (bound(&bounds[0])?, bound(&bounds[1])?, bound(&bounds[2])?.unwrap_or(1));
-    let pick = |items: &Items<'a>| {
-        let (len, low) = (items.len() as i64, if step < 0 { -1 } else { 0 });
+    let indices = |len: usize| {
+        let (len, low) = (len as i64, if step < 0 { -1 } else { 0 });
         let clamped = |index: i64| if index < 0 { (index + len).max(low) } else { index.min(len + low) };
         let (first, last) = if step < 0 { (len - 1, -1) } else { (0, len) };
-        let indices = Items::Range(Range::new(start.map_or(first, clamped), stop.map_or(last, clamped), step)?);
-        let items = items.clone();
+        Range::new(start.map_or(first, clamped), stop.map_or(last, clamped), step)
+    };
+    let pick = |items: Items<'a>| {
+        let indices = Items::Range(indices(items.len())?);
         Outcome::Ok((0..indices.len()).filter_map(move |at| items.get(indices.get(at)?.as_int()? as usize)))
     };
     match (owner, owner.kind()) {
         (Value::Str(string), _) if step == 1 => substring(string, start, stop, meter).map(Value::from),
         (Value::Str(string), _) => {
-            let mut characters = pick(&owner.items(meter)?)?;
+            let mut characters = pick(owner.items(meter)?)?;
             let picked = Str::build(meter, |out| characters.try_for_each(|c| out.append(c.string()?)))?;
             Ok(picked.markup(string.is_markup()).into())
         }
-        (Value::List(list), _) if !list.kind.is_view() => List::of(meter, list.kind, pick(&owner.items(meter)?)?),
+        (Value::List(list), _) if !list.kind.is_view() => List::of(meter, list.kind, pick(owner.items(meter)?)?),
         (_, Some(Kind::Range(range))) => {
-            let numbers = Vec::from_iter(pick(&Items::Range(*range))?.filter_map(|number| number.as_int()));
-            meter.spend(numbers.len())?;
-            let step = range.step.saturating_mul(step);
-            let (start, stop) =
-                numbers.first().zip(numbers.last()).map_or((0, 0), |(&a, &z)| (a, z.saturating_add(step)));
+            let Range { start, stop, step, .. } = indices(range.len)?;
+            let at = |index: i64| index.checked_mul(range.step)?.checked_add(range.start);
+            let ((start, stop), step) =
+                at(start).zip(at(stop)).zip(step.checked_mul(range.step)).ok_or_else(overflow)?;
             Value::object(meter, Kind::Range(Range::new(start, stop, step)?))
         }
         _ => Err(owner.misuse("cannot be sliced")),

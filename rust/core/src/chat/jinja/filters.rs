@@ -61,7 +61,7 @@ pub fn find(name: &str) -> Option<Filter> {
 }
 
 pub fn refusal(name: &str) -> String {
-    format!("No filter named '{name}' is available to chat templates")
+    format!("No filter named '{name}' is known, so it is not available to chat templates")
 }
 
 /// The value as text, for a filter that takes no arguments.

@@ -360,7 +360,8 @@ impl<'a> Machine<'a, '_> {
             _ => None,
         };
         let found = fields.field("role").and_then(|_| origin("role").or_else(|| origin("content")));
-        self.out.round = found.unwrap_or(self.out.round);
+        // Later messages have higher numbers. A loop over earlier ones, within a round, only looks something up.
+        self.out.round = found.filter(|found| found.0 > self.out.round.0).unwrap_or(self.out.round);
         found.is_some()
     }
 

@@ -101,6 +101,6 @@ pub fn call<'a>(owner: &Value<'a>, name: &str, arguments: Arguments<'a>, meter: 
         _ if mutates(owner, name) => {
             Err(failure!("access to attribute '{name}' of '{}' object is unsafe", owner.type_name()))
         }
-        _ => Err(unavailable!("the method '{name}' of a {}", owner.type_name())),
+        _ => Err(unavailable!("the method '{name}' of the type {}", owner.type_name())),
     }
 }

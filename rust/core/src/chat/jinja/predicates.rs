@@ -66,7 +66,7 @@ pub fn find(name: &str) -> Option<Predicate> {
 }
 
 pub fn refusal(name: &str) -> String {
-    format!("No test named '{name}' is available to chat templates")
+    format!("No test named '{name}' is known, so it is not available to chat templates")
 }
 
 /// Whether Python can take its length and index it, which it also can for a dict and for what is undefined.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::arguments::{Arguments, flag, given, missing};
+use super::arguments::{Arguments, flag, given, int_or, missing};
 use super::casing::Casing;
 use super::containers::{Dict, List, ListKind};
 use super::meter::{Charge, Meter};
@@ -99,7 +99,7 @@ pub fn sort<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) ->
         let keys = paths.iter().map(|path| Key::new(Some(path), case_sensitive.clone()).of(item.clone(), meter));
         List::collect(meter, ListKind::List, keys).map(Value::from)
     };
-    sorted_by(&value, keys, flag(descends), meter)
+    sorted_by(&value, keys, int_or(descends, 0)? != 0, meter)
 }
 
 pub fn dictsort<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
@@ -111,7 +111,7 @@ pub fn dictsort<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter
     };
     let Value::Dict(dict) = value else { return Err(value.misuse("is anything but a dict, which dictsort needs")) };
     let key = Key::new(Some(Value::Int(side)), case_sensitive);
-    sorted_by(&dict.view(ListKind::Items)?, |pair| key.of(pair.clone(), meter), flag(descends), meter)
+    sorted_by(&dict.view(ListKind::Items)?, |pair| key.of(pair.clone(), meter), int_or(descends, 0)? != 0, meter)
 }
 
 /// The filters `max` and `min`.

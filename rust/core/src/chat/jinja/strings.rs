@@ -1,6 +1,6 @@
 //! The methods of Python's strings.
 
-use super::arguments::{Arguments, flag, given, int_or, missing};
+use super::arguments::{Arguments, given, int_or, missing};
 use super::casing::Casing;
 use super::containers::{List, ListKind};
 use super::meter::{Meter, over_limit};
@@ -51,7 +51,7 @@ pub fn call<'a>(string: &Str<'a>, name: &str, arguments: Arguments<'a>, meter: &
         "splitlines" => {
             let [keeps_ends] = arguments.optional(["keepends"])?;
             meter.spend(string.len() / 4)?;
-            return List::of(meter, ListKind::List, lines(string, flag(keeps_ends)).map(Value::from));
+            return List::of(meter, ListKind::List, lines(string, int_or(keeps_ends, 0)? != 0).map(Value::from));
         }
         "partition" | "rpartition" => return partition(string, name == "rpartition", arguments, meter),
         "find" | "rfind" | "index" | "rindex" | "count" => return search(string, name, arguments, meter),

@@ -29,7 +29,7 @@ pub fn prepare(
         let tagged = rendered.generated.iter().cloned().collect::<Option<Vec<_>>>();
         tagged.ok_or_else(|| unsure("has a generation tag in a place where transformers would mask other text"))?
     } else {
-        let mut turns = Turns { template, chat, rendered, spans: &spans, check, prompts: BTreeMap::new(), plain: None };
+        let mut turns = Turns { template, chat, rendered, spans: &spans, check, prompts: BTreeMap::new(), plain: None, handover: None };
         let mut written = turns.written()?;
         if !written.is_empty() && turns.plain()?.is_open_ended {
             add_next_tokens(&mut written, &tokens, spec, rendered, &mut message_index);
@@ -129,6 +129,7 @@ struct Turns<'a, 'c> {
     /// What the generation prompt may be taken to be, after each role.
     prompts: BTreeMap<&'a str, [String; 2]>,
     plain: Option<Plain>,
+    handover: Option<String>,
 }
 
 impl<'a> Turns<'a, '_> {
@@ -154,7 +155,11 @@ impl<'a> Turns<'a, '_> {
             let [opening, closing] = framing(self.rendered, stretch);
             // A turn goes on without a header after the results that the template has put within it.
             let header = if latest.replace(index) == Some(index) { 0 } else { self.header(index as usize, opening)? };
-            let end = end - closing.len() + self.closer(closing);
+            let mut end = end - closing.len() + self.closer(closing);
+            if stretch.iter().any(|span| matches!(span.source.kind, SourceKind::Call(_))) {
+                let (following, handover) = (&self.rendered.text[end..], self.handover(index as usize, closing)?);
+                end += if following.starts_with(handover) { handover.len() } else { 0 };
+            }
             written.extend((start + header < end).then_some(start + header..end));
         }
         Ok(written)
@@ -164,6 +169,18 @@ impl<'a> Turns<'a, '_> {
     fn closer(&self, closing: &str) -> usize {
         let end_of_text = self.template.named_tokens.get("eos_token").filter(|token| !is_blank(token));
         end_of_text.and_then(|token| Some(closing.find(token)? + token.len())).unwrap_or(closing.trim_end().len())
+    }
+
+    /// What calls end with only when nothing follows them. Gemma 4 stops by opening their results, as its template shows.
+    fn handover(&mut self, index: usize, closing: &str) -> Result<&str> {
+        if self.handover.is_none() {
+            let chat = Chat { messages: self.chat.messages[..=index].to_vec(), allows_loss: true, ..self.chat.clone() };
+            let rendered = self.trial(&chat)?;
+            let turn = Vec::from_iter(rendered.spans().filter(|span| span.round == Some(index as u32)));
+            let more = framing(&rendered, &turn)[1].strip_prefix(closing).filter(|_| closing == closing.trim_end());
+            self.handover = Some(more.unwrap_or_default().trim_end().into());
+        }
+        Ok(self.handover.as_deref().unwrap_or_default())
     }
 
     /// How much of the framing before the answer with this index the model was given.
