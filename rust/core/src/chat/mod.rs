@@ -68,6 +68,12 @@ pub enum Ending {
     InReasoning,
 }
 
+impl Ending {
+    fn is_open(self) -> bool {
+        matches!(self, Self::InContent | Self::InReasoning)
+    }
+}
+
 impl Chat {
     /// A chat with no tools or variables, which ends in the generation prompt.
     pub fn new(messages: Vec<Arc<Message>>) -> Self {

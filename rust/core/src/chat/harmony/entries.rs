@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Control, Piece, typescript};
+use super::typescript;
 use crate::Result;
 use crate::chat::data::{Data, quoted};
 use crate::chat::{Chat, Ending, Message, calls_answered};
@@ -137,7 +137,7 @@ fn assistants(message: &Message, ending: Ending) -> Result<impl Iterator<Item = 
         })?,
     };
     let goes_on = !message.calls.is_empty() || (ending == Ending::InReasoning && !message.text().is_empty());
-    if goes_on && super::is_open(ending) {
+    if goes_on && ending.is_open() {
         return Err(argument!(["continue_final_message"] " would drop what follows that text in messages[{position}]"));
     }
     let said = |text, channel| Entry { channel: Some(channel), ..Entry::new("assistant", text, None) };
@@ -153,4 +153,22 @@ fn assistants(message: &Message, ending: Ending) -> Result<impl Iterator<Item = 
         });
     }
     Ok(entries.into_iter())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    Start,
+    Channel,
+    Constrain,
+    Message,
+    End,
+    Call,
+    Return,
+}
+
+/// The format's reference encodes each text by itself, also the fields of a header.
+#[derive(Clone, Copy)]
+pub enum Piece<'a> {
+    Control(Control),
+    Text(&'a str),
 }

@@ -3,33 +3,15 @@
 mod entries;
 mod typescript;
 
-use entries::{Entry, SETTINGS};
+use entries::{Control, Entry, Piece, SETTINGS};
 
 use super::{Chat, Check, Ending, Prepared};
 use crate::error::argument;
 use crate::{Policy, Result, Tokenizer, memory};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Control {
-    Start,
-    Channel,
-    Constrain,
-    Message,
-    End,
-    Call,
-    Return,
-}
-
 /// In the order of [`Control`].
 const SPELLINGS: [&str; 7] =
     ["<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>", "<|call|>", "<|return|>"];
-
-/// The format's reference encodes each text by itself, also the fields of a header.
-#[derive(Clone, Copy)]
-enum Piece<'a> {
-    Control(Control),
-    Text(&'a str),
-}
 
 const PROMPT: [Piece; 2] = [Piece::Control(Control::Start), Piece::Text("assistant")];
 
@@ -93,7 +75,7 @@ impl Harmony {
         };
         let counts = entries.iter().map(|entry| count(&mut entry.pieces())).collect::<Result<Vec<_>>>()?;
         let prompt = if chat.ending == Ending::Prompt { count(&mut PROMPT.into_iter())? } else { 0 };
-        let unclosed = usize::from(is_open(chat.ending));
+        let unclosed = usize::from(chat.ending.is_open());
         let total = |&length: &usize| {
             let start = &entries[..entries.partition_point(|entry| entry.message.is_none_or(|index| index < length))];
             kept(start, chat.ending).map(|index| counts[index]).sum::<usize>() + prompt - unclosed
@@ -124,14 +106,10 @@ impl Harmony {
     }
 }
 
-fn is_open(ending: Ending) -> bool {
-    matches!(ending, Ending::InContent | Ending::InReasoning)
-}
-
 /// The indices of the entries that the model reads. Reasoning goes once a final answer has followed it, but not from
 /// a message that the model is still writing.
 fn kept(entries: &[Entry], ending: Ending) -> impl Iterator<Item = usize> {
-    let unfinished = entries.last().filter(|_| is_open(ending)).map(|entry| entry.message);
+    let unfinished = entries.last().filter(|_| ending.is_open()).map(|entry| entry.message);
     let last_final = entries.iter().rposition(Entry::is_final).unwrap_or(0);
     let is_dropped = move |index: usize| {
         index < last_final && entries[index].channel == Some("analysis") && Some(entries[index].message) != unfinished

@@ -1,18 +1,66 @@
 //! Attributes, items and slices. Jinja tries an attribute and then an item for `a.b`, and the reverse for `a['b']`.
 
-use super::containers::List;
-use super::meter::Meter;
-use super::numbers::overflow;
+use super::fault::{Outcome, unavailable};
+use super::meter::{Meter, overflow};
+use super::texts::{offset, substring};
 use super::traced::Str;
-use super::value::{Items, Kind, Range, Value};
-use super::{Outcome, methods, unavailable};
+use super::value::{Builtin, Items, Kind, List, ListKind, Range, Value};
+
+macro_rules! one_of {
+    ($name:expr, $($known:ident)+) => {
+        match $name {
+            $(stringify!($known) => Some(stringify!($known)),)+
+            _ => None,
+        }
+    };
+}
+
+/// The name again, if `owner` has such a method.
+///
+/// The lists name every method that Python has, also those that cannot be called here. Templates can tell: for a dict,
+/// `schema.items` is the method, even if there is a key "items".
+#[inline]
+pub fn method(owner: &Value, name: &str) -> Option<&'static str> {
+    match owner {
+        Value::Dict(_) => one_of!(name, get items keys values copy fromkeys clear pop popitem setdefault update),
+        Value::Namespace(_) | Value::None | Value::Undefined(_) => None,
+        Value::Str(_) => one_of!(
+            name,
+            capitalize casefold center count encode endswith expandtabs find format format_map index isalnum isalpha
+            isascii isdecimal isdigit isidentifier islower isnumeric isprintable isspace istitle isupper join ljust
+            lower lstrip maketrans partition removeprefix removesuffix replace rfind rindex rjust rpartition rsplit
+            rstrip split splitlines startswith strip swapcase title translate upper zfill
+        ),
+        Value::List(list) => match list.kind {
+            ListKind::List => one_of!(name, count index copy append clear extend insert pop remove reverse sort),
+            ListKind::Tuple => one_of!(name, count index),
+            _ => None,
+        },
+        Value::Bool(_) | Value::Int(_) | Value::BigInt(_) => {
+            one_of!(name, as_integer_ratio bit_count bit_length conjugate from_bytes to_bytes)
+        }
+        Value::Float(_) => one_of!(name, as_integer_ratio conjugate fromhex hex is_integer),
+        Value::Builtin(builtin) => one_of!(name, fromkeys).filter(|_| *builtin == Builtin::Dict),
+        Value::Object(object) => match object.kind {
+            Kind::Loop(_) => one_of!(name, cycle changed),
+            Kind::Cycler { .. } => one_of!(name, next reset),
+            _ => None,
+        },
+    }
+}
+
+/// Whether a method would change a list or a dict.
+pub fn mutates(owner: &Value, method: &str) -> bool {
+    matches!(owner, Value::Dict(_) | Value::List(_))
+        && !matches!(method, "get" | "items" | "keys" | "values" | "copy" | "fromkeys" | "count" | "index")
+}
 
 /// Python's own attribute of this name, if the value has one.
 #[inline]
 fn own_attribute<'a>(owner: &Value<'a>, name: &str, meter: &'a Meter) -> Outcome<Option<Value<'a>>> {
-    if let Some(method) = methods::find(owner, name) {
+    if let Some(method) = method(owner, name) {
         // The sandbox hides the methods that would change their owner.
-        let is_hidden = methods::mutates(owner, method);
+        let is_hidden = mutates(owner, method);
         let method = Kind::Method(owner.clone(), method);
         return if is_hidden { Ok(Some(Value::MISSING)) } else { Value::object(meter, method).map(Some) };
     }
@@ -67,27 +115,8 @@ fn character<'a>(string: &Str<'a>, at: i64, meter: &Meter) -> Outcome<Option<Val
     Ok(c.map(|range| string.slice(range).into()))
 }
 
-/// Where the character with this index starts, which counts from the end if it is negative.
-fn offset(text: &str, index: i64, meter: &Meter) -> Outcome<Option<usize>> {
-    let distance = usize::try_from(index.unsigned_abs()).unwrap_or(usize::MAX);
-    meter.spend(distance.min(text.len()) / 32)?;
-    let mut chars = text.chars();
-    Ok(match index {
-        0 => Some(0),
-        1.. => chars.nth(distance - 1).map(|_| text.len() - chars.as_str().len()),
-        _ => chars.nth_back(distance - 1).map(|_| chars.as_str().len()),
-    })
-}
-
 fn bound(value: &Value) -> Outcome<Option<i64>> {
     if matches!(value, Value::None) { Ok(None) } else { value.int().map(Some) }
-}
-
-/// `string[start:stop]`.
-pub fn substring<'a>(string: &Str<'a>, start: Option<i64>, stop: Option<i64>, meter: &Meter) -> Outcome<Str<'a>> {
-    let clamped = |index| Ok(offset(string, index, meter)?.unwrap_or(if index < 0 { 0 } else { string.len() }));
-    let start = start.map_or(Outcome::Ok(0), clamped)?;
-    Ok(string.slice(start..stop.map_or(Ok(string.len()), clamped)?.max(start)))
 }
 
 pub fn slice<'a>(owner: &Value<'a>, bounds: &[Value<'a>; 3], meter: &'a Meter) -> Outcome<Value<'a>> {

@@ -1,11 +1,10 @@
 //! The arguments of a call, and their binding to parameters.
 
-use super::containers::Dict;
+use super::fault::{Fault, Outcome, failure};
 use super::meter::{Meter, over_limit};
 use super::syntax::Argument;
 use super::traced::Str;
-use super::value::Value;
-use super::{Outcome, failure};
+use super::value::{Dict, Value};
 use crate::limits::template::UNPACKED;
 
 #[derive(Default, Clone)]
@@ -81,7 +80,7 @@ impl<'a> Arguments<'a> {
 }
 
 #[cold]
-pub fn missing(name: &str) -> super::Fault {
+pub fn missing(name: &str) -> Fault {
     failure!("a call lacks the argument '{name}'")
 }
 

@@ -1,7 +1,8 @@
 //! Python's changes of letter case.
 
-use super::Outcome;
+use super::fault::Outcome;
 use super::meter::Meter;
+use super::texts;
 use super::traced::Str;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +64,7 @@ impl Casing {
                 for c in text.chars() {
                     let lower = lowered.clone().take(c.to_lowercase().len());
                     lowered.nth(c.to_lowercase().len() - 1);
-                    let ends_word = |c| super::is_space(c) || "-({[<".contains(c);
+                    let ends_word = |c| texts::is_space(c) || "-({[<".contains(c);
                     match self {
                         Self::Upper => changed.extend(c.to_uppercase()),
                         Self::Fold => push_folded(c, &mut changed),

@@ -2,14 +2,15 @@
 
 use super::arguments::{Arguments, flag, given, int_or, missing};
 use super::casing::Casing;
-use super::containers::{List, ListKind};
+use super::fault::{Outcome, failure, unavailable};
 use super::meter::Meter;
-use super::printing::{self, JsonStyle};
+use super::printing::JsonStyle;
+use super::sequences::Key;
 use super::traced::Str;
-use super::value::Value;
-use super::{Outcome, access, failure, formatting, numbers, operators, sequences, strings};
+use super::value::{List, ListKind, Value};
+use super::{formatting, numbers, operators, printing, sequences, strings, texts};
 
-pub type Filter = for<'a> fn(Value<'a>, Arguments<'a>, &'a Meter) -> Outcome<Value<'a>>;
+type Filter = for<'a> fn(Value<'a>, Arguments<'a>, &'a Meter) -> Outcome<Value<'a>>;
 
 pub fn find(name: &str) -> Option<Filter> {
     Some(match name {
@@ -20,11 +21,11 @@ pub fn find(name: &str) -> Option<Filter> {
         "count" | "length" => |value, arguments, meter| arguments.required([]).and(value.len(meter).map(Value::count)),
         "d" | "default" => default,
         "dictsort" => sequences::dictsort,
-        "e" | "escape" => |value, arguments, meter| Ok(strings::escaped(text(value, arguments, meter)?, meter)?.into()),
+        "e" | "escape" => |value, arguments, meter| Ok(texts::escaped(text(value, arguments, meter)?, meter)?.into()),
         "first" => sequences::first,
         "float" => numbers::float,
         "forceescape" => {
-            |value, arguments, meter| Ok(strings::escaped(text(value, arguments, meter)?.markup(false), meter)?.into())
+            |value, arguments, meter| Ok(texts::escaped(text(value, arguments, meter)?.markup(false), meter)?.into())
         }
         "format" => format,
         "indent" => indent,
@@ -34,7 +35,7 @@ pub fn find(name: &str) -> Option<Filter> {
         "last" => sequences::last,
         "list" => sequences::list,
         "lower" => |value, arguments, meter| cased(Casing::Lower, value, arguments, meter),
-        "map" => sequences::map,
+        "map" => map,
         "max" => |value, arguments, meter| sequences::extreme(true, value, arguments, meter),
         "min" => |value, arguments, meter| sequences::extreme(false, value, arguments, meter),
         "reject" => |value, arguments, meter| sequences::select(false, false, value, arguments, meter),
@@ -105,7 +106,7 @@ fn replace<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> 
 fn indentation<'a>(width: Value<'a>, meter: &'a Meter) -> Outcome<Str<'a>> {
     match width {
         Value::Str(text) => Ok(text),
-        _ => strings::padded(&Str::own(""), &Str::own(" "), [usize::try_from(width.int()?).unwrap_or(0), 0], meter),
+        _ => texts::padded(&Str::own(""), &Str::own(" "), [usize::try_from(width.int()?).unwrap_or(0), 0], meter),
     }
 }
 
@@ -138,7 +139,7 @@ fn truncate<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) ->
     if value.len(meter)? as i64 <= length.saturating_add(leeway) {
         return Ok(value);
     }
-    let start = access::substring(value.string()?, None, Some(kept), meter)?;
+    let start = texts::substring(value.string()?, None, Some(kept), meter)?;
     let words = start.rsplit_once(' ').filter(|_| !flag(cuts_words)).map_or(&*start, |(words, _)| words);
     operators::sum([start.part(words).into(), end].into_iter(), meter)
 }
@@ -159,4 +160,28 @@ fn tojson<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> O
         style.separators = [after_item.string()?.clone(), after_key.string()?.clone()];
     }
     printing::json_text(&value, &style, meter).map(Value::from)
+}
+
+fn map<'a>(value: Value<'a>, mut arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
+    Value::generator(meter, |mapped| {
+        if !value.is_true() {
+            return Ok(());
+        }
+        let items = value.items(meter)?;
+        let Some(name) = arguments.take_first() else {
+            let [path, default] = arguments.optional(["attribute", "default"])?;
+            let key = Key::exact(Some(path.ok_or_else(|| missing("attribute"))?)).or(given(default));
+            return items.iter().try_for_each(|item| mapped.push(key.of(item, meter)?));
+        };
+        let name = name.string()?;
+        // Each `map` would go one call deeper, with no limit but the number of arguments.
+        if &**name == "map" && arguments.positional.len() > 2 {
+            return Err(unavailable!("mapping the filter 'map' with so many arguments"));
+        }
+        items.iter().try_for_each(|item| {
+            meter.spend(arguments.positional.len() + arguments.named.len())?;
+            let filter = find(name).ok_or_else(|| failure!("{}", refusal(name)))?;
+            mapped.push(filter(item, arguments.clone(), meter)?)
+        })
+    })
 }

@@ -1,11 +1,11 @@
 //! The common part of Python's two languages of formats, `'%s' % x` and `'{}'.format(x)`. The rest is refused.
 
 use super::arguments::Arguments;
-use super::containers::ListKind;
-use super::meter::Meter;
+use super::fault::{Fault, Outcome, failure, unavailable};
+use super::meter::{Meter, overflow};
 use super::traced::Str;
-use super::value::Value;
-use super::{Outcome, access, failure, numbers, printing, strings, unavailable};
+use super::value::{ListKind, Value};
+use super::{access, numbers, printing, texts};
 
 /// How one value is to be written.
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl<'a> Field<'a> {
         let is_number = value.as_float().is_some();
         let text = match (self.kind, value, self.precision) {
             (None | Some('s'), Value::Str(text), precision) => {
-                access::substring(text, None, precision.map(|count| count as i64), meter)?
+                texts::substring(text, None, precision.map(|count| count as i64), meter)?
             }
             (Some('f'), _, precision) => {
                 let number = value.as_float().ok_or_else(|| value.misuse("cannot be formatted as a float"))?;
@@ -56,14 +56,14 @@ impl<'a> Field<'a> {
         };
         let gap = self.width.saturating_sub(text.chars().count());
         let before = match self.align {
-            None if self.has_zeros && is_number => return strings::zero_filled(&text, self.width, meter),
+            None if self.has_zeros && is_number => return texts::zero_filled(&text, self.width, meter),
             Some('^') => gap / 2,
             Some('>') => gap,
             None if is_number => gap,
             _ => 0,
         };
         let fill = self.fill.clone().unwrap_or(Str::own(if self.has_zeros { "0" } else { " " }));
-        strings::padded(&text, &fill, [before, gap - before], meter)
+        texts::padded(&text, &fill, [before, gap - before], meter)
     }
 }
 
@@ -71,7 +71,7 @@ fn repr<'a>(value: &Value<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     Str::build(meter, |out| printing::write_repr(out, value)).map(Value::from)
 }
 
-fn width_as_argument() -> super::Fault {
+fn width_as_argument() -> Fault {
     unavailable!("a format whose width is an argument")
 }
 
@@ -113,7 +113,7 @@ pub fn percent<'a>(format: &Str<'a>, values: &Value<'a>, meter: &'a Meter) -> Ou
                 (Some('s'), _) => ('s', printing::text(value.clone(), meter)?.into()),
                 (Some('r'), _) => ('s', repr(value, meter)?),
                 (Some('d' | 'i'), &Value::Float(number)) => {
-                    ('d', Value::Int(numbers::truncated(number)?.ok_or_else(numbers::overflow)?))
+                    ('d', Value::Int(numbers::truncated(number)?.ok_or_else(overflow)?))
                 }
                 (Some('d' | 'i'), _) => ('d', value.clone()),
                 (Some('f'), _) => ('f', value.clone()),

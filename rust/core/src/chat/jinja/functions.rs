@@ -4,68 +4,42 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::arguments::Arguments;
-use super::containers::{Dict, List, ListKind};
+use super::arguments::{Arguments, int_or, missing};
+use super::fault::{Fault, Outcome, failure, unavailable};
 use super::meter::{Meter, over_limit};
 use super::traced::Str;
-use super::value::{Kind, Range, Value};
-use super::{Fault, Outcome, failure, printing, strings, unavailable};
+use super::value::{Builtin, Dict, Kind, List, ListKind, Range, Value};
+use super::{printing, texts};
 use crate::limits::template::RANGE;
 use crate::memory;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Builtin {
-    Cycler,
-    Dict,
-    Joiner,
-    Namespace,
-    RaiseException,
-    Range,
-    StrftimeNow,
-}
-
-impl Builtin {
-    pub(super) fn find(name: &str) -> Option<Self> {
-        Some(match name {
-            "cycler" => Self::Cycler,
-            "dict" => Self::Dict,
-            "joiner" => Self::Joiner,
-            "namespace" => Self::Namespace,
-            "raise_exception" => Self::RaiseException,
-            "range" => Self::Range,
-            "strftime_now" => Self::StrftimeNow,
-            _ => return None,
-        })
-    }
-
-    pub(super) fn call<'a>(
-        self,
-        arguments: Arguments<'a>,
-        namespaces: &mut Namespaces<'a>,
-        meter: &'a Meter,
-    ) -> Outcome<Value<'a>> {
-        match self {
-            Self::Dict => dict(arguments, meter).map(Value::from),
-            Self::Namespace => namespaces.add(dict(arguments, meter)?),
-            Self::Range => range(arguments, meter),
-            Self::RaiseException => {
-                let [reason] = arguments.required(["message"])?;
-                Err(Fault::new("refuses", &printing::text(reason, meter)?))
-            }
-            Self::StrftimeNow => {
-                let [format] = arguments.required(["format"])?;
-                strftime_now(format.string()?, meter).map(Value::from)
-            }
-            Self::Cycler if arguments.positional.is_empty() => Err(failure!("a cycler needs at least one item")),
-            Self::Cycler => {
-                let items = List::collect(meter, ListKind::Tuple, arguments.positional.into_iter().map(Ok))?.into();
-                Value::object(meter, Kind::Cycler { items, next: Cell::new(0) })
-            }
-            Self::Joiner => {
-                let [separator] = arguments.optional(["sep"])?;
-                let separator = separator.unwrap_or(Str::own(", ").into());
-                Value::object(meter, Kind::Joiner { separator, is_used: Cell::new(false) })
-            }
+pub fn call<'a>(
+    function: Builtin,
+    arguments: Arguments<'a>,
+    namespaces: &mut Namespaces<'a>,
+    meter: &'a Meter,
+) -> Outcome<Value<'a>> {
+    match function {
+        Builtin::Dict => dict(arguments, meter).map(Value::from),
+        Builtin::Namespace => namespaces.add(dict(arguments, meter)?),
+        Builtin::Range => range(arguments, meter),
+        Builtin::RaiseException => {
+            let [reason] = arguments.required(["message"])?;
+            Err(Fault::new("refuses", &printing::text(reason, meter)?))
+        }
+        Builtin::StrftimeNow => {
+            let [format] = arguments.required(["format"])?;
+            strftime_now(format.string()?, meter).map(Value::from)
+        }
+        Builtin::Cycler if arguments.positional.is_empty() => Err(failure!("a cycler needs at least one item")),
+        Builtin::Cycler => {
+            let items = List::collect(meter, ListKind::Tuple, arguments.positional.into_iter().map(Ok))?.into();
+            Value::object(meter, Kind::Cycler { items, next: Cell::new(0) })
+        }
+        Builtin::Joiner => {
+            let [separator] = arguments.optional(["sep"])?;
+            let separator = separator.unwrap_or(Str::own(", ").into());
+            Value::object(meter, Kind::Joiner { separator, is_used: Cell::new(false) })
         }
     }
 }
@@ -94,8 +68,8 @@ fn dict<'a>(mut arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Dict<'a>>
 fn range<'a>(arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     let range = match arguments.optional(["", "", ""])? {
         [Some(stop), None, None] => Range::new(0, stop.int()?, 1)?,
-        [Some(start), Some(stop), step] => Range::new(start.int()?, stop.int()?, super::arguments::int_or(step, 1)?)?,
-        _ => return Err(super::arguments::missing("stop")),
+        [Some(start), Some(stop), step] => Range::new(start.int()?, stop.int()?, int_or(step, 1)?)?,
+        _ => return Err(missing("stop")),
     };
     if range.len > RANGE {
         return Err(over_limit(&format!("asks for a range over the limit of {RANGE} items"), RANGE, Some(range.len)));
@@ -105,7 +79,7 @@ fn range<'a>(arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
 
 /// The local time. Only those directives are taken that C's `strftime` and chrono write alike.
 fn strftime_now<'a>(format: &Str<'a>, meter: &'a Meter) -> Outcome<Str<'a>> {
-    strings::check_pattern(format)?;
+    texts::check_pattern(format)?;
     meter.spend(100 + format.len())?;
     let now = chrono::Local::now();
     Str::build(meter, |out| {

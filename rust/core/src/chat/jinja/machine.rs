@@ -4,13 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use super::arguments::Arguments;
-use super::containers::{Dict, List, ListKind};
-use super::functions::{Builtin, Namespaces, check_attribute};
+use super::fault::{Outcome, failure};
+use super::functions::{self, Namespaces, check_attribute};
 use super::meter::{Meter, over_limit};
 use super::syntax::{Argument, Expr, For, Function, Kind, Macro, Place, Scope, Statement, Target};
 use super::traced::{Builder, Origin, Run, Str};
-use super::value::{self, FrameId, Items, Loop, Value};
-use super::{Outcome, Program, access, failure, filters, methods, operators, predicates, printing};
+use super::value::{self, Builtin, Dict, FrameId, Items, List, ListKind, Loop, Value};
+use super::{access, comparing, filters, methods, operators, predicates, printing};
 use crate::limits::template as limits;
 use crate::{Result, memory};
 
@@ -36,7 +36,8 @@ pub struct Output {
 }
 
 pub(super) fn run<'a>(
-    program: &'a Program,
+    root: &'a Function,
+    inputs: &'a [(Box<str>, u32)],
     variable: impl Fn(&str) -> Option<Value<'a>>,
     meter: &'a Meter,
     settings: Settings,
@@ -58,12 +59,12 @@ pub(super) fn run<'a>(
         awaits_message: false,
         generated: Vec::new(),
     };
-    machine.in_frame(&program.root, Frame::default().id, |machine| {
-        for (name, slot) in &program.inputs {
+    machine.in_frame(root, Frame::default().id, |machine| {
+        for (name, slot) in inputs {
             let value = variable(name).or_else(|| Builtin::find(name).map(Value::Builtin));
             machine.slots[*slot as usize] = value.unwrap_or(Value::Undefined(name));
         }
-        machine.scope(&program.root.scope).map(drop)
+        machine.scope(&root.scope).map(drop)
     })?;
     let (text, runs) = machine.out.into_parts();
     let place = |(start, tagged): (usize, Str)| {
@@ -434,15 +435,15 @@ impl<'a> Machine<'a, '_> {
                 let mut left = self.eval(&expr.operands[0])?;
                 for (comparison, right) in comparisons.iter().zip(&expr.operands[1..]) {
                     let right = self.eval(right)?;
-                    if !comparison.holds(&left, &right, self.meter)? {
+                    if !comparing::holds(*comparison, &left, &right, self.meter)? {
                         return Ok(false);
                     }
                     left = right;
                 }
                 Ok(true)
             }
-            Kind::Test(name, predicate, arguments) => {
-                let predicate = predicate.ok_or_else(|| failure!("{}", predicates::refusal(name)))?;
+            Kind::Test(name, arguments) => {
+                let predicate = predicates::find(name).ok_or_else(|| failure!("{}", predicates::refusal(name)))?;
                 let value = self.eval(&expr.operands[0])?;
                 predicate.holds(&value, self.arguments(arguments, expr)?, self.meter)
             }
@@ -504,13 +505,15 @@ impl<'a> Machine<'a, '_> {
                 self.eval(last)
             }
             Kind::Sum | Kind::Concatenation => self.push_operands(expr).and_then(|start| self.fold(expr, start)),
-            Kind::Arithmetic(operator) => operator.apply(&self.eval(&operands[0])?, &self.eval(&operands[1])?, meter),
+            Kind::Arithmetic(operator) => {
+                operators::apply(*operator, &self.eval(&operands[0])?, &self.eval(&operands[1])?, meter)
+            }
             Kind::Conditional => {
                 let chosen = operands.get(if self.holds(&operands[0])? { 1 } else { 2 });
                 chosen.map_or(Ok(Value::MISSING), |chosen| self.eval(chosen))
             }
-            Kind::Filter(name, filter, arguments) => {
-                let filter = filter.ok_or_else(|| failure!("{}", filters::refusal(name)))?;
+            Kind::Filter(name, arguments) => {
+                let filter = filters::find(name).ok_or_else(|| failure!("{}", filters::refusal(name)))?;
                 filter(self.eval(&operands[0])?, self.arguments(arguments, expr)?, meter)
             }
             Kind::Call(arguments) => {
@@ -519,7 +522,7 @@ impl<'a> Machine<'a, '_> {
             }
             Kind::MethodCall(name, arguments) => {
                 let (owner, arguments) = (self.eval(&operands[0])?, self.arguments(arguments, expr)?);
-                match methods::find(&owner, name) {
+                match access::method(&owner, name) {
                     Some(name) => methods::call(&owner, name, arguments, meter),
                     None => self.call(&access::attribute(&owner, name, meter)?, arguments),
                 }
@@ -602,7 +605,7 @@ impl<'a> Machine<'a, '_> {
     #[inline(never)]
     fn call(&mut self, function: &Value<'a>, arguments: Arguments<'a>) -> Outcome<Value<'a>> {
         match (function, function.kind()) {
-            (Value::Builtin(builtin), _) => builtin.call(arguments, &mut self.namespaces, self.meter),
+            (Value::Builtin(builtin), _) => functions::call(*builtin, arguments, &mut self.namespaces, self.meter),
             (_, Some(value::Kind::Method(owner, name))) => methods::call(owner, name, arguments, self.meter),
             (_, Some(&value::Kind::Macro(definition, home))) => {
                 self.living(home)?;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Fault, Outcome};
+use super::fault::{Fault, Outcome};
 use crate::error::message;
 use crate::limits::template as limits;
 use crate::{Error, memory};
@@ -129,4 +129,9 @@ impl Drop for Charge<'_> {
     fn drop(&mut self) {
         self.meter.bytes.set(self.meter.bytes.get() - self.bytes);
     }
+}
+
+#[cold]
+pub(super) fn overflow() -> Fault {
+    over_limit("computes a number over the limit of 64 bits", 64, None)
 }

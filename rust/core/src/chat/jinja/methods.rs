@@ -1,60 +1,10 @@
-//! Which methods each value has, and those of all but strings.
-//!
-//! The lists name every method that Python has, also those that cannot be called here. Templates can tell: for a dict,
-//! `schema.items` is the method, even if there is a key "items".
+//! Calls the methods of values.
 
 use super::arguments::{Arguments, missing};
-use super::containers::{Dict, List, ListKind};
-use super::functions::Builtin;
+use super::fault::{Outcome, failure, unavailable};
 use super::meter::Meter;
-use super::value::{Kind, Value};
-use super::{Outcome, failure, operators, strings, unavailable};
-
-macro_rules! one_of {
-    ($name:expr, $($known:ident)+) => {
-        match $name {
-            $(stringify!($known) => Some(stringify!($known)),)+
-            _ => None,
-        }
-    };
-}
-
-/// The name again, if `owner` has such a method.
-#[inline]
-pub fn find(owner: &Value, name: &str) -> Option<&'static str> {
-    match owner {
-        Value::Dict(_) => one_of!(name, get items keys values copy fromkeys clear pop popitem setdefault update),
-        Value::Namespace(_) | Value::None | Value::Undefined(_) => None,
-        Value::Str(_) => one_of!(
-            name,
-            capitalize casefold center count encode endswith expandtabs find format format_map index isalnum isalpha
-            isascii isdecimal isdigit isidentifier islower isnumeric isprintable isspace istitle isupper join ljust
-            lower lstrip maketrans partition removeprefix removesuffix replace rfind rindex rjust rpartition rsplit
-            rstrip split splitlines startswith strip swapcase title translate upper zfill
-        ),
-        Value::List(list) => match list.kind {
-            ListKind::List => one_of!(name, count index copy append clear extend insert pop remove reverse sort),
-            ListKind::Tuple => one_of!(name, count index),
-            _ => None,
-        },
-        Value::Bool(_) | Value::Int(_) | Value::BigInt(_) => {
-            one_of!(name, as_integer_ratio bit_count bit_length conjugate from_bytes to_bytes)
-        }
-        Value::Float(_) => one_of!(name, as_integer_ratio conjugate fromhex hex is_integer),
-        Value::Builtin(builtin) => one_of!(name, fromkeys).filter(|_| *builtin == Builtin::Dict),
-        Value::Object(object) => match object.kind {
-            Kind::Loop(_) => one_of!(name, cycle changed),
-            Kind::Cycler { .. } => one_of!(name, next reset),
-            _ => None,
-        },
-    }
-}
-
-/// Whether a method would change a list or a dict.
-pub fn mutates(owner: &Value, method: &str) -> bool {
-    matches!(owner, Value::Dict(_) | Value::List(_))
-        && !matches!(method, "get" | "items" | "keys" | "values" | "copy" | "fromkeys" | "count" | "index")
-}
+use super::value::{Dict, Kind, List, ListKind, Value};
+use super::{access, comparing, strings};
 
 pub fn call<'a>(owner: &Value<'a>, name: &str, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     let view = |dict: &Dict<'a>, kind, arguments: Arguments| arguments.required([]).and_then(|[]| dict.view(kind));
@@ -75,14 +25,14 @@ pub fn call<'a>(owner: &Value<'a>, name: &str, arguments: Arguments<'a>, meter: 
         }
         (Value::List(_), "index", _) => {
             let [wanted] = arguments.required(["value"])?;
-            operators::position(owner, &wanted, meter)?
+            comparing::position(owner, &wanted, meter)?
                 .map(Value::count)
                 .ok_or_else(|| failure!("an item is not in a list"))
         }
         (Value::List(list), "count", _) => {
             let [wanted] = arguments.required(["value"])?;
             meter.spend(list.len())?;
-            let matches = list.iter().map(|item| operators::are_equal(item, &wanted, meter).map(usize::from));
+            let matches = list.iter().map(|item| comparing::are_equal(item, &wanted, meter).map(usize::from));
             matches.sum::<Outcome<usize>>().map(Value::count)
         }
         (_, "cycle", Some(Kind::Loop(state))) => {
@@ -98,7 +48,7 @@ pub fn call<'a>(owner: &Value<'a>, name: &str, arguments: Arguments<'a>, meter: 
             next.set(0);
             Ok(Value::None)
         }
-        _ if mutates(owner, name) => {
+        _ if access::mutates(owner, name) => {
             Err(failure!("access to attribute '{name}' of '{}' object is unsafe", owner.type_name()))
         }
         _ => Err(unavailable!("the method '{name}' of the type {}", owner.type_name())),

@@ -6,7 +6,8 @@
 mod access;
 mod arguments;
 mod casing;
-mod containers;
+mod comparing;
+mod fault;
 mod filters;
 mod formatting;
 mod functions;
@@ -22,21 +23,22 @@ mod scopes;
 mod sequences;
 mod strings;
 mod syntax;
+mod texts;
 mod traced;
 mod value;
 mod vocabulary;
 
-pub(super) use containers::{Dict, List, ListKind};
+pub(super) use fault::Outcome;
 pub(super) use machine::Settings;
 pub(super) use meter::Meter;
 pub(super) use printing::{JsonStyle, json_text, write_float};
-pub(super) use strings::is_space;
+pub(super) use texts::is_space;
 pub(super) use traced::{Origin, Run, Str};
-pub(super) use value::Value;
+pub(super) use value::{Dict, List, ListKind, Value};
 pub(super) use vocabulary::Vocabulary;
 
 use self::machine::Output;
-use crate::{Error, Result};
+use crate::Result;
 
 /// A compiled template.
 pub(super) struct Program {
@@ -61,43 +63,6 @@ impl Program {
         meter: &'a Meter,
         settings: Settings,
     ) -> Result<Output> {
-        Ok(machine::run(self, variable, meter, settings)?)
+        Ok(machine::run(&self.root, &self.inputs, variable, meter, settings)?)
     }
 }
-
-/// An [`Error`] in a box. Every step of the evaluator returns a result, which this keeps as small as a value.
-pub(super) struct Fault(Box<Error>);
-
-pub(super) type Outcome<T> = Result<T, Fault>;
-
-impl From<Error> for Fault {
-    #[cold]
-    fn from(error: Error) -> Self {
-        Self(error.into())
-    }
-}
-
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        *fault.0
-    }
-}
-
-impl Fault {
-    /// `verb` says what the template does with the chat. The reason may quote a message, so it is kept short.
-    #[cold]
-    fn new(verb: &str, reason: &str) -> Self {
-        let reason = &reason[..reason.floor_char_boundary(500)];
-        Error::Template(format!("the chat template {verb} this chat: {reason}").into()).into()
-    }
-}
-
-/// The failure of an operation, from the arguments that `format!` takes.
-macro_rules! failure {
-    ($($reason:tt)*) => { $crate::chat::jinja::Fault::new("fails on", &format!($($reason)*)) };
-}
-/// The failure of something that Jinja has, and that templates cannot use here.
-macro_rules! unavailable {
-    ($($what:tt)*) => { $crate::chat::jinja::failure!("{} is not available to chat templates", format!($($what)*)) };
-}
-use {failure, unavailable};

@@ -1,21 +1,14 @@
 //! Python's numbers, with integers of up to 64 bits, and the filters that make numbers.
 
-use std::cmp::Ordering;
-
 use super::arguments::{Arguments, int_or};
-use super::meter::{Meter, over_limit};
-use super::operators::Arithmetic;
-use super::strings::is_space;
+use super::fault::{Fault, Outcome, failure, unavailable};
+use super::meter::{Meter, overflow};
+use super::syntax::Arithmetic;
+use super::texts::is_space;
 use super::value::Value;
-use super::{Fault, Outcome, failure, unavailable};
 
 /// A float has no more decimal digits than this that are sure to be right.
 const MAX_DIGITS: i64 = 15;
-
-#[cold]
-pub fn overflow() -> Fault {
-    over_limit("computes a number over the limit of 64 bits", 64, None)
-}
 
 fn by_zero() -> Fault {
     failure!("division by zero")
@@ -57,27 +50,6 @@ pub fn of_floats(operator: Arithmetic, left: f64, right: f64) -> Outcome<f64> {
             quotient => quotient,
         },
     })
-}
-
-/// `None` unless both are numbers, and `Some(None)` if one is a NaN.
-#[inline]
-pub fn order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
-    if let (Some(left), Some(right)) = (left.as_int(), right.as_int()) {
-        return Some(Some(left.cmp(&right)));
-    }
-    let rounded = left.as_float()?.partial_cmp(&right.as_float()?);
-    // Integers that round to one float can still differ. Being equal as floats, they have the same sign.
-    let digits = |value: &Value| match *value {
-        Value::BigInt(digits) => digits.to_owned(),
-        Value::Float(number) => format!("{:.0}", number + 0.0),
-        _ => value.as_int().unwrap_or_default().to_string(),
-    };
-    if rounded != Some(Ordering::Equal) || left.as_float()?.abs() < 1e15 {
-        return Some(rounded);
-    }
-    let (left, right) = (digits(left), digits(right));
-    let by_size = (left.len(), &left).cmp(&(right.len(), &right));
-    Some(Some(if left.starts_with('-') { by_size.reverse() } else { by_size }))
 }
 
 /// A number as Python's `int` and `float` read it: with spaces around it, and underscores between its digits.

@@ -6,10 +6,12 @@ use minijinja::machinery::{self, Token, ast};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 
-use super::meter::over_limit;
-use super::operators::{Arithmetic, Comparison};
-use super::syntax::{Argument, Expr, For, Function, Kind, Macro, Node, Place, Scope, Statement, Target, Variable};
-use super::{Outcome, filters, numbers, predicates};
+use super::fault::{Fault, Outcome};
+use super::meter::{over_limit, overflow};
+use super::syntax::{
+    Argument, Arithmetic, Comparison, Expr, For, Function, Kind, Macro, Node, Place, Scope, Statement, Target, Variable,
+};
+use super::{filters, predicates};
 use crate::limits::template as limits;
 use crate::{Error, Result, memory};
 
@@ -47,7 +49,7 @@ fn faulty(line: impl std::fmt::Display, problem: &str) -> Error {
     Error::Template(format!("the chat template cannot be compiled, for an error in line {line}: {problem}").into())
 }
 
-fn too_deep() -> super::Fault {
+fn too_deep() -> Fault {
     over_limit("is nested too deeply", limits::NESTING, None)
 }
 
@@ -310,12 +312,12 @@ impl Converter<'_> {
                 return self.filter(filter, operand);
             }
             ast::Expr::Test(test) => {
-                let (operand, predicate) = (self.expr(&test.expr)?, predicates::find(test.name));
-                if predicate.is_none() && !self.in_branch {
+                let operand = self.expr(&test.expr)?;
+                if predicates::find(test.name).is_none() && !self.in_branch {
                     return Err(faulty(test.span().start_line, &predicates::refusal(test.name)).into());
                 }
                 let (arguments, operands) = self.arguments(operand, &test.args)?;
-                (Kind::Test(test.name.into(), predicate, arguments), operands)
+                (Kind::Test(test.name.into(), arguments), operands)
             }
             ast::Expr::Call(call) => return self.call(call),
             ast::Expr::List(list) => (Kind::List, self.exprs(&list.items)?),
@@ -366,12 +368,11 @@ impl Converter<'_> {
         if filter.name == GENERATION {
             return Ok(Expr { kind: Kind::Generation, operands: vec![operand] });
         }
-        let function = filters::find(filter.name);
-        if function.is_none() && !self.in_branch {
+        if filters::find(filter.name).is_none() && !self.in_branch {
             return Err(faulty(filter.span().start_line, &filters::refusal(filter.name)).into());
         }
         let (arguments, operands) = self.arguments(operand, &filter.args)?;
-        Ok(Expr { kind: Kind::Filter(filter.name.into(), function, arguments), operands })
+        Ok(Expr { kind: Kind::Filter(filter.name.into(), arguments), operands })
     }
 
     fn call(&mut self, call: &ast::Call) -> Outcome<Expr> {
@@ -405,7 +406,7 @@ fn constant_kind(value: &minijinja::Value) -> Outcome<Kind> {
     Ok(match value.kind() {
         ValueKind::Bool => Kind::Bool(value.is_true()),
         ValueKind::String => Kind::Text(value.as_str().unwrap_or_default().into()),
-        ValueKind::Number if value.is_integer() => Kind::Int(value.as_i64().ok_or_else(numbers::overflow)?),
+        ValueKind::Number if value.is_integer() => Kind::Int(value.as_i64().ok_or_else(overflow)?),
         ValueKind::Number => Kind::Float(f64::try_from(value.clone()).map_err(syntax_error)?),
         _ => Kind::None,
     })

@@ -1,10 +1,11 @@
 //! Jinja's tests, such as `is defined`.
 
 use super::arguments::Arguments;
+use super::fault::{Outcome, failure, unavailable};
 use super::meter::Meter;
-use super::operators::{self, Arithmetic, Comparison};
+use super::syntax::{Arithmetic, Comparison};
 use super::value::{Kind, Value};
-use super::{Outcome, failure, filters, printing, strings, unavailable};
+use super::{comparing, operators, printing, strings};
 
 #[derive(Clone, Copy)]
 pub enum Predicate {
@@ -46,8 +47,6 @@ pub fn find(name: &str) -> Option<Predicate> {
                     Some(Kind::Method(..) | Kind::Macro(..) | Kind::Loop(_) | Kind::Joiner { .. })
                 )
         }),
-        "filter" => OfType(|value| matches!(value, Value::Str(name) if filters::find(name).is_some())),
-        "test" => OfType(|value| matches!(value, Value::Str(name) if find(name).is_some())),
         "==" | "eq" | "equalto" => Compared(Comparison::Equal),
         "!=" | "ne" => Compared(Comparison::NotEqual),
         "<" | "lt" | "lessthan" => Compared(Comparison::Less),
@@ -83,13 +82,13 @@ impl Predicate {
     pub fn holds<'a>(self, value: &Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<bool> {
         let leaves = |divisor, rest| match value {
             Value::Str(_) => Err(failure!("a string cannot be tested for its remainder")),
-            _ => {
-                Ok(operators::scalars_are_equal(&Arithmetic::Modulo.apply(value, &divisor, meter)?, &Value::Int(rest)))
-            }
+            _ => Ok(operators::apply(Arithmetic::Modulo, value, &divisor, meter)?.equals_scalar(&Value::Int(rest))),
         };
         match self {
             Self::OfType(test) => arguments.required([]).map(|[]| test(value)),
-            Self::Compared(comparison) => comparison.holds(value, &arguments.required(["other"])?[0], meter),
+            Self::Compared(comparison) => {
+                comparing::holds(comparison, value, &arguments.required(["other"])?[0], meter)
+            }
             Self::SameAs => is_same(value, &arguments.required(["other"])?[0]),
             Self::Remainder(rest) => arguments.required([]).and_then(|[]| leaves(Value::Int(2), rest)),
             Self::DivisibleBy => arguments.required(["num"]).and_then(|[divisor]| leaves(divisor, 0)),
@@ -107,9 +106,9 @@ fn is_same<'a>(left: &Value<'a>, right: &Value<'a>) -> Outcome<bool> {
         (Value::Bool(left), Value::Bool(right)) => Ok(left == right),
         // Python keeps one object for each small integer.
         (Value::Int(left @ -5..=256), Value::Int(right)) => Ok(left == right),
-        _ if left.type_name() == right.type_name() && operators::scalars_are_equal(left, right) => {
+        _ if left.type_name() == right.type_name() && left.equals_scalar(right) => {
             Err(unavailable!("the test 'sameas' on two equal values of the type {}", left.type_name()))
         }
-        _ => Ok(operators::is_same_object(left, right)),
+        _ => Ok(comparing::is_same_object(left, right)),
     }
 }

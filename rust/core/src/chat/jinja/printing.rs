@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::containers::{ListKind, too_deep};
+use super::comparing;
+use super::fault::{Outcome, failure, unavailable};
 use super::meter::Meter;
 use super::traced::{Builder, Str};
-use super::value::{Kind, Range, Value};
-use super::{Outcome, failure, sequences, unavailable};
+use super::value::{Kind, ListKind, Range, Value, too_deep};
 use crate::limits::template::NESTING;
 
 /// Python's `str`, except that markup stays markup.
@@ -150,7 +150,7 @@ impl JsonStyle<'_> {
             Value::Dict(dict) => {
                 let mut entries = std::borrow::Cow::Borrowed(dict.entries());
                 if self.sort_keys {
-                    entries = sequences::sorted(dict.entries().to_vec(), false, out.meter())?.into();
+                    entries = comparing::sorted(dict.entries().to_vec(), false, out.meter())?.into();
                 }
                 self.write_items(out, ["{", "}"], &entries, depth, |out, (key, value)| {
                     let quote = if matches!(key, Value::Str(_)) { "" } else { "\"" };

@@ -4,21 +4,21 @@ use std::cmp::Ordering;
 
 use super::arguments::{Arguments, flag, given, int_or, missing};
 use super::casing::Casing;
-use super::containers::{Dict, List, ListKind};
+use super::fault::{Outcome, failure, unavailable};
 use super::meter::{Charge, Meter};
 use super::traced::Str;
-use super::value::{Kind, Value};
-use super::{Outcome, access, failure, filters, operators, predicates, printing, strings, unavailable};
+use super::value::{Dict, Kind, List, ListKind, Value};
+use super::{access, comparing, operators, predicates, printing, strings};
 
 /// What a filter looks at in each item: the item itself, or what a path such as `function.name` leads to.
-struct Key<'a> {
+pub struct Key<'a> {
     path: Option<Value<'a>>,
     default: Option<Value<'a>>,
     ignores_case: bool,
 }
 
 impl<'a> Key<'a> {
-    fn exact(path: Option<Value<'a>>) -> Self {
+    pub fn exact(path: Option<Value<'a>>) -> Self {
         Self { path: given(path), default: None, ignores_case: false }
     }
 
@@ -26,7 +26,12 @@ impl<'a> Key<'a> {
         Self { ignores_case: !flag(case_sensitive), ..Self::exact(path) }
     }
 
-    fn of(&self, mut item: Value<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
+    /// With a value for what is undefined.
+    pub fn or(self, default: Option<Value<'a>>) -> Self {
+        Self { default, ..self }
+    }
+
+    pub fn of(&self, mut item: Value<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
         meter.spend(1)?;
         let mut step = |key: &Value<'a>| {
             item = match (access::item(&item, key, meter)?, &self.default) {
@@ -50,30 +55,6 @@ impl<'a> Key<'a> {
     }
 }
 
-/// A stable merge sort by the first of each pair. The standard library's may panic if a comparison fails or has a NaN.
-pub fn sorted<'a>(
-    mut pairs: Vec<(Value<'a>, Value<'a>)>,
-    descends: bool,
-    meter: &'a Meter,
-) -> Outcome<Vec<(Value<'a>, Value<'a>)>> {
-    if pairs.len() < 2 {
-        return Ok(pairs);
-    }
-    meter.spend(4 * pairs.len())?;
-    let mut merged = Vec::new();
-    Charge::new(meter).reserve(&mut merged, pairs.len())?;
-    let right = pairs.split_off(pairs.len() / 2);
-    let mut left = sorted(pairs, descends, meter)?.into_iter().peekable();
-    let mut right = sorted(right, descends, meter)?.into_iter().peekable();
-    let overtakes = if descends { Ordering::Greater } else { Ordering::Less };
-    while let (Some((earlier, _)), Some((later, _))) = (left.peek(), right.peek()) {
-        let next = if operators::order(later, earlier, meter)? == Some(overtakes) { &mut right } else { &mut left };
-        merged.extend(next.next());
-    }
-    merged.extend(left.chain(right));
-    Ok(merged)
-}
-
 fn sorted_by<'a>(
     items: &Value<'a>,
     key: impl Fn(&Value<'a>) -> Outcome<Value<'a>>,
@@ -85,7 +66,7 @@ fn sorted_by<'a>(
     for item in items.iter() {
         pairs.push((key(&item)?, item));
     }
-    List::of(meter, ListKind::List, sorted(pairs, descends, meter)?.into_iter().map(|(_, item)| item))
+    List::of(meter, ListKind::List, comparing::sorted(pairs, descends, meter)?.into_iter().map(|(_, item)| item))
 }
 
 pub fn sort<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
@@ -121,7 +102,7 @@ pub fn extreme<'a>(is_max: bool, value: Value<'a>, arguments: Arguments<'a>, met
     let mut best: Option<(Value, Value)> = None;
     for item in value.items(meter)?.iter() {
         let rank = key.of(item.clone(), meter)?;
-        if best.as_ref().map_or(Ok(Some(better)), |(best, _)| operators::order(&rank, best, meter))? == Some(better) {
+        if best.as_ref().map_or(Ok(Some(better)), |(best, _)| comparing::order(&rank, best, meter))? == Some(better) {
             best = Some((rank, item));
         }
     }
@@ -169,30 +150,6 @@ pub fn select<'a>(
             }
         }
         Ok(())
-    })
-}
-
-pub fn map<'a>(value: Value<'a>, mut arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
-    Value::generator(meter, |mapped| {
-        if !value.is_true() {
-            return Ok(());
-        }
-        let items = value.items(meter)?;
-        let Some(name) = arguments.take_first() else {
-            let [path, default] = arguments.optional(["attribute", "default"])?;
-            let key = Key { default: given(default), ..Key::exact(Some(path.ok_or_else(|| missing("attribute"))?)) };
-            return items.iter().try_for_each(|item| mapped.push(key.of(item, meter)?));
-        };
-        let name = name.string()?;
-        // Each `map` would go one call deeper, with no limit but the number of arguments.
-        if &**name == "map" && arguments.positional.len() > 2 {
-            return Err(unavailable!("mapping the filter 'map' with so many arguments"));
-        }
-        items.iter().try_for_each(|item| {
-            meter.spend(arguments.positional.len() + arguments.named.len())?;
-            let filter = filters::find(name).ok_or_else(|| failure!("{}", filters::refusal(name)))?;
-            mapped.push(filter(item, arguments.clone(), meter)?)
-        })
     })
 }
 

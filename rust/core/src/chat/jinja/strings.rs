@@ -2,42 +2,12 @@
 
 use super::arguments::{Arguments, given, int_or, missing};
 use super::casing::Casing;
-use super::containers::{List, ListKind};
-use super::meter::{Meter, over_limit};
-use super::traced::{Builder, Str};
-use super::value::Value;
-use super::{Outcome, access, failure, formatting, printing, unavailable};
-use crate::limits::template::PATTERN;
-
-/// Python's whitespace, which includes four separators that Unicode's does not.
-pub fn is_space(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '\x1c'..='\x1f')
-}
-
-/// MarkupSafe's `escape`.
-pub fn escaped<'a>(string: Str<'a>, meter: &'a Meter) -> Outcome<Str<'a>> {
-    if string.is_markup() {
-        return Ok(string);
-    }
-    let entity = |c| match c {
-        '&' => "&amp;",
-        '<' => "&lt;",
-        '>' => "&gt;",
-        '"' => "&#34;",
-        '\'' => "&#39;",
-        _ => "",
-    };
-    let write =
-        |out: &mut Builder<'a>| out.append_escaped(&string, |c| !entity(c).is_empty(), |c, to| *to += entity(c));
-    Ok(Str::build(meter, write)?.markup(true))
-}
-
-pub fn check_pattern(pattern: &str) -> Outcome<()> {
-    match pattern.len() > PATTERN && pattern.chars().count() > PATTERN {
-        true => Err(over_limit(&format!("has a pattern over the limit of {PATTERN} characters"), PATTERN, None)),
-        false => Ok(()),
-    }
-}
+use super::fault::{Outcome, failure, unavailable};
+use super::meter::Meter;
+use super::texts::{check_pattern, escaped, is_space, padded, zero_filled};
+use super::traced::Str;
+use super::value::{List, ListKind, Value};
+use super::{formatting, printing, texts};
 
 pub fn call<'a>(string: &Str<'a>, name: &str, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     // Markup escapes what is put into it.
@@ -139,7 +109,7 @@ fn window<'a>(
     let len = string.chars().count() as i64;
     let from_start = |index: i64| if index < 0 { (index + len).max(0) } else { index };
     let (start, end) = (start.map_or(0, from_start), end.map_or(len, from_start).min(len));
-    let part = access::substring(string, Some(start), Some(end), meter)?;
+    let part = texts::substring(string, Some(start), Some(end), meter)?;
     Ok((start <= end).then_some((start as usize, part)))
 }
 
@@ -254,25 +224,6 @@ pub fn join<'a>(separator: &Str, texts: impl Iterator<Item = Outcome<Str<'a>>>, 
             out.append(&text?)
         })
     })
-}
-
-/// `string` with so many copies of `fill` before it and after it.
-pub fn padded<'a>(string: &Str, fill: &Str, [before, after]: [usize; 2], meter: &'a Meter) -> Outcome<Str<'a>> {
-    if fill.chars().take(2).count() != 1 {
-        return Err(failure!("the fill character must be exactly one character long"));
-    }
-    meter.read(string).and(meter.afford(before.saturating_add(after)))?;
-    Str::build(meter, |out| {
-        let (origin, fill) = (fill.first_origin(), |count| fill.repeat(count));
-        out.push(&fill(before), origin).and(out.append(string)).and(out.push(&fill(after), origin))
-    })
-}
-
-/// Zeros go after a sign.
-pub fn zero_filled<'a>(string: &Str<'a>, width: usize, meter: &'a Meter) -> Outcome<Str<'a>> {
-    let (sign, gap) = (usize::from(string.starts_with(['+', '-'])), width.saturating_sub(string.chars().count()));
-    let digits = padded(&string.slice(sign..string.len()), &Str::own("0"), [gap, 0], meter)?;
-    Str::build(meter, |out| out.append(&string.slice(0..sign)).and(out.append(&digits)))
 }
 
 pub fn is_of_class(text: &str, method: &str, meter: &Meter) -> Outcome<bool> {

@@ -1,9 +1,5 @@
 //! The tree that is evaluated. It is our own, so that the parser's stays within one file.
 
-use super::filters::Filter;
-use super::operators::{Arithmetic, Comparison};
-use super::predicates::Predicate;
-
 /// Code that runs in a frame of its own: the template, a macro, or a recursive loop.
 #[derive(Default)]
 pub struct Function {
@@ -118,8 +114,8 @@ pub enum Kind {
     /// The operands are the condition, the value if it holds, and perhaps the value if it does not.
     Conditional,
     /// An unknown filter or test is a fault only once it is reached.
-    Filter(Box<str>, Option<Filter>, Vec<Argument>),
-    Test(Box<str>, Option<Predicate>, Vec<Argument>),
+    Filter(Box<str>, Vec<Argument>),
+    Test(Box<str>, Vec<Argument>),
     Call(Vec<Argument>),
     MethodCall(Box<str>, Vec<Argument>),
     List,
@@ -189,4 +185,26 @@ fn walk_all<'a>(body: &'a [Statement], visit: &mut impl FnMut(Node<'a>)) {
             Statement::Text(_) | Statement::Break | Statement::Continue => {}
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Power,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    In,
+    NotIn,
 }

@@ -6,7 +6,7 @@
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use super::Outcome;
+use super::fault::Outcome;
 use super::meter::{Charge, Meter};
 use crate::memory;
 

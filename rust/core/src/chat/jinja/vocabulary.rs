@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::functions::Builtin;
 use super::syntax::{Expr, Function, Kind, Node, Scope, Statement, Target};
+use super::value::Builtin;
 
 /// The words that a template knows.
 #[derive(Default)]
@@ -29,8 +29,11 @@ impl Vocabulary {
         root.scope.walk(&mut |node| vocabulary.note(node));
         let mut reads = Reads::default();
         reads.scope(&root.scope);
-        let is_read = |name: &&Box<str>| reads.unassigned.contains(&***name) && Builtin::find(name).is_none();
-        Self { variables: inputs.iter().map(|(name, _)| name).filter(is_read).cloned().collect(), ..vocabulary }
+        let is_read = |name: &&str| reads.unassigned.contains(name) && Builtin::find(name).is_none();
+        Self {
+            variables: inputs.iter().map(|(name, _)| &**name).filter(is_read).map(Box::from).collect(),
+            ..vocabulary
+        }
     }
 
     /// Whether it may look up this key of a message.
@@ -78,11 +81,11 @@ impl Vocabulary {
                 Kind::Dict => value.operands.iter().step_by(2),
                 _ => std::slice::from_ref(value).iter().step_by(1),
             };
-            let texts = items.filter_map(|item| if let Kind::Text(text) = &item.kind { Some(text) } else { None });
-            let is_word = |text: &&Box<str>| {
+            let texts = items.filter_map(|item| if let Kind::Text(text) = &item.kind { Some(&**text) } else { None });
+            let is_word = |text: &&str| {
                 text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
             };
-            words.extend(texts.filter(is_word).cloned());
+            words.extend(texts.filter(is_word).map(Box::from));
         }
     }
 }

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::markers::is_whitespace;
 use super::rendered::{Guard, Rendered, SourceKind, Span, common_start};
 use super::rendering::Template;
-use super::shield::is_whitespace;
-use super::trials;
+use super::samples::{self, ANSWER, QUESTION};
 use crate::chat::{Chat, Check, Ending, Prepared};
 use crate::error::message;
 use crate::spec::Spec;
@@ -29,7 +29,16 @@ pub fn prepare(
         let tagged = rendered.generated.iter().cloned().collect::<Option<Vec<_>>>();
         tagged.ok_or_else(|| unsure("has a generation tag in a place where transformers would mask other text"))?
     } else {
-        let mut turns = Turns { template, chat, rendered, spans: &spans, check, prompts: BTreeMap::new(), plain: None, handover: None };
+        let mut turns = Turns {
+            template,
+            chat,
+            rendered,
+            spans: &spans,
+            check,
+            prompts: BTreeMap::new(),
+            plain: None,
+            handover: None,
+        };
         let mut written = turns.written()?;
         if !written.is_empty() && turns.plain()?.is_open_ended {
             add_next_tokens(&mut written, &tokens, spec, rendered, &mut message_index);
@@ -202,7 +211,9 @@ impl<'a> Turns<'a, '_> {
         match opening.starts_with(plain.trim_end()) && (!is_blank(plain) || is_blank(prompt)) {
             true if is_blank(plain) => Ok(shared),
             true => Ok(common_start(plain, opening)),
-            false if is_blank(opening) || (is_blank(prompt) && shared_header(plain, opening) == 0) => Ok(shared),
+            false if is_blank(opening) || shared_header(plain, prompt) + shared_header(plain, opening) == 0 => {
+                Ok(shared)
+            }
             false => Err(unsure("opens an answer otherwise than its generation prompt does")),
         }
     }
@@ -215,8 +226,7 @@ impl<'a> Turns<'a, '_> {
             index.checked_sub(1).map(|before| &*messages[before]).filter(|it| !it.is_answer() && !it.is_instruction());
         let role = before.map_or("", |before| before.role());
         if !self.prompts.contains_key(role) {
-            let messages =
-                if before.is_some() { messages[..index].to_vec() } else { trials::plain_exchange()[..1].to_vec() };
+            let messages = if before.is_some() { messages[..index].to_vec() } else { samples::messages(&[QUESTION]) };
             let mut request = Chat { messages, ending: Ending::Prompt, allows_loss: true, ..self.chat.clone() };
             let prompted = self.trial(&request)?;
             request.ending = Ending::Closed;
@@ -230,7 +240,11 @@ impl<'a> Turns<'a, '_> {
 
     fn plain(&mut self) -> Result<&Plain> {
         if self.plain.is_none() {
-            let chat = Chat { messages: trials::plain_exchange(), allows_loss: true, ..self.chat.clone() };
+            let chat = Chat {
+                messages: samples::messages(&[QUESTION, ANSWER, QUESTION]),
+                allows_loss: true,
+                ..self.chat.clone()
+            };
             let rendered = self.trial(&chat)?;
             let turn = Vec::from_iter(rendered.spans().filter(|span| span.round == Some(1)));
             let [header, closing] = framing(&rendered, &turn);

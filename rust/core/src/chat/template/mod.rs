@@ -5,19 +5,20 @@
 
 mod counting;
 mod loss;
+mod markers;
 mod masks;
 mod rendered;
 mod rendering;
+mod samples;
 mod shield;
-mod trials;
 mod variables;
 
 use std::collections::BTreeMap;
 
 use counting::Recounter;
+pub use markers::turn_markers;
 use rendering::{Renderer, Template};
 use shield::Shield;
-pub use trials::turn_markers;
 
 use super::jinja::Meter;
 use super::{Chat, Check, Prepared};

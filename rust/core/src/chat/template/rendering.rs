@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::loss::Losses;
 use super::rendered::{Rendered, SourceKind};
-use super::trials;
+use super::samples::{self, CALL, QUESTION, RESULT};
 use super::variables::{CUT, Form, Variables};
 use crate::chat::jinja::{List, ListKind, Meter, Program, Settings, Str, Value, Vocabulary, is_space};
 use crate::chat::{Chat, Check, Ending};
@@ -38,6 +38,25 @@ impl Template {
             check,
         )
     }
+
+    /// The output for some sample messages, with its rounds. `None` if it fails on them, both with a tool and with none.
+    pub(super) fn trial(&self, json: &[&str], objects_first: bool) -> Option<Rendered> {
+        [None, Some(Arc::from([samples::tool()]))].into_iter().find_map(|tools| {
+            let chat = Chat { tools, allows_loss: true, ..Chat::new(samples::messages(json)) };
+            let meter = Meter::for_trial();
+            let mut renderer = Renderer::with_forms(self, &chat, Form::all(&chat, || objects_first), &meter);
+            renderer.render(json.len(), Ending::Prompt, true, &mut || Ok(())).ok()
+        })
+    }
+
+    /// Whether it writes an object of arguments in a notation of its own, and not as JSON or as Python would. A string
+    /// of arguments is then parsed first, as servers do. Otherwise it stays as the model wrote it.
+    fn writes_own_notation(&self) -> bool {
+        self.trial(&[QUESTION, CALL, RESULT], true).is_some_and(|rendered| {
+            let text = rendered.text.replace(char::is_whitespace, "");
+            !text.contains(r#"{"k":"v"}"#) && !text.contains("{'k':'v'}")
+        })
+    }
 }
 
 /// Renders the starts of one chat, and spells it only once in each form.
@@ -52,16 +71,11 @@ pub struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     pub(in crate::chat) fn new(template: &'a Template, chat: &'a Chat, meter: &'a Meter) -> Self {
-        let wants_objects = || *template.wants_objects.get_or_init(|| trials::wants_objects(template));
+        let wants_objects = || *template.wants_objects.get_or_init(|| template.writes_own_notation());
         Self::with_forms(template, chat, Form::all(chat, wants_objects), meter)
     }
 
-    pub(super) fn with_forms(
-        template: &'a Template,
-        chat: &'a Chat,
-        forms: impl Iterator<Item = Form>,
-        meter: &'a Meter,
-    ) -> Self {
+    fn with_forms(template: &'a Template, chat: &'a Chat, forms: impl Iterator<Item = Form>, meter: &'a Meter) -> Self {
         Self { template, chat, meter, forms: forms.map(|form| (form, None)).collect(), expected_len: 0 }
     }
 
@@ -104,8 +118,7 @@ impl<'a> Renderer<'a> {
         let variables = self.forms[index].1.as_ref().expect("they were just made");
         let mut rendered = self.run(variables, length, ending, marks_rounds, check)?;
         self.expected_len = rendered.text.len();
-        let cut =
-            matches!(ending, Ending::InContent | Ending::InReasoning).then(|| cut_off(&mut rendered)).transpose()?;
+        let cut = ending.is_open().then(|| cut_off(&mut rendered)).transpose()?;
         let mut losses = Losses::of(chat, length, &rendered, vocabulary);
         if !losses.doubtful.is_empty() {
             let filled = Variables::new(chat, form, &losses.doubtful, vocabulary, self.meter)?;

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::markers::{self, is_whitespace, names_a_role};
 use super::rendered::{Guard, Rendered};
 use super::rendering::Template;
-use super::trials;
 use crate::chat::data::quoted;
 use crate::spec::AddedToken;
 use crate::{Error, Input, Policy, Result, Tokenizer};
@@ -36,20 +36,6 @@ impl Sightings {
     }
 }
 
-/// Some models have runs of spaces or line breaks as added tokens. Those are ordinary text wherever they stand.
-pub fn is_whitespace(token: &AddedToken) -> bool {
-    token.content.chars().all(|c| " \t\r\n▁".contains(c))
-}
-
-/// A template that writes `'<|' + role + '|>'` spells such tokens, though its source does not hold them.
-pub fn names_a_role(token: &AddedToken) -> bool {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let word = token.content.trim_matches(|c| !is_word(c));
-    let is_role =
-        ["system", "developer", "user", "assistant", "tool"].iter().any(|role| word.eq_ignore_ascii_case(role));
-    is_role && !token.content.starts_with(is_word) && !token.content.ends_with(is_word)
-}
-
 impl Shield {
     pub fn new(tokenizer: &Tokenizer, template: &Template) -> Result<Self> {
         let ordinary =
@@ -68,7 +54,7 @@ impl Shield {
         let markers = ordinary.iter().filter(|token| spelled.contains(&token.id) || names_a_role(token));
         Ok(Self {
             markers: markers.map(|token| token.id).collect(),
-            turn_markers: trials::openers(template, tokenizer.spec()),
+            turn_markers: markers::openers(template, tokenizer.spec()),
         })
     }
 

@@ -1,53 +1,24 @@
-//! Learns a template's habits, by trying it on a few made-up messages.
+//! Finds the added tokens that are not marked special, and yet give a chat its structure.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use super::rendered::{Rendered, Span};
-use super::rendering::{Renderer, Template};
-use super::shield::{is_whitespace, names_a_role};
-use super::variables::Form;
-use crate::chat::jinja::Meter;
-use crate::chat::{Chat, Data, Ending, Message, Tool};
+use super::rendering::Template;
+use super::samples::{ANSWER, CALL, QUESTION, RESULT, SYSTEM};
 use crate::spec::{AddedToken, Spec};
 
-const SYSTEM: &str = r#"{"role": "system", "content": "S"}"#;
-const QUESTION: &str = r#"{"role": "user", "content": "Q"}"#;
-const ANSWER: &str = r#"{"role": "assistant", "content": "A"}"#;
-/// Mistral's templates insist on an ID of nine characters.
-const CALL: &str = r#"{"role": "assistant", "content": "", "tool_calls":
-    [{"id": "call00001", "type": "function", "function": {"name": "f", "arguments": "{\"k\": \"v\"}"}}]}"#;
-const RESULT: &str = r#"{"role": "tool", "content": "R", "name": "f", "tool_call_id": "call00001"}"#;
-const TOOL: &str = r#"{"type": "function", "function": {"name": "f", "description": "D", "parameters":
-    {"type": "object", "properties": {"k": {"type": "string", "description": "D"}}, "required": ["k"]}}}"#;
-
-fn messages(json: &[&str]) -> Vec<Arc<Message>> {
-    let read = |(position, json): (_, &&str)| Message::read(Data::from_json(json)?, position, None).ok().map(Arc::new);
-    json.iter().enumerate().map(read).collect::<Option<_>>().expect("they are valid")
+/// Some models have runs of spaces or line breaks as added tokens. Those are ordinary text wherever they stand.
+pub fn is_whitespace(token: &AddedToken) -> bool {
+    token.content.chars().all(|c| " \t\r\n▁".contains(c))
 }
 
-/// A question, a plain answer, and a second question, so that the answer is not the last word.
-pub fn plain_exchange() -> Vec<Arc<Message>> {
-    messages(&[QUESTION, ANSWER, QUESTION])
-}
-
-/// `None` if the template fails on these messages, both with a tool and with none.
-fn trial(template: &Template, json: &[&str], objects_first: bool) -> Option<Rendered> {
-    let tool = Data::from_json(TOOL).and_then(|tool| Tool::read(tool, 0).ok()).expect("it is valid");
-    [None, Some(Arc::from([tool]))].into_iter().find_map(|tools| {
-        let (chat, meter) = (Chat { tools, allows_loss: true, ..Chat::new(messages(json)) }, Meter::for_trial());
-        let mut renderer = Renderer::with_forms(template, &chat, Form::all(&chat, || objects_first), &meter);
-        renderer.render(json.len(), Ending::Prompt, true, &mut || Ok(())).ok()
-    })
-}
-
-/// Whether the template writes an object of arguments in a notation of its own, and not as JSON or as Python would.
-/// A string of arguments is then parsed first, as servers do. Otherwise it stays as the model wrote it.
-pub fn wants_objects(template: &Template) -> bool {
-    trial(template, &[QUESTION, CALL, RESULT], true).is_some_and(|rendered| {
-        let text = rendered.text.replace(char::is_whitespace, "");
-        !text.contains(r#"{"k":"v"}"#) && !text.contains("{'k':'v'}")
-    })
+/// A template that writes `'<|' + role + '|>'` spells such tokens, though its source does not hold them.
+pub fn names_a_role(token: &AddedToken) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let word = token.content.trim_matches(|c| !is_word(c));
+    let is_role =
+        ["system", "developer", "user", "assistant", "tool"].iter().any(|role| word.eq_ignore_ascii_case(role));
+    is_role && !token.content.starts_with(is_word) && !token.content.ends_with(is_word)
 }
 
 /// The added tokens that are not special, and with which one of a model's templates opens a turn, by their IDs.
@@ -85,7 +56,7 @@ pub fn openers(template: &Template, spec: &Spec) -> BTreeSet<u32> {
     let trials: [(&[&str], &[u32]); 3] =
         [(&[QUESTION, ANSWER, QUESTION], &[1, 2]), (&[SYSTEM, QUESTION], &[0]), (&[QUESTION, CALL, RESULT], &[2])];
     for (json, turns) in trials {
-        let Some(rendered) = trial(template, json, false) else { continue };
+        let Some(rendered) = template.trial(json, false) else { continue };
         let spelled =
             Vec::from_iter(spec.added.iter().filter(|it| !is_whitespace(it) && rendered.text.contains(&it.content)));
         let spans = Vec::from_iter(rendered.spans());
