@@ -11,7 +11,9 @@ from pathlib import Path
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))
 
+import published_templates  # noqa: E402
 import tokenwerk  # noqa: E402
+from chat import test_chat_language, test_chat_shielding  # noqa: E402
 from formats import gguf_files, random_documents  # noqa: E402
 from formats.documents import FALLBACK_TOKENS, SPELLINGS, ours  # noqa: E402
 from formats.random_models import random_model  # noqa: E402
@@ -101,6 +103,11 @@ def seeds() -> Iterator[tuple[str, bytes]]:
     pieces = "[PAD]\n[UNK]\n[CLS]\n[SEP]\na\n##b\nab\n中\n"
     yield "corpus/vocab_txt", files(pieces, SETTINGS)
     yield "corpus/vocab_txt", files(pieces, {"do_lower_case": False}, {"unk_token": "[UNK]"}, {"<y>": 8})
+
+    corners = [f"{{{{ {each} }}}}" for each in test_chat_language.EXPRESSIONS] + test_chat_language.STATEMENTS
+    corners += [test_chat_shielding.PRELUDE + each for each in test_chat_shielding.STATEMENTS]
+    for source in [*corners, *published_templates.sources().values()]:
+        yield "corpus/template", source.encode()
 
     for number, sample in enumerate(samples):
         yield "tokenizers", sample._engine.to_bytes()

@@ -19,7 +19,11 @@ TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
 def sources():
     """The source of each template by its name. One that both collections have is taken once."""
     shared = vocabularies.shared_folder()
-    paths = {f"{path.parent.name}/{path.stem}": path for path in sorted(shared.glob("templates/*/*.jinja"))} if shared else {}
+    paths = (
+        {f"{path.parent.name}/{path.stem}": path for path in sorted(shared.glob("templates/*/*.jinja"))}
+        if shared
+        else {}
+    )
     paths |= {f"trl-package/{path.stem}": path for path in sorted(TRL.glob("*.jinja"))}
     found = {}
     for name, path in paths.items():
@@ -91,7 +95,23 @@ AWKWARD_TEXTS = [
     "/no_think",
     '{"a": 1}',
 ]
-AWKWARD_VALUES = [None, True, False, 0, -7, 2**70, 1.0, 1e-05, 1e16, -0.0, float("nan"), [], {}, [1, "a", None], {"items": [{}]}]
+AWKWARD_VALUES = [
+    None,
+    True,
+    False,
+    0,
+    -7,
+    2**70,
+    1.0,
+    1e-05,
+    1e16,
+    -0.0,
+    float("nan"),
+    [],
+    {},
+    [1, "a", None],
+    {"items": [{}]},
+]
 SCHEMAS = [
     {},
     {"type": ["string", "null"], "nullable": True},
@@ -126,12 +146,16 @@ def _random_message(rng, role):
         return [{"type": kind, kind: text()} for kind in kinds]
 
     def arguments():
-        made = {key: rng.choice([text(), *AWKWARD_VALUES]) for key in rng.sample(["b", "A", "items", "ü"], rng.randrange(4))}
+        made = {
+            key: rng.choice([text(), *AWKWARD_VALUES]) for key in rng.sample(["b", "A", "items", "ü"], rng.randrange(4))
+        }
         return made if rng.random() < 0.8 else rng.choice(['{"a":1}', "", "{"])
 
     message = say(role, rng.choices([text, parts, lambda: None, lambda: {"ok": text()}], [16, 3, 1, 1])[0]())
     if role == "assistant" and rng.random() < 0.4:
-        message["tool_calls"] = [call(arguments=arguments(), id=f"call0000{n}") for n in range(rng.choice([0, 1, 1, 1, 2]))]
+        message["tool_calls"] = [
+            call(arguments=arguments(), id=f"call0000{n}") for n in range(rng.choice([0, 1, 1, 1, 2]))
+        ]
     if role == "assistant" and rng.random() < 0.3:
         message[rng.choice(["reasoning_content", "thinking", "reasoning"])] = text()
     if role == "tool":
@@ -147,20 +171,28 @@ def random_variables(rng):
     for _ in range(rng.randint(1, 6)):
         last = messages[-1] if messages else {"role": None}
         expected = "tool" if last.get("tool_calls") else "assistant" if last["role"] in ("user", "tool") else "user"
-        messages.append(_random_message(rng, expected if rng.random() < 0.93 else rng.choice(["system", "user", "tool"])))
+        messages.append(
+            _random_message(rng, expected if rng.random() < 0.93 else rng.choice(["system", "user", "tool"]))
+        )
     tools = [tool(f"f{n}", rng.choice(AWKWARD_TEXTS)) for n in range(rng.randrange(3))] if rng.random() < 0.5 else None
     for each in tools or ():
-        each["function"]["parameters"]["properties"] |= dict(zip(["b", "items", "A"], rng.sample(SCHEMAS, 3), strict=True))
+        each["function"]["parameters"]["properties"] |= dict(
+            zip(["b", "items", "A"], rng.sample(SCHEMAS, 3), strict=True)
+        )
     settings = rng.choice(SETTINGS) if rng.random() < 0.4 else {}
     return {"messages": messages, "tools": tools, "add_generation_prompt": rng.random() < 0.6, **settings}
 
 
 def all_variables(seed, count):
     """The ordinary chats, one for each awkward text, and `count` random ones."""
-    chats = ORDINARY + [([say("system", text), say("user", text), say("assistant", text)], None) for text in AWKWARD_TEXTS]
+    chats = ORDINARY + [
+        ([say("system", text), say("user", text), say("assistant", text)], None) for text in AWKWARD_TEXTS
+    ]
     chats += [([QUESTION, calling(text, {"k": text}), result(text)], [tool("f", text)]) for text in AWKWARD_TEXTS]
     rng = random.Random(seed)
-    fixed = [{"messages": chat, "tools": tools, "add_generation_prompt": n % 2 == 0} for n, (chat, tools) in enumerate(chats)]
+    fixed = [
+        {"messages": chat, "tools": tools, "add_generation_prompt": n % 2 == 0} for n, (chat, tools) in enumerate(chats)
+    ]
     return fixed + [random_variables(rng) for _ in range(count)]
 
 
@@ -175,12 +207,18 @@ def write_tokenizer(folder, template=None, special=True):
     model.add_special_tokens(list(TOKENS.values()))
     model.add_tokens([tokenizers.AddedToken(marker, special=special, normalized=False) for marker in _markers()])
     model.save(str(folder / "tokenizer.json"))
-    settings = {**TOKENS, "tokenizer_class": "PreTrainedTokenizerFast"} | ({"chat_template": template} if template else {})
+    settings = {**TOKENS, "tokenizer_class": "PreTrainedTokenizerFast"} | (
+        {"chat_template": template} if template else {}
+    )
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
     return folder
 
 
 @functools.cache
 def _markers():
-    found = {marker for text in sources().values() for marker in re.findall(r"<[\w|｜▁/:]{3,40}>|\[/?[A-Z_]{4,}\]", text)}
-    return sorted(found.union(f"<|{role}|>" for role in ("system", "user", "assistant")).difference(TOKENS.values()))
+    found = {
+        marker for text in sources().values() for marker in re.findall(r"<[\w|｜▁/:]{3,40}>|\[/?[A-Z_]{4,}\]", text)
+    }
+    return sorted(
+        found.union(f"<|{role}|>" for role in ("system", "user", "assistant", "tool")).difference(TOKENS.values())
+    )

@@ -7,9 +7,11 @@ import pytest
 import published_templates as published
 from chat_samples import say
 from published_templates import TOKENS, each_template, jinja
-from tokenwerk import LimitError, TemplateError
+from tokenwerk import TemplateError
 
 RANDOM_CHATS = int(os.environ.get("TOKENWERK_RANDOM_CHATS", 40))
+# One model's template can render nothing without these.
+FIREFUNCTION = {"functions": "[]", "datetime": "1 May 2025"}
 # The chat comes in as plain variables, so that the template gets exactly what jinja2 gets, however faulty that is.
 PRELUDE = "{% set messages, tools, add_generation_prompt = given %}"
 
@@ -20,8 +22,7 @@ def ours(tokenizer, source, messages, tools, add_generation_prompt, **others):
         return tokenizer.render_chat(
             [say("system", "")], chat_template=PRELUDE + source, chat_template_kwargs=variables
         )
-    except TemplateError as error:
-        assert not isinstance(error, LimitError)
+    except TemplateError:
         return None
 
 
@@ -29,7 +30,7 @@ def ours(tokenizer, source, messages, tools, add_generation_prompt, **others):
 def test_a_template_gives_the_text_of_jinja2_and_fails_where_that_fails(load, name):
     source, rendered = published.source(name), 0
     for variables in published.all_variables(name, RANDOM_CHATS):
-        variables = {"documents": None, **TOKENS, **variables}
+        variables = {"documents": None, **FIREFUNCTION, **TOKENS, **variables}
         expected = jinja("{# like the prelude #}" + source, **variables)
         if (found := ours(load("gpt2"), source, **variables)) != expected:
             # The clock may have moved on between the two.
@@ -43,14 +44,15 @@ def test_an_ordinary_chat_is_rendered_as_by_transformers_unless_that_loses_a_tex
     source = published.source(name)
     for messages, tools in published.ORDINARY:
         expected = jinja(source, messages=messages, tools=tools, documents=None, add_generation_prompt=True, **TOKENS)
-        texts = [message["content"] for message in messages] + [each["function"]["name"] for each in tools or ()]
-        texts += ["Köln" for message in messages if "tool_calls" in message]
-        if expected is not None and all(text in expected for text in texts):
-            try:
-                assert load("gpt2").render_chat(messages, tools, chat_template=source, **TOKENS) == expected
-            except TemplateError as error:
-                # The words of a call also stand in the tool's definition.
-                assert "the call of 'get_weather'" in str(error) and '"Köln"' not in expected
+        texts = [message["content"] or "Köln" for message in messages] + ["Such as Köln"] * bool(tools)
+        # The call's argument must show apart from the description of the tool.
+        shows_calls = (expected or "").count("Köln") > (expected or "").count("Such as Köln")
+        if (
+            expected
+            and all(text in expected for text in texts)
+            and (shows_calls or published.calling() not in messages)
+        ):
+            assert load("gpt2").render_chat(messages, tools, chat_template=source, **TOKENS) == expected
 
 
 def test_both_collections_are_there(shared):

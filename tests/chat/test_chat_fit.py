@@ -199,12 +199,12 @@ def test_a_summary_that_is_too_long_or_no_list_is_an_error(smol):
 
 
 def test_the_work_on_a_long_history_depends_on_the_window(smol, monkeypatch):
-    from tokenwerk.chat.template import TemplateFormat
+    from tokenwerk._native import Chat
 
-    rendered, count = [], TemplateFormat.count
-    monkeypatch.setattr(TemplateFormat, "count", lambda *args: rendered.append(len(args[1].messages)) or count(*args))
+    rendered, count = [], Chat.count
+    monkeypatch.setattr(Chat, "count", lambda chat: rendered.append(len(chat.messages())) or count(chat))
     fitted = smol.fit_chat([SYSTEM, *history(10_000), QUESTION], 2000, overflow="drop_oldest")
-    assert len(rendered) <= 10 and sum(rendered) <= 8 * len(fitted.messages) < 1000
+    assert 0 < len(rendered) <= 10 and sum(rendered) <= 8 * len(fitted.messages) < 1000
 
 
 @pytest.mark.parametrize(

@@ -101,9 +101,11 @@ def test_results_without_ids_go_by_their_name_or_answer_the_calls_in_order(oss):
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from(["user", "analysis", "commentary", "final"]), min_size=1, max_size=7))
-def test_old_analysis_is_dropped_where_the_reference_drops_it(oss, oracle, kinds):
+def test_analysis_is_dropped_once_a_final_answer_has_followed_it(oss, oracle, kinds):
     ours = [say("user", "q") if kind == "user" else say("assistant", kind, channel=kind) for kind in kinds]
-    theirs = [entry(Role.USER, "q") if kind == "user" else entry(Role.ASSISTANT, kind, kind) for kind in kinds]
+    # The reference drops only what precedes the first final answer, so it is given no more than should be left.
+    kept = [kind for index, kind in enumerate(kinds) if kind != "analysis" or "final" not in kinds[index:]]
+    theirs = [entry(Role.USER, "q") if kind == "user" else entry(Role.ASSISTANT, kind, kind) for kind in kept]
     assert oss.encode_chat(ours) == oracle(*theirs)
 
 

@@ -137,8 +137,11 @@ def test_what_fails_in_jinja2_fails_here(load, source):
 @pytest.mark.parametrize(
     ("expression", "name"),
     [
-        *((f"rows | {name}", name) for name in "attr filesizeformat groupby slice urlencode wordcount".split()),
-        *((f"text.{name}()", name) for name in "encode isidentifier isprintable istitle".split()),
+        *(
+            (f"rows | {name}", name)
+            for name in ["attr", "filesizeformat", "groupby", "slice", "urlencode", "wordcount"]
+        ),
+        *((f"text.{name}()", name) for name in ["encode", "isidentifier", "isprintable", "istitle"]),
         ("'%x' % 255", "%x"),
         ("'{:,}'.format(1000)", ":,"),
         ("strftime_now('%f')", "%f"),
@@ -154,24 +157,50 @@ def test_what_jinja2_has_beyond_that_is_refused_by_name(load, expression, name):
 def test_every_letter_changes_case_as_in_python(load, method):
     # Pairs of letters that were made after this Python's Unicode are left out.
     letters = [c for c in map(chr, range(sys.maxunicode + 1)) if unicodedata.category(c) not in ("Cn", "Cs", "Co")]
-    words = [word for c in letters if c.isalpha() or c.swapcase() != c for word in (c, f"a{c}Σ") if c < "\u3400" or c.swapcase() != c]
+    words = [
+        word
+        for c in letters
+        if c.isalpha() or c.swapcase() != c
+        for word in (c, f"a{c}Σ")
+        if c < "\u3400" or c.swapcase() != c
+    ]
     found = ours(load, f"{{% for word in words %}}{{{{ word.{method}() }}}} {{% endfor %}}", words=words).split(" ")
     differing = {word.strip("aΣ") for word, ours in zip(words, found, strict=False) if ours != getattr(word, method)()}
     assert differing <= set("ƛɤʕ\u10fc\ua7d3\ua7d5")
 
 
 ATOMS = [
-    *"none true false 0 1 -2 3 1.5 0.0 nothing text big rows schema rows[0] () [] {} range(3)".split(),
+    *[
+        "none",
+        "true",
+        "false",
+        "0",
+        "1",
+        "-2",
+        "3",
+        "1.5",
+        "0.0",
+        "nothing",
+        "text",
+        "big",
+        "rows",
+        "schema",
+        "rows[0]",
+        "()",
+        "[]",
+        "{}",
+        "range(3)",
+    ],
     *["''", "'a'", "'b,A'", "' 1 '", "'<%s>'", "'<' | safe", "[1, 2]", "['b', 'A', 'a']", "(1, 'a')", "{'a': 1}"],
 ]
 OPERATORS = ["+", "-", "*", "/", "//", "%", "~", "==", "!=", "<", ">=", "in", "not in", "and", "or"]
 FILTERS = """abs batch capitalize center default dictsort e first float format indent int items join last length list
     lower map max min reject rejectattr replace reverse round safe select selectattr sort string sum title tojson trim
-    truncate unique upper""".split()
+    truncate unique upper"""
 METHODS = """capitalize center count endswith find format get index items join keys lower lstrip partition removeprefix
-    replace rsplit split splitlines startswith strip values zfill""".split()
+    replace rsplit split splitlines startswith strip values zfill"""
 TESTS = """boolean callable defined divisibleby eq escaped even false float in integer iterable lower lt mapping none
-    number odd sequence string true undefined""".split()
+    number odd sequence string true undefined"""
 
 REFUSALS = "not available|as an integer|its remainder|not all arguments converted"
 
@@ -185,10 +214,10 @@ def random_expression(rng, depth):
 
     forms = [
         lambda: f"{inner()} {rng.choice(OPERATORS)} {inner()}",
-        lambda: f"{inner()} | {rng.choice(FILTERS)}({arguments()})",
-        lambda: f"{inner()} | {rng.choice(FILTERS)}({arguments()}) | list",
-        lambda: f"{inner()}.{rng.choice(METHODS)}({arguments()})",
-        lambda: f"{inner()} is {rng.choice(TESTS)}({arguments()})",
+        lambda: f"{inner()} | {rng.choice(FILTERS.split())}({arguments()})",
+        lambda: f"{inner()} | {rng.choice(FILTERS.split())}({arguments()}) | list",
+        lambda: f"{inner()}.{rng.choice(METHODS.split())}({arguments()})",
+        lambda: f"{inner()} is {rng.choice(TESTS.split())}({arguments()})",
         lambda: f"{inner()}[{inner()}]",
         lambda: f"{inner()}[{rng.choice(['', '1', '-1'])}:{rng.choice(['', '2', '-1'])}:{rng.choice(['', '-1', '2'])}]",
         lambda: f"[{inner()}, not {inner()}]",

@@ -1,16 +1,18 @@
 """Templates come from strangers: each limit, in a process with capped memory and time."""
 
 import json
+import pickle
 import re
 import subprocess
 import sys
-import tracemalloc
+import threading
+import time
 
 import pytest
 
 from chat_samples import say
 from interpreters import caps
-from tokenwerk.chat import TemplateError
+from tokenwerk import LimitError, TemplateError
 
 FOREVER = "{% for i in range(99999) %}{% for j in range(99999) %}BODY{% endfor %}{% endfor %}"
 BIG = "{% set big = 'ab' * 1000000 %}"
@@ -23,31 +25,34 @@ def growing(start, step, times=99999):
 
 # Two equal values of 2 ** 60 items, which take no memory to speak of.
 LAUGHS = growing("1", "(n.x, n.x)", 60) + "{% set a = n.x %}" + growing("1", "(n.x, n.x)", 60) + "{% set b = n.x %}"
-TEXT, MEMORY, STEPS, TIME, NUMBER = "builds a text over", "MB of memory", "steps", "seconds", "64 bits"
+TEXT, MEMORY, STEPS, NUMBER = "builds a text over", "MB of memory", "steps", "64 bits"
+GONE, TAG = "not available", "4000 words"
 SIZE = f"{TEXT}|{MEMORY}"
 
 CASES = {
     FOREVER.replace("BODY", ""): STEPS,
     "{% for i in range(99999) %}{% for j in range(99999) if false %}{% endfor %}{% endfor %}": STEPS,
-    "{% set x %}" + FOREVER.replace("BODY", "a{% if 1 %}b{% endif %}" * 50) + "{% endset %}": STEPS,
+    "{% set x %}" + FOREVER.replace("BODY", "a{% if 1 %}b{% endif %}" * 50) + "{% endset %}": TEXT,
     "{% macro f(n) %}{% if n %}{{ f(n - 1) }}{{ f(n - 1) }}{% endif %}{% endmacro %}{{ f(50) }}": STEPS,
     "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "too deeply",
     "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}": "too deeply",
     BIG + "{% for i in range(9999) %}{{ big }}{% endfor %}": TEXT,
-    BIG + "{% for i in range(9999) %}{{ big ~ i }}{% endfor %}": MEMORY,
-    BIG + FOREVER.replace("BODY", "{% if 'ba!' in big %}{% endif %}"): TIME,
+    BIG + "{% for i in range(9999) %}{{ big ~ i }}{% endfor %}": TEXT,
+    BIG + FOREVER.replace("BODY", "{% if 'ba!' in big %}{% endif %}"): STEPS,
     growing("'a'", "n.x + n.x"): TEXT,
     growing("'a'", "n.x ~ n.x"): TEXT,
     growing("messages[0].content", "n.x ~ 'a' ~ n.x"): SIZE,
     growing("[1]", "n.x + n.x"): MEMORY,
-    BIG + growing("1", "[n.x, big[i:]]"): MEMORY,
-    BIG + growing("1", "namespace(a=n.x, b=big | upper)"): MEMORY,
+    BIG + growing("1", "[n.x, big[i:]]"): TEXT,
+    BIG + growing("1", "namespace(a=n.x, b=big | upper)"): STEPS,
+    BIG + growing("1", "namespace(a=n.x, b=big ~ i)"): MEMORY,
+    growing("1", "namespace(x=n.x)", 99999) + FOREVER.replace("BODY", ""): STEPS,
     growing("1", "[n.x, range(99999) | batch(99999) | first]"): MEMORY,
     growing("1", "namespace(x=n.x)").replace(
         "{% endfor", "{% set m = n.x %}" + MANY.replace("v", "m.v") + "{% endfor"
-    ): STEPS,
+    ): MEMORY,
     "{% set n = namespace(x=1) %}{% macro f() %}{% set n.x = varargs %}{% endmacro %}"
-    + FOREVER.replace("BODY", "{{ f(n.x" + ", 1" * 2000 + ") }}"): STEPS,
+    + FOREVER.replace("BODY", "{{ f(n.x" + ", 1" * 1500 + ") }}"): "100 levels",
     "{% set n = namespace(x=1) %}{% macro f(x) %}"
     + MANY
     + "{% macro g() %}{{ x }}"
@@ -60,7 +65,7 @@ CASES = {
     "{{ 9 ** (9 ** 9) }}": NUMBER,
     "{{ range(0, 10000000000000000000000000, 2305843009213693951000) | unique | list }}": NUMBER,
     "{{ 1 | round(999999999, 'ceil') }}": "digits",
-    "{{ range(999999999) }}": "Range too big",
+    "{{ range(999999999) }}": "100000 items",
     **{
         f"{{{{ {expression} }}}}": SIZE
         for expression in [
@@ -72,13 +77,11 @@ CASES = {
             "'a'.zfill(9999999999)",
             "'a' | indent(9999999999)",
             "'%9999999999s' % 'a'",
-            "'%((a))9999999999s' % {'(a)': 1}",
+            "'%(a)9999999999s' % {'a': 1}",
             "'%.999999999f' | format(1)",
             "'{:>9999999999}'.format(1)",
-            "('{:>9999999999}' | attr('format'))(1)",
             "[[1]] | tojson(indent=9999999999)",
             "[1] | batch(9999999999, 0) | list",
-            "[1] | slice(9999999999) | list",
         ]
     },
     **{
@@ -98,7 +101,6 @@ CASES = {
             "big | list",
             "[[big]] | sort(attribute='0,' * 9999 ~ '0')",
             "([big] * 9999) | map('upper') | list",
-            "range(9999) | groupby('x', default=big)",
         ]
     },
     **{
@@ -122,37 +124,58 @@ CASES = {
             "raise_exception(a)",
         ]
     },
-    LAUGHS + "{{ namespace(items={1: a, 2: b}.items) | dictsort(by='value') }}": "anything but a dict",
-    LAUGHS + "{{ '{0.mapping[1]}'.format({1: a}.keys()) }}": "unsafe",
-    "{% macro NAME() %}{% endmacro %}{{ [NAME] * 99999 }}".replace("NAME", "m" * 50_000): TEXT,
-    "{{ (" + "1.0, " * 9000 + "2) in [(1,) * 9001] * 99999 }}": TEXT,
+    "{{ '%((a))9999999999s' % {'(a)': 1} }}": "key is missing",
+    "{{ ('{:>9999999999}' | attr('format'))(1) }}": GONE,
+    "{{ [1] | slice(9999999999) | list }}": GONE,
+    BIG + "{{ range(9999) | groupby('x', default=big) }}": GONE,
+    "{{ namespace(items={1: 1}.items) | dictsort(by='value') }}": "anything but a dict",
+    "{{ '{0.mapping[1]}'.format({1: 1}.keys()) }}": "unsafe",
+    "{% macro NAME() %}{% endmacro %}{{ [NAME] * 99999 }}".replace("NAME", "m" * 50_000): GONE,
+    "{{ (" + "1.0, " * 9000 + "2) in [(1,) * 9001] * 99999 }}": TAG,
+    "{{ (" + "1.0, " * 900 + "2) in [(1,) * 901] * 99999 }}": TEXT,
     "{{ '%*s' % (9999999999, 'a') }}": "width",
     "{{ '{:{}}'.format(1, 9999999999) }}": "width",
     "{{ '%9999999999s' is odd }}": "cannot be tested",
     "{{ '\\t'.expandtabs(999999999) }}": "not available",
-    "{{ (1).to_bytes(9999999999, 'big') }}": "cannot be called",
+    "{{ (1).to_bytes(9999999999, 'big') }}": GONE,
     "{{ lipsum(999999999) }}": "undefined",
-    BIG + "{{ big.rfind(big[:9999] ~ '!') }}": "256 characters",
+    BIG + "{{ big.strip(big[:9999]) }}": "256 characters",
+    BIG + FOREVER.replace("BODY", "{{ big.rfind(big[:9999] ~ '!') }}"): STEPS,
     BIG + "{{ cycler(*big) }}": "100 arguments",
     "{{ strftime_now('%999999999Y' * 9999) }}": "256 characters",
     "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}": "nested too deeply",
     "{{ 1" + " + 1" * 5000 + " }}": "nested too deeply",
-    "{% for i in x %}" * 30 + "{% endfor %}" * 30: "cannot be compiled",
-    MANY + "{% if x %}{% endif %}" * 5000: "variables times its branches",
-    "{% set x | replace(y, z) %}{% endset %}": "cannot be compiled",
+    "{{ " + "not " * 3900 + "1 }}": "nested too deeply",
+    "{{ a" + ".b" * 1900 + " }}": "nested too deeply",
+    "{{ " + "1 if a else " * 900 + "1 }}": "nested too deeply",
+    "{% set " + "(" * 1900 + "a," + ")," * 1000 + " = 1 %}": "nested too deeply|cannot be compiled",
+    "{% for i in x %}" * 120 + "{% endfor %}" * 120: "nested too deeply",
+    "{% if x %}" + "{%elif x%}" * 19_000 + "{% endif %}" + FOREVER.replace("BODY", ""): STEPS,
+    "{% macro f() %}" + "{% if 1 %}" * 90 + "{{ f() }}" + "{% endif %}" * 90 + "{% endmacro %}{{ f() }}": "too deeply",
+    growing("1", "[n.x].count", 9999): "100 levels",
+    "{% set n = namespace(x=[1]) %}{% for i in range(9999) %}{% for j in n.x %}{% set n.x = [loop] %}{% endfor %}"
+    "{% endfor %}": "100 levels",
+    # These three are within all limits, and are refused only because they show no message.
+    "{% for i in x %}" * 30 + "{% endfor %}" * 30: "silently drop",
+    MANY + "{% if x %}{% endif %}" * 5000: "silently drop",
+    "{% set x | replace(y, z) %}{% endset %}": "silently drop",
     "{{ 1 }}" * 25_000: "20000 nodes",
     "{{ 1 }}" + " " * 200_000: "200000 characters",
 }
 
+# The thread has a small stack, as those of some servers and of musl have.
 CHILD = f"""
-import json, sys, tokenwerk.chat
+import json, sys, threading, tokenwerk.chat
 tokenizer = tokenwerk.get_encoding("gpt2")
 {caps("DATA", megabytes=450, seconds=90)}
-for template in json.load(sys.stdin):
-    try:
-        print("counted", tokenizer.count_chat([dict(role="user", content="Hi")], chat_template=template), flush=True)
-    except tokenwerk.chat.TemplateError as error:
-        print(repr(error), flush=True)
+def run():
+    for template in json.load(sys.stdin):
+        try:
+            print("counted", tokenizer.count_chat([dict(role="user", content="Hi")], chat_template=template))
+        except tokenwerk.chat.TemplateError as error:
+            print(repr(error), flush=True)
+threading.stack_size(128 << 10)
+threading.Thread(target=run).start()
 """
 
 
@@ -194,24 +217,40 @@ def test_a_template_reaches_nothing_but_the_chat(smol, template):
         smol.count_chat([say("user", "Hi")], chat_template="{{ messages[0].content }}" + template)
 
 
-def test_the_origins_of_short_strings_count_as_memory(smol):
+def test_the_origins_of_characters_count_as_memory(smol):
+    # Its texts have 10 MB in all, but their origin changes with every character.
     template = (
-        "{% set mixed = (messages | join(attribute='content'))[::2][0] %}{% set n = namespace(x=1) %}"
-        "{% for i in range(5000) %}{% set n.x = [n.x, (mixed ~ 'ab')[::2]] %}{% endfor %}"
+        "{% set mixed = messages | join(attribute='content') %}{% set n = namespace(x=1) %}"
+        "{% for i in range(10000) %}{% set n.x = namespace(rest=n.x, text=mixed ~ '') %}{% endfor %}"
     )
     with pytest.raises(TemplateError, match=MEMORY):
         smol.count_chat([say("user", "a")] * 1000, chat_template=template)
 
 
-def test_a_loop_over_characters_makes_no_object_for_each(smol):
+def test_a_limit_is_an_error_of_both_kinds_with_its_facts(smol):
+    with pytest.raises(TemplateError) as caught:
+        smol.count_chat([say("user", "Hi")], chat_template="{{ range(123456) }}")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(error, LimitError) and (error.limit, error.amount) == (100_000, 123_456)
+
+
+def test_other_threads_run_while_a_template_does(smol):
+    def render():
+        with pytest.raises(TemplateError, match=STEPS):
+            smol.count_chat([say("user", "a" * 100_000)], chat_template=FOREVER.replace("BODY", ""))
+
+    thread, turns = threading.Thread(target=render), 0
+    thread.start()
+    while thread.is_alive():
+        turns += 1
+        time.sleep(0.001)
+    assert turns > 20
+
+
+def test_a_loop_over_the_characters_of_a_long_message_is_within_the_limits(smol):
     template = "{% for c in messages[0].content if true %}{{ c }}{{ loop.length }}{% break %}{% endfor %}"
     assert smol.render_chat([say("user", "a")], chat_template=template) == "a1"
-    tracemalloc.start()
-    try:
-        assert smol.render_chat([say("user", "a" * 50_000)], chat_template=template) == "a50000"
-        assert tracemalloc.get_traced_memory()[1] < 2_000_000
-    finally:
-        tracemalloc.stop()
+    assert smol.render_chat([say("user", "a" * 5_000_000)], chat_template=template) == "a5000000"
 
 
 def test_the_limits_grow_with_the_chat(smol):

@@ -55,7 +55,9 @@ def test_a_chat_over_the_limit_is_refused(smol):
 def test_the_callers_messages_are_never_changed(smol):
     messages = copy.deepcopy(WITH_CALL)
     template = "{% for m in messages %}{{ m | tojson }}{% set m.content %}changed{% endset %}{% endfor %}"
-    smol.count_chat(messages, chat_template=template)
+    with pytest.raises(ValueError, match="non-namespace"):
+        smol.count_chat(messages, chat_template=template)
+    smol.fit_chat(messages, 999, sources=["More."], chat_template="{{ messages | tojson }}")
     assert messages == WITH_CALL
 
 

@@ -197,11 +197,11 @@ def test_a_keyword_can_replace_a_named_token(smol):
     assert smol.encode_chat([say("user", "")], chat_template=template, bos_token=END) == [END_ID]
 
 
-def test_a_mix_that_cannot_be_traced_is_refused_only_if_it_spells_a_control_token(smol):
+def test_a_slice_with_a_step_keeps_track_of_each_character(smol):
     template = "{{ ('x' ~ messages[0].content)[::2] }}"
     assert smol.encode_chat([say("user", ".a.b")], chat_template=template) == smol.encode("xab")
-    with pytest.raises(TemplateError, match="cannot be traced"):
-        smol.encode_chat([say("user", "." + ".".join(END))], chat_template=template)
+    ids = smol.encode_chat([say("user", "." + ".".join(END))], chat_template=template)
+    assert ids == smol.encode_ordinary("x" + END)
 
 
 def test_the_system_and_the_assistant_may_use_markers_that_are_not_special(load, reference):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -124,8 +125,8 @@ def test_text_parts_are_joined_and_the_developer_is_the_system(load, model):
 
 
 def test_an_option_of_transformers_is_refused_rather_than_ignored(smol):
-    with pytest.raises(TypeError, match="continue_final_message is an option of transformers"):
-        smol.encode_chat(PLAIN[:3], continue_final_message=True)
+    with pytest.raises(TypeError, match="tokenize is an option of transformers"):
+        smol.encode_chat(PLAIN[:3], tokenize=False)
 
 
 def test_a_template_that_knows_the_developer_role_sees_it(smol):
@@ -176,8 +177,10 @@ def test_what_a_models_template_would_drop_is_an_error(load, model, messages, to
         load(model).count_chat(messages, tools)
 
 
-@pytest.mark.parametrize("content", ["Be brief.", "", "same"])
-@pytest.mark.parametrize("role", ["system", "assistant", "tool"])
+@pytest.mark.parametrize(
+    ("role", "content"),
+    [("system", "Be brief."), ("system", "same"), *product(["assistant", "tool"], ["Be brief.", "", "same"])],
+)
 def test_a_dropped_message_is_noticed_even_if_it_is_empty_or_repeats_another(smol, role, content):
     template = "{% for m in messages if m.role == 'user' %}{{ m.content }}{% endfor %}"
     with pytest.raises(TemplateError, match=rf"the {role} message messages\[0\]"):
@@ -253,10 +256,11 @@ def test_threads_and_pickles_give_the_same_ids(smol):
     assert pickle.loads(before).encode_chat(chats[3]) == alone[3]
 
 
-def test_jinja_is_loaded_only_for_a_template():
+def test_a_template_needs_no_jinja2():
     code = (
         "import sys, tokenwerk;"
-        "tokenwerk.get_encoding('o200k_harmony').fit_chat([{'role': 'user', 'content': ''}], 99);"
+        "tokenwerk.get_encoding('gpt2').fit_chat([{'role': 'user', 'content': 'a'}], 99,"
+        "chat_template='{{ messages }}');"
         "assert 'jinja2' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

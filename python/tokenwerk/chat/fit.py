@@ -48,7 +48,9 @@ class Fitting:
         self._cut_result: Message | None = None
         self._counts: dict[object, int] = {}
 
-    def fit(self, given: list[Any], overflow: Overflow, sources: Iterable[str], truncate: bool, is_estimate: bool) -> FittedChat:
+    def fit(
+        self, given: list[Any], overflow: Overflow, sources: Iterable[str], truncate: bool, is_estimate: bool
+    ) -> FittedChat:
         if not callable(overflow) and overflow not in ("error", "drop_oldest"):
             problem = f" must be 'error', 'drop_oldest' or a function, not {overflow!r:.60}"
             raise ArgumentError(Keyword("overflow"), problem)
@@ -204,9 +206,7 @@ class Fitting:
         with_sources = self._count([*system, self._question]) if self._sources else with_tools
         question = texts([self._question], bare)
         instructions = texts(system, bare - question)
-        results = texts(
-            (message for message in self._edited(messages) if message.is_result), tokens - with_sources
-        )
+        results = texts((message for message in self._edited(messages) if message.is_result), tokens - with_sources)
         return ChatParts(
             system=instructions,
             tools=with_tools - bare,

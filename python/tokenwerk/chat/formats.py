@@ -59,7 +59,7 @@ class Formats:
         tools = None if tools is None else options.as_list(tools, "tools")
         format = self._choose(bool(tools), template)
         if keywords:
-            options.check_keywords(keywords, format.variables, _arguments_of(method))
+            options.check_keywords(keywords, format.variables, method)
         variables = keywords if unchecked is None else options.with_unchecked(keywords, unchecked)
         ending = options.ending(add_generation_prompt, continue_final_message)
         return format.native.read(messages, tools, variables, ending, bool(allow_loss))
@@ -85,8 +85,3 @@ class Formats:
                 f"pass as chat_template= a template's source, or one of the names {list(templates)}"
             )
         return self._from_source(templates.get(template, template))
-
-
-def _arguments_of(method: Callable[..., object]) -> tuple[str, ...]:
-    code = method.__code__
-    return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]

@@ -1,6 +1,6 @@
 """Checks the arguments that go with a chat."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Literal
 
 from .._arguments import UNLESS_CONTINUED, wrong_type
@@ -12,9 +12,15 @@ INSTRUCTING = ("system", "developer")
 _REASONING = ("reasoning_content", "thinking", "reasoning")
 # A template gets these from arguments of their own.
 _RESERVED = ("messages", "tools", "add_generation_prompt", "continue_final_message")
-_OPTIONS_OF_TRANSFORMERS = (
-    "max_length padding return_assistant_tokens_mask return_dict return_tensors tokenize truncation".split()
-)
+_OPTIONS_OF_TRANSFORMERS = [
+    "max_length",
+    "padding",
+    "return_assistant_tokens_mask",
+    "return_dict",
+    "return_tensors",
+    "tokenize",
+    "truncation",
+]
 
 
 def as_list(items: Iterable[Any], name: str) -> list[Any]:
@@ -43,9 +49,11 @@ def ending(add_generation_prompt: object, continue_final_message: object) -> End
     return "reasoning"
 
 
-def check_keywords(keywords: Mapping[str, object], read: Collection[str], own: Iterable[str]) -> None:
-    """Refuses a keyword that is not among those that the format reads. `own` are the method's own arguments."""
+def check_keywords(keywords: Mapping[str, object], read: Collection[str], method: Callable[..., object]) -> None:
+    """Refuses a keyword that is not among those that the format reads. `method` is the one that was given it."""
     for name, value in keywords.items():
+        if name in _RESERVED:
+            raise ArgumentTypeError(f"{method.__name__} does not take {name}; leave it out")
         if name in read or name.endswith("_token") or (name == "documents" and value is None):
             continue
         if name in _OPTIONS_OF_TRANSFORMERS:
@@ -54,11 +62,12 @@ def check_keywords(keywords: Mapping[str, object], read: Collection[str], own: I
             )
         from difflib import get_close_matches
 
+        own = method.__code__.co_varnames[1 : method.__code__.co_argcount + method.__code__.co_kwonlyargcount]
         settings = sorted(set(read).difference(_RESERVED))
-        if nearest := get_close_matches(name, [*own, *settings], n=1):
-            advice = f"did you mean {nearest[0]!r}?"
-        elif name in INSTRUCTING or name == "instructions":
+        if name in (*INSTRUCTING, "instructions"):
             advice = "make it the first message, with the role 'system'"
+        elif nearest := get_close_matches(name, [*own, *settings], n=1):
+            advice = f"did you mean {nearest[0]!r}?"
         else:
             advice = f"it reads {', '.join(settings) or 'none':.300}. Variables in chat_template_kwargs go unchecked"
         raise ArgumentTypeError(f"the chat format has no setting {name!r:.60}, and would ignore it; {advice}")

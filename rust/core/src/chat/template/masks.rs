@@ -41,9 +41,19 @@ pub fn prepare(
         };
         let mut written = turns.written()?;
         if !written.is_empty() && turns.plain()?.is_open_ended {
-            add_next_tokens(&mut written, &tokens, spec, rendered, &mut message_index);
+            add_next_tokens(&mut written, &tokens, spec, rendered);
         }
-        written
+        // The token that ends a turn is the assistant's, even if the template writes it in the next round.
+        for (range, message) in &written {
+            let [first, end] =
+                [range.start, range.end].map(|at| tokens.offsets.partition_point(|&[start, _]| start < at));
+            let is_answer = |index: &Option<u32>| turns.is_answer(*index);
+            message_index[first..end]
+                .iter_mut()
+                .filter(|index| !is_answer(index))
+                .for_each(|index| *index = Some(*message));
+        }
+        written.into_iter().map(|(range, _)| range).collect()
     };
     // As in transformers, a token counts if any of it lies in the assistant's text.
     let mut ranges = written.iter().peekable();
@@ -95,24 +105,16 @@ fn message_of_each(tokens: &Located, spans: &[Span], start_of_chat: usize) -> Ve
 }
 
 /// Where a template closes no turn, the model ends its answer with the control token that comes next.
-fn add_next_tokens(
-    written: &mut [Range<usize>],
-    tokens: &Located,
-    spec: &Spec,
-    rendered: &Rendered,
-    message_index: &mut [Option<u32>],
-) {
+fn add_next_tokens(written: &mut [(Range<usize>, u32)], tokens: &Located, spec: &Spec, rendered: &Rendered) {
     let added =
         foldhash::HashSet::from_iter(spec.added.iter().filter(|token| !is_whitespace(token)).map(|token| token.id));
-    for range in written {
+    for (range, _) in written {
         let after = tokens.offsets.partition_point(|&[start, _]| start < range.end);
         let is_blank =
             |at: &usize| rendered.text.get(tokens.offsets[*at][0]..tokens.offsets[*at][1]).is_some_and(is_blank);
         let Some(next) = (after..tokens.ids.len()).find(|at| !is_blank(at)) else { continue };
         let [start, end] = tokens.offsets[next];
-        if added.contains(&tokens.ids[next]) && rendered.guard(start..end) == Guard::None && after > 0 {
-            let message = message_index[after - 1];
-            message_index[after..=next].fill(message);
+        if added.contains(&tokens.ids[next]) && rendered.guard(start..end) == Guard::None {
             range.end = end;
         }
     }
@@ -146,8 +148,8 @@ impl<'a> Turns<'a, '_> {
         message.is_some_and(|index| self.chat.messages[index as usize].is_answer())
     }
 
-    /// The ranges of the output that the assistant wrote.
-    fn written(&mut self) -> Result<Vec<Range<usize>>> {
+    /// The ranges of the output that the assistant wrote, each with the index of its message.
+    fn written(&mut self) -> Result<Vec<(Range<usize>, u32)>> {
         for span in self.spans {
             // The name and the ID of a call are often repeated with its result.
             let may_wander = span.is_framing() || matches!(span.source.kind, SourceKind::Call(_) | SourceKind::Field);
@@ -169,7 +171,7 @@ impl<'a> Turns<'a, '_> {
                 let (following, handover) = (&self.rendered.text[end..], self.handover(index as usize, closing)?);
                 end += if following.starts_with(handover) { handover.len() } else { 0 };
             }
-            written.extend((start + header < end).then_some(start + header..end));
+            written.extend((start + header < end).then_some((start + header..end, index)));
         }
         Ok(written)
     }
