@@ -19,3 +19,5 @@ class Config(NamedTuple):
     model_max_length: int | None = None
     # Whether `prepare` takes the spelling of a special token for plain text.
     split_special_tokens: bool = False
+    # The IDs that end a reply, if the files say. A string says why they cannot be read, which matters only on use.
+    stop_ids: tuple[int, ...] | str | None = None

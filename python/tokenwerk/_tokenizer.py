@@ -13,7 +13,7 @@ from . import _arguments, _columns, _native
 from ._arguments import UNLESS_CONTINUED
 from ._config import Config
 from ._counting import Counter
-from ._errors import ArgumentError, Keyword, UnsupportedError
+from ._errors import ArgumentError, InputError, Keyword, UnsupportedError
 from ._files import openai
 from ._lazy import lazy
 from ._results import Chunk, Merge, PieceMerges, Text, Token, Truncation
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .chat import FittedChat
     from .chat.fit import FormatSources, Overflow
     from .chat.formats import Formats
+    from .chat.requests import CountPart
     from .cost import Usage
     from .measuring import Comparison, Measurement
 
@@ -585,16 +586,27 @@ class Tokenizer:
         return list(map(self.decode_single_token_bytes, tokens))
 
     def stream_decoder(
-        self, prompt_ids: Sequence[int] = (), *, skip_special: bool = False, skip_unassigned: bool = False
+        self,
+        prompt_ids: Sequence[int] = (),
+        *,
+        stop: str | Iterable[str] | None = None,
+        skip_special: bool = False,
+        skip_unassigned: bool = False,
     ) -> _native.StreamDecoder:
-        """A decoder for IDs that arrive one at a time. Its `push(id)` gives the new text, and `finish()` the rest.
+        """A decoder for IDs as they arrive. Its `push(ids)` takes one or several, and gives the new text.
+
+        `finish()` gives the rest, `stopped` and `stopped_at` tell whether a stop string has ended the text and which,
+        and `copy()` gives a stream that goes on by itself.
 
         Args:
-            prompt_ids: The IDs that came before. Their text is not given again.
+            prompt_ids: The IDs that came before. Their text is not given again, and no stop string is looked for in it.
+            stop: The text ends before the first of these strings, even if that spans several tokens.
             skip_special: As for `decode`.
             skip_unassigned: As for `decode`.
         """
-        return _native.StreamDecoder(self._engine, prompt_ids, skip_special, skip_unassigned)
+        stops = [] if stop is None else [stop] if isinstance(stop, str) else _arguments.several(stop, "stop")
+        stops = [_arguments.text(each, "each stop string") for each in stops]
+        return _native.StreamDecoder(self._engine, prompt_ids, skip_special, skip_unassigned, stops)
 
     # Chats.
 
@@ -684,6 +696,76 @@ class Tokenizer:
         settings = add_generation_prompt, continue_final_message, allow_loss, chat_template, chat_template_kwargs
         return self._chat_formats.read(Tokenizer.render_chat, messages, tools, *settings, variables).render()
 
+    def count_request(
+        self, body: Mapping[str, Any], count_part: CountPart | None = None, *, allow_loss: bool = False
+    ) -> int:
+        """The number of tokens that the model reads for a whole request. For OpenAI's hosted models it is an estimate.
+
+        Args:
+            body: A request to OpenAI's Chat Completions or Responses or to Anthropic's Messages, or a line of a Batch
+                file of either.
+            count_part: A function that gives the tokens of what is not text, such as an image, a file or a tool that
+                the provider runs. It gets that part as a dict.
+            allow_loss: As for `encode_chat`.
+
+        Raises:
+            ArgumentError: The request has something that is not text, and there is no `count_part`.
+        """
+        chat, other_tokens = self._chat_formats.read_request(body, count_part, bool(allow_loss))
+        return chat.count() + other_tokens
+
+    def continue_chat(
+        self,
+        ids: Sequence[int],
+        history: Iterable[Any],
+        messages: Iterable[Any],
+        tools: Iterable[Any] | None = None,
+        *,
+        allow_loss: bool = False,
+        chat_template: str | None = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+        **variables: Any,
+    ) -> list[int]:
+        """The next prompt of a chat: `ids` as they are, then the new messages and the generation prompt.
+
+        Encoding the model's own text again can give other IDs than it has sampled, and a template may rewrite earlier
+        turns. Either would spoil a prefix cache, and the log-probabilities of reinforcement learning.
+
+        Args:
+            ids: The last prompt, and the IDs that were sampled after it. A turn that they leave open is closed.
+            history: The chat so far, which ends with the sampled answer as a message.
+            messages: The new messages, such as tools' results. Their text stays text, as in `encode_chat`.
+            tools: Those of the last prompt, as are the further arguments.
+            allow_loss: Whether the template may drop a part of the new messages.
+            chat_template: As for `encode_chat`.
+            chat_template_kwargs: As for `encode_chat`.
+            **variables: As for `encode_chat`.
+
+        Raises:
+            TemplateError: The template refuses the chat, or would put a new message before the answer.
+        """
+        from .chat.options import as_list
+
+        settings = True, False, allow_loss, chat_template, chat_template_kwargs
+        chat = self._chat_formats.read(
+            Tokenizer.continue_chat, as_list(history, "history"), tools, *settings, variables
+        )
+        old = chat.messages()
+        new = [chat.read_message(given, position) for position, given in enumerate(as_list(messages, "messages"))]
+        return chat.with_messages(old + new).continued(ids, len(old) - 1, self._stop_ids)
+
+    def parse_reply(self, ids: Sequence[int]) -> dict[str, Any]:
+        """A reply in Harmony's format as a message, with `content`, `reasoning_content` and `tool_calls`.
+
+        Args:
+            ids: The IDs that were sampled after the generation prompt. They may break off anywhere.
+
+        Raises:
+            UnsupportedError: The model has another format.
+            InputError: The reply does not follow Harmony's.
+        """
+        return _native.parse_reply(self._engine, ids)
+
     def prepare_chat(
         self,
         messages: Iterable[Any],
@@ -739,11 +821,13 @@ class Tokenizer:
             window: The size of the window, in tokens.
             reserve: The tokens that stay free for the answer.
             overflow: What to do if the history is too long. `"error"` raises, and `"drop_oldest"` leaves out old
-                turns. A function `overflow(old_messages, max_tokens)` returns messages to stand in for them.
+                turns. `"trim"` keeps the first task, and drops old rounds in large steps, so that the start of the
+                prompt seldom changes. A function
+                `overflow(old_messages, max_tokens)` returns messages to stand in for old ones.
             tools: As for `encode_chat`.
             sources: Texts to put before the question, best first. As many are taken as fit.
             format_sources: A function of the sources and the question, which returns that message's content.
-            truncate: Whether one tool result or source may be cut short.
+            truncate: Whether one tool result or source may be cut short. With `"trim"`, any number of results may.
             add_generation_prompt: As for `encode_chat`.
             continue_final_message: As for `encode_chat`.
             allow_loss: As for `encode_chat`.
@@ -760,8 +844,7 @@ class Tokenizer:
         given = as_list(messages, "messages")
         settings = add_generation_prompt, continue_final_message, allow_loss, chat_template, chat_template_kwargs
         chat = self._chat_formats.read(Tokenizer.fit_chat, given, tools, *settings, variables)
-        fitting = Fitting(self, chat, window, reserve, format_sources)
-        return fitting.fit(given, overflow, sources, truncate, self.chat_is_estimate and chat_template is None)
+        return Fitting(self, chat, window, reserve, format_sources).fit(given, overflow, sources, truncate)
 
     def conversation_usage(
         self,
@@ -778,7 +861,7 @@ class Tokenizer:
 
         Args:
             messages: Each message of the assistant is the output of one request. If another role speaks last, a
-                further request has no output yet.
+                further request has no output yet. It can also be a whole request, as for `count_request`.
             tools: As for `encode_chat`.
             cached: Whether each request finds the input of the one before it in the provider's cache.
             allow_loss: As for `encode_chat`.
@@ -789,9 +872,12 @@ class Tokenizer:
         from .chat.conversations import requests
         from .cost import Usage
 
-        settings = True, False, allow_loss, chat_template, chat_template_kwargs
-        chat = self._chat_formats.read(Tokenizer.conversation_usage, messages, tools, *settings, variables)
-        return [Usage(*tokens) for tokens in requests(chat, self.count, cached)]
+        formats, settings = self._chat_formats, (True, False, allow_loss, chat_template, chat_template_kwargs)
+        if isinstance(messages, dict) and not (tools or chat_template or chat_template_kwargs or variables):
+            chat, other_tokens = formats.read_request(messages, None, bool(allow_loss), is_conversation=True)
+        else:
+            chat, other_tokens = formats.read(Tokenizer.conversation_usage, messages, tools, *settings, variables), 0
+        return [Usage(*tokens) for tokens in requests(chat, other_tokens, self.count, cached)]
 
     @property
     def chat_template(self) -> str | None:
@@ -824,6 +910,20 @@ class Tokenizer:
     def eos_id(self) -> int | None:
         """The ID that ends a sequence, if the model has one."""
         return self._config.eos_id
+
+    @property
+    def stop_ids(self) -> list[int]:
+        """The IDs that end a reply: those of generation_config.json, or else the chat format's and `eos_id`."""
+        return list(self._stop_ids)
+
+    @lazy
+    def _stop_ids(self) -> tuple[int, ...]:
+        if isinstance(stated := self._config.stop_ids, str):
+            raise InputError(stated)
+        ids = stated or self._chat_formats.stop_ids()
+        # Harmony's own reference stops at no other.
+        is_complete = stated or (ids and not self._config.chat_templates)
+        return tuple(dict.fromkeys(ids if is_complete or self.eos_id is None else [*ids, self.eos_id]))
 
     @property
     def pad_id(self) -> int | None:

@@ -59,6 +59,7 @@ rows | selectattr('c', 'defined') | list ~ rows | rejectattr('a', 'in', [1]) | m
 ' a  b c '.split(none, 1) ~ ' a  b c '.rsplit(none, 1) ~ 'a,,b'.rsplit(',', 1) ~ 'aaa'.rsplit('aa')
 [text.find('l', 5), text.rfind('ö'), text.count(''), text.startswith(('x', ' H')), ''.startswith('', 1)]
 'ab'.replace('', '-') ~ 'ab'.center(5, '*') ~ 'a'.center(4) ~ '-1'.zfill(4) ~ "they're-on" | title ~ "they're".title()
+'ΟΣ ΟΔΟΣ' | title
 text | indent(2, true, true) ~ 'a\n\nb' | indent ~ 'word ' * 9 | int ~ ('word ' * 9) | truncate(20)
 ('a' if false) ~ ('a' if false) | default('b') ~ none | default('c') ~ 0 | default('d', true) ~ [nothing]
 [0 or '' or [], 1 and 'a' and 0, 1 in nothing, 'a' not in schema, 2 in range(3), [1] * 2 + [3], 'a' * -1]
@@ -68,7 +69,8 @@ STATEMENTS = [
     "{% for i in [1, 2] %}{{ y }}{% if i == 1 %}{% set y = 'kept' %}{% endif %}{{ y }}{% endfor %}",
     "{% for i in [1] %}[{{ text }}]{% endfor %}{% set text = 'later' %}{{ text }}",
     "{% if false %}{% set text = 'never' %}{% endif %}{{ text }}",
-    "{% macro f() %}{{ late }}{{ g() }}{% endmacro %}{% macro g() %}!{% endmacro %}{{ f() }}{% set late = 1 %}{{ f() }}",
+    "{% macro f() %}{{ late }}{{ g() }}{% endmacro %}{% macro g() %}!{% endmacro %}{{ f() }}"
+    "{% set late = 1 %}{{ f() }}",
     "{% macro f(a, b=a ~ 1, c=2) %}{{ [a, b, c, varargs, kwargs] }}{% endmacro %}{{ f(1) }}{{ f(1, 2, 3, 4, d=5) }}",
     "{% macro f(a) %}{{ a is defined }}{% endmacro %}{{ f() }}{{ f(*[1]) }}{{ f(**{'a': 1}) }}",
     "{% macro f(n) %}{% macro g() %}{{ n }}{% endmacro %}{% if n %}{{ f(n - 1) }}{% endif %}{{ g() }}{% endmacro %}"
@@ -77,24 +79,26 @@ STATEMENTS = [
     "{% endfor %}",
     "{% set n = namespace(on=true) %}{% for i in range(5) if n.on %}{{ i }}{% set n.on = i < 1 %}{% endfor %}",
     "{% set n = namespace(on=true) %}{% for i in range(5) if n.on %}{{ loop.last }}{% set n.on = i < 1 %}{% endfor %}",
-    "{% for i in range(6) if i is odd %}{{ [loop.index, loop.revindex0, loop.length, loop.previtem, loop['nextitem']] }}"
-    "{{ loop.cycle('a', 'b') }}{% endfor %}",
+    "{% for i in range(6) if i is odd %}{{ [loop.index, loop.revindex0, loop.length, loop.previtem] }}"
+    "{{ loop['nextitem'] }}{{ loop.cycle('a', 'b') }}{% endfor %}",
     "{% for i in [] %}{% else %}a{% endfor %}{% for i in [1] %}{% break %}{% else %}b{% endfor %}"
     "{% for i in [1] %}{% continue %}{% else %}c{% endfor %}{% for i in [1] %}{% else %}d{% endfor %}",
     "{% for x in [[1, [2]], 3] recursive %}{{ loop.depth }}{{ loop(x) if x is iterable else x }}{{ loop.index }}"
     "{% endfor %}",
     "{% for a, (b, c) in [(1, 'xy')] %}{{ a }}{{ b }}{{ c }}{% endfor %}{% set a, b = 1, 2 %}{{ b }}",
     "{% set g = rows | map(attribute='a') %}{{ g | first }}{{ g | list }}{{ g | list }}",
-    "{% set n = namespace(a=[1]) %}{% set old = n.a %}{% set n.a = n.a + [2] %}{% set n.a = n.a + n.a %}{{ old }}{{ n }}",
+    "{% set n = namespace(a=[1]) %}{% set old = n.a %}{% set n.a = n.a + [2] %}{% set n.a = n.a + n.a %}"
+    "{{ old }}{{ n }}",
     "{% set n = namespace(s='a' ~ 1) %}{% set old = n.s %}{% set n.s = n.s ~ 'b' %}{{ old }}{{ n.s }}",
     # Loops whose later rounds may be skipped, and others like them that must go on.
     "{% set n = namespace(f=false) %}{% for i in range(4) %}{% if not n.f %}{{ i }}{% set n.f = i %}{% endif %}"
     "{% endfor %}",
-    "{% set n = namespace(f=true) %}{% for i in range(3) %}{% if n.f and i == 0 %}{% else %}{{ i }}{% endif %}{% endfor %}"
-    "{% for i in range(3) %}{% if not n.f %}{% elif i %}{{ i }}{% endif %}{% endfor %}",
+    "{% set n = namespace(f=true) %}{% for i in range(3) %}{% if n.f and i == 0 %}{% else %}{{ i }}{% endif %}"
+    "{% endfor %}{% for i in range(3) %}{% if not n.f %}{% elif i %}{{ i }}{% endif %}{% endfor %}",
     "{% for n in [namespace(f=0), namespace(f=1)] %}{% if n.f %}on{% endif %}{% endfor %}",
     "{% with a = 1, text = text | length %}{{ a }}{{ text }}{% endwith %}{{ a }}",
-    "{% set x | upper | trim %} a{% set y = 1 %} {% endset %}{{ x }}{{ y }}{% filter replace('a', 'b') %}a{% endfilter %}",
+    "{% set x | upper | trim %} a{% set y = 1 %} {% endset %}{{ x }}{{ y }}"
+    "{% filter replace('a', 'b') %}a{% endfilter %}",
     "  {% if true %}  \n a\r\n  {# note #}\n\t{%+ endif +%}\n {{ 1 }} {% if true -%}\n b {{- 2 }}{% endif %}\n\n",
     "{% raw %}\n{{ a }}\n  {% endraw %}\nb{%- raw -%} c {%- endraw %}",
     "{% if false %}{{ 1 | unknown }}{{ 1 is unknown }}{% endif %}fine",
@@ -145,6 +149,7 @@ def test_what_fails_in_jinja2_fails_here(load, source):
         ("'%x' % 255", "%x"),
         ("'{:,}'.format(1000)", ":,"),
         ("strftime_now('%f')", "%f"),
+        ("self", "self"),
         ("rows | select", "printing a generator"),
     ],
 )

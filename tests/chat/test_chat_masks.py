@@ -122,6 +122,30 @@ def test_results_within_the_assistants_turn_are_not_its_own(tok):
     assert written(tok, prepared) == [call, "Quite so.<turn|>"]
 
 
+def test_a_call_with_text_beside_it_ends_like_one_without(tok):
+    source = published.source("ik_llama.cpp/google-gemma-4-31B-it")
+    prepared = tok.prepare_chat([QUESTION, calling("Text."), result()], [tool()], chat_template=source)
+    assert [text[-16:] for text in written(tok, prepared)] == ["<|tool_response>", "Text.<turn|>"]
+    inside = calling(tool_responses=[{"name": "get_weather", "response": "Rain."}])
+    with pytest.raises(TemplateError, match="may hold a tool's result"):
+        tok.prepare_chat([QUESTION, inside], chat_template=source)
+
+
+@pytest.mark.parametrize("name", ["smollm2", "llama3", "qwen3"])
+def test_a_greeting_is_an_answer_too(load, name):
+    end = "<|eot_id|>" if name == "llama3" else "<|im_end|>"
+    assert written(load(name), load(name).prepare_chat([ANSWER, QUESTION])) == [f"Quite so.{end}"]
+
+
+def test_a_header_and_an_end_that_are_written_in_other_rounds_are_the_assistants(tok):
+    prepared = tok.prepare_chat([QUESTION, ANSWER], chat_template=published.source("trl-package/deepseekv4_1_flash"))
+    assert stretches(tok, prepared, "message_index")[-1][1].startswith("<｜Assistant｜>")
+    source = published.source("ik_llama.cpp/Apertus-8B-Instruct")
+    assert written(tok, tok.prepare_chat([QUESTION, say("assistant", ""), FOLLOW_UP], chat_template=source)) == [
+        "<|assistant_end|>"
+    ]
+
+
 def test_a_lookup_through_earlier_messages_is_not_the_assistants(tok):
     source = published.source("ik_llama.cpp/Cohere2MoE")
     prepared = tok.prepare_chat([QUESTION, calling(), result(), ANSWER], [tool()], chat_template=source)

@@ -55,6 +55,13 @@ def test_no_arguments_are_an_empty_object(render, name, arguments):
     assert render(name, with_arguments(arguments)) == expected(name, with_arguments({}))
 
 
+def test_half_an_emoji_in_a_string_of_arguments_is_a_replacement_character(render):
+    given = r'{"x": "\ud83d \ud83d\ude42 \\ud83d \ude42"}'
+    assert render(GEMMA_4, with_arguments(given)) == expected(
+        GEMMA_4, with_arguments({"x": "\ufffd 🙂 \\ud83d \ufffd"})
+    )
+
+
 @pytest.mark.parametrize("name", [LLAMA_3_1, "trl/gptoss", "trl/deepseekv3"])
 def test_an_empty_list_of_calls_is_no_list(render, name):
     assert render(name, [QUESTION, ANSWER | {"tool_calls": []}, FOLLOW_UP]) == expected(
@@ -106,6 +113,7 @@ def test_what_a_template_reads_is_as_in_transformers(render, name, messages):
         (LLAMA_3_1, say("<|eot_id|>", "x"), ArgumentError, "the roles are .*, ipython$"),
         ("trl/qwen2_5", say("user", [{"type": "thinking", "thinking": "x"}]), ArgumentError, "only text"),
         ("trl/gemma3", say("user", [{"type": "image"}]), ArgumentError, "only text"),
+        ("chujiezheng/saiga", result({"a": 1}), TemplateError, r"messages\[2\] is not a string; try it as JSON"),
         ("trl/qwen2_5", say("user", {"a": 1}), ArgumentTypeError, "content must be a string"),
         ("trl/qwen3_instruct_2507", result({"a": 1}), TemplateError, "drop or garble the tool message"),
         ("trl/qwen3_instruct_2507", result([1, 2]), TemplateError, "drop or garble the tool message"),
@@ -120,6 +128,7 @@ def test_parts_are_joined_for_a_template_that_would_show_only_the_first(smol):
     template = "{% set c = messages[0].content %}{{ c if c is string else c[0].text }}"
     parts = [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]
     assert smol.render_chat([say("user", parts)], chat_template=template) == "ab"
+    assert smol.render_chat([say("user", parts)], chat_template="{{ messages[0].content[0].text }}") == "ab"
 
 
 def test_the_text_of_a_templates_own_role_stays_text(load):
@@ -161,11 +170,12 @@ def test_harmony_is_continued_too(load):
         (ANSWER, {"add_generation_prompt": True}, "leave one of them out"),
         (say("assistant", None, reasoning="Hm."), {}, "no content to continue"),
         (calling("Text first."), {}, "drop"),
+        (ANSWER | {"reasoning": "Hm."}, {"continue_final_message": "reasoning"}, "drop"),
     ],
 )
 def test_what_cannot_be_continued_is_refused(load, name, last, options, problem):
     with pytest.raises(ValueError, match=problem):
-        load(name).encode_chat([QUESTION, last], continue_final_message=True, **options)
+        load(name).encode_chat([QUESTION, last], **{"continue_final_message": True} | options)
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_a_file_is_read_as_the_text_that_it_holds(cli, reference, name, data, op
         ("a.jsonl", b'["a"]', [], "line 1: JSON Lines has one object on each line"),
         ("a.jsonl", b"[" * 200_000, ["--chat"], "line 1: this JSON is nested too deeply"),
         ("a.json", b'{"prompt": "a"}', ["--chat"], "a.json: this is not a chat"),
-        ("a.json", json.dumps({"system": "a", "messages": CHAT}), ["--chat"], '"system" would not be counted'),
+        ("a.json", json.dumps({"systemPrompt": "a", "messages": CHAT}), ["--chat"], "would not be counted"),
         ("a.jsonl", json.dumps(CHAT) + "\n[1]", ["--chat"], "a.jsonl, line 2: "),
     ],
     ids=range(12),
@@ -199,3 +199,24 @@ def test_a_base_that_fits_two_files_is_refused(cli):
 
 def test_compare_needs_two_of_something(cli):
     assert "nothing to compare" in cli.error("compare", "-t", "gpt2", "Hi")
+
+
+def test_a_whole_request_counts_with_its_response_format_and_its_variables(cli, shared):
+    schema = {"type": "json_schema", "json_schema": {"name": "n", "schema": {"description": "word " * 3000}}}
+    line = {"custom_id": "1", "url": "/v1/chat/completions", "body": {"messages": CHAT, "response_format": schema}}
+    done = cli("count", "--chat", "-q", "--max", "10", "-f", cli.write("batch.jsonl", json.dumps(line)), status=1)
+    assert int(done.out) > 3000
+
+    def count(request, *options):
+        qwen = str(shared / "tokenizers" / "qwen3")
+        return int(cli("count", "--chat", "-q", "-t", qwen, *options, stdin=json.dumps(request)).out)
+
+    assert count({"messages": CHAT, "chat_template_kwargs": {"enable_thinking": False}}) == count(CHAT) + 4
+    assert count(line) - count(line, "--no-generation-prompt") == 3
+
+
+def test_what_a_template_would_drop_needs_allow_loss(cli):
+    path = cli.write("a.json", json.dumps({"messages": CHAT, "tools": [{"name": "f"}]}))
+    options = "count", "--chat", "-q", "-t", "HuggingFaceTB/SmolLM2-135M-Instruct", "-f", path
+    assert "pass --allow-loss" in cli.error(*options)
+    assert int(cli(*options, "--allow-loss").out) > 0

@@ -9,7 +9,16 @@ from .. import _native
 from .._config import Config
 from .._errors import Error, InputError, Keyword, UnsupportedError
 from . import gguf, layout
-from .layout import CHAT_TEMPLATE, MODEL_CONFIG, MORE_CHAT_TEMPLATES, PROCESSOR_TEMPLATE, SETTINGS, TEKKEN, TOKENIZER
+from .layout import (
+    CHAT_TEMPLATE,
+    GENERATION_CONFIG,
+    MODEL_CONFIG,
+    MORE_CHAT_TEMPLATES,
+    PROCESSOR_TEMPLATE,
+    SETTINGS,
+    TEKKEN,
+    TOKENIZER,
+)
 from .storage import read_local, read_regular
 
 if TYPE_CHECKING:
@@ -90,13 +99,32 @@ def load_file(path: str, pattern: str | None, special_tokens: dict[str, int], *,
         ):
             raise InputError(f"{path} was replaced while it was being read; load it again", path=path)
     try:
-        return parse(data, companions, templates, pattern, special_tokens, "folder" if with_settings else "file")
+        scope: Scope = "folder" if with_settings else "file"
+        engine, config = parse(data, companions, templates, pattern, special_tokens, scope)
+        stop_ids = _read_stop_ids(folder, engine) if with_settings or is_tokenizer_json else None
+        return engine, config._replace(stop_ids=stop_ids or config.stop_ids)
     except UnsupportedError as error:
         if with_settings and is_tokenizer_json and _loads_alone(data):
             error.advise(". To take the IDs of tokenizer.json alone, pass ", Keyword(f'filename="{TOKENIZER}"'))
         raise error.at(path) from None
     except Error as error:
         raise error.at(path) from None
+
+
+def _read_stop_ids(folder: str, engine: _native.Engine) -> tuple[int, ...] | str | None:
+    """Those of generation_config.json. A fault there is given as its message, since it changes no text's IDs."""
+    if not os.path.lexists(path := os.path.join(folder, GENERATION_CONFIG)):
+        return None
+    import json
+
+    try:
+        stated = json.loads(read_regular(path)).get("eos_token_id")
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return f"{GENERATION_CONFIG} is not a JSON object; mend it, or download it again"
+    ids = () if stated is None else tuple(stated) if isinstance(stated, list) else (stated,)
+    if all(type(id_) is int and 0 <= id_ <= engine.max_id() for id_ in ids):
+        return ids
+    return f"{GENERATION_CONFIG} has the eos_token_id {stated!r:.60}, and these are not all IDs of this tokenizer"
 
 
 def _loads_alone(data: bytes) -> bool:

@@ -165,7 +165,7 @@ def _can_do_without(name: str, files: list[str], folder: Path) -> bool:
     """Whether the IDs are known without a file that programs which load only the tokenizer do not fetch."""
     if name == MODEL_CONFIG:
         return files[0] in (TOKENIZER, TEKKEN) or "tokenizer_class" in _settings(folder)
-    return name == PROCESSOR_TEMPLATE
+    return name in (PROCESSOR_TEMPLATE, layout.GENERATION_CONFIG)
 
 
 def _settings(folder: Path) -> dict[str, object]:

@@ -30,6 +30,7 @@ VOCABULARIES = (
     "tiktoken.model",
 )
 SETTINGS = (TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json")
+GENERATION_CONFIG = "generation_config.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 MORE_CHAT_TEMPLATES = "additional_chat_templates"
 # Where a processor for images or sound keeps the template, if the tokenizer has none.
@@ -67,7 +68,7 @@ def needed(names: Collection[str], vocabularies: list[str]) -> list[str]:
     """These vocabularies, and those of `names` that are read with them."""
     if any(map(is_gguf, vocabularies)):
         return vocabularies
-    beside = [*SETTINGS, MODEL_CONFIG, CHAT_TEMPLATE, PROCESSOR_TEMPLATE]
+    beside = [*SETTINGS, MODEL_CONFIG, GENERATION_CONFIG, CHAT_TEMPLATE, PROCESSOR_TEMPLATE]
     for vocabulary in vocabularies:
         beside += [TEKKEN] if vocabulary == TOKENIZER else other_halves(vocabulary)
     more = [name for name in names if name.startswith(f"{MORE_CHAT_TEMPLATES}/") and name.endswith(".jinja")]

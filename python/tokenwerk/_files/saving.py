@@ -163,6 +163,7 @@ def _settings(engine: _native.Engine, config: Config, roles: dict[str, str] | No
         "model_input_names": config.model_input_names or ("input_ids", "attention_mask"),
         "model_max_length": config.model_max_length,
         "split_special_tokens": config.split_special_tokens or None,
+        "tokenwerk_stop_ids": config.stop_ids if isinstance(config.stop_ids, tuple) else None,
         "chat_template": templates[0]["template"] if list(config.chat_templates) == ["default"] else templates or None,
     }
     return {key: value for key, value in settings.items() if value is not None}

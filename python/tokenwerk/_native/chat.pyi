@@ -1,10 +1,12 @@
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, final
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, SupportsIndex, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .engine import Engine
+
+def parse_reply(engine: Engine, ids: Iterable[SupportsIndex], /) -> dict[str, Any]: ...
 
 @final
 class ChatFormat:
@@ -16,6 +18,9 @@ class ChatFormat:
     def hosted(engine: Engine, is_gpt_4o: bool, /) -> ChatFormat: ...
     def variables(self) -> list[str]:
         """The names that it reads."""
+
+    def stop_ids(self) -> list[int]:
+        """The control tokens with which it ends an answer and a call."""
 
     def read(
         self,
@@ -39,6 +44,12 @@ class Chat:
     def prepare(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
         """The IDs with no generation prompt, the assistant's mask, and each token's message or -1."""
 
+    def continued(self, sampled: Iterable[SupportsIndex], answer: int, stop_ids: Sequence[int], /) -> list[int]:
+        """`sampled`, which ends with the message `answer`, and then the IDs of the rest of the chat."""
+
+    @property
+    def is_estimate(self) -> bool: ...
+    def allowing_loss(self) -> Chat: ...
     def messages(self) -> list[ChatMessage]: ...
     def callers(self) -> list[int | None]:
         """For each message that is a tool's result, the index of the message that made the call."""

@@ -6,8 +6,10 @@ from .. import _native
 from .options import INSTRUCTING
 
 
-def requests(chat: _native.Chat, count: Callable[[str], int], cached: bool) -> Iterator[tuple[int, int, int]]:
-    """The input, output and cached tokens of each."""
+def requests(
+    chat: _native.Chat, other_tokens: int, count: Callable[[str], int], cached: bool
+) -> Iterator[tuple[int, int, int]]:
+    """The input, output and cached tokens of each. `other_tokens` are known only of the last."""
     messages = chat.messages()
     spoken = [each for each in messages if each.role not in INSTRUCTING]
     # An assistant who speaks first gives a greeting, which no request has asked for.
@@ -15,6 +17,8 @@ def requests(chat: _native.Chat, count: Callable[[str], int], cached: bool) -> I
     if messages[-1].role != "assistant":
         replies[len(messages)] = []
     sent_before = 0
-    for sent, texts in zip(chat.count_starts(list(replies)), replies.values(), strict=True):
+    inputs = chat.count_starts(list(replies))
+    inputs[-1:] = [tokens + other_tokens for tokens in inputs[-1:]]
+    for sent, texts in zip(inputs, replies.values(), strict=True):
         yield sent, sum(map(count, texts)), min(sent_before, sent) if cached else 0
         sent_before = sent

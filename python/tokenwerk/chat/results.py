@@ -33,12 +33,12 @@ class ChatParts(NamedTuple):
 
 @public
 class Shortened(NamedTuple):
-    """The one text that `fit_chat` has cut short.
+    """A text that `fit_chat` has cut.
 
     Attributes:
         kind: `"source"` or `"tool_result"`.
         position: Its index in the list of sources, or of messages.
-        removed: The start and end of the characters that were cut.
+        removed: The start and end of the characters that were cut, in a message's text with its parts joined.
     """
 
     kind: Literal["source", "tool_result"]
@@ -46,22 +46,7 @@ class Shortened(NamedTuple):
     removed: tuple[int, int]
 
 
-@public
-class FittedChat(NamedTuple):
-    """A chat that fits its window, and what was done to make it fit.
-
-    Attributes:
-        messages: The chat to send. Unchanged messages are your own objects, and yours are never modified.
-        tokens: Its count.
-        free: The room that is left beside the reserve.
-        parts: How the tokens are divided, as `ChatParts`.
-        dropped_messages: Indices into the messages that you passed.
-        dropped_sources: Indices into the sources that you passed.
-        truncated: The `Shortened` text, or `None`.
-        condensed: The messages that your function put in place of the dropped ones.
-        is_estimate: Whether the counts are estimates.
-    """
-
+class _Fitted(NamedTuple):
     messages: list[Any]
     tokens: int
     free: int
@@ -71,3 +56,25 @@ class FittedChat(NamedTuple):
     truncated: Shortened | None
     condensed: list[Any]
     is_estimate: bool
+
+
+@public
+class FittedChat(_Fitted):
+    """A chat that fits its window, and what was done to make it fit. It unpacks as its first nine attributes.
+
+    Attributes:
+        messages: The chat to send. Unchanged messages are your own objects, and yours are never modified.
+        tokens: Its count.
+        free: The room that is left beside the reserve.
+        parts: How the tokens are divided, as `ChatParts`.
+        dropped_messages: Indices into the messages that you passed.
+        dropped_sources: Indices into the sources that you passed.
+        truncated: The first of `shortened`, or `None`.
+        condensed: The messages that your function put in place of the dropped ones.
+        is_estimate: Whether the counts are estimates.
+        ids: The IDs of `messages`, or `None` if the format gives only an estimate.
+        shortened: A `Shortened` for each text that was cut.
+    """
+
+    ids: list[int] | None = None
+    shortened: tuple[Shortened, ...] = ()

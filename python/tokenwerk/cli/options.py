@@ -139,6 +139,7 @@ tokenizers = bundle(
     *_loading,
 )
 
+allow_loss = flag("--allow-loss", "With --chat: the template may drop a part, as on a server.", heading=INPUT)
 add_special_tokens = flag("--add-special-tokens", "Count the model's start and end tokens too.")
 threads = whole("--threads", "By default, all cores.", least=1)
 force = flag("--force", "Replace a file or a tokenizer that is already there.")

@@ -35,6 +35,7 @@ _PRICES, _CALL, _FORECAST = "Prices", "Calls", "Forecast"
 @options.whole("--cached-tokens", "How much of the input is cached.", heading=_CALL)
 @options.flag("--chat", "Price every turn of a conversation, from JSON.", heading=_CALL)
 @options.flag("--cache-history", "With --chat: earlier input is cached.", heading=_CALL)
+@options.allow_loss
 @options.flag("--usage", "Price OpenAI's or Anthropic's usage records.", heading=_CALL)
 @options.whole("--per-day", "Forecast this many requests like the samples.", heading=_FORECAST)
 @options.whole("--days", f"The days of use in a month. By default, {_USUAL_DAYS}.", 1, _MOST_DAYS, heading=_FORECAST)
@@ -54,6 +55,7 @@ def cost(
     cached_tokens: int | None,
     chat: bool,
     cache_history: bool,
+    allow_loss: bool,
     usage: bool,
     per_day: int | None,
     days: int | None,
@@ -93,6 +95,7 @@ def cost(
             "With --usage and --input-tokens nothing is counted. Leave out -t, --pattern and --revision.",
         ),
         (is_counted and inputs.has_options, "With --input-tokens no file is read. Leave out --encoding and its like."),
+        (allow_loss and not chat, "--allow-loss is for conversations. Add --chat."),
         (cache_history and not chat, "--cache-history is for conversations. Add --chat."),
         (
             not is_forecast and (output_words or instruction_tokens or (surcharge, window, days) != (None, None, None)),
@@ -113,7 +116,7 @@ def cost(
         return inputs.status
     tokenizer = loader.load()
     if chat:
-        turns = _turns(tokenizer, inputs, files, output_tokens, cache_history)
+        turns = _turns(tokenizer, inputs, files, output_tokens, cache_history, allow_loss)
         pricing.report_calls(turns, prices, tokenizer.name, inputs, as_json, is_estimate=tokenizer.chat_is_estimate)
         return inputs.status
     sizes = (size for file in files for size in counting.sizes(tokenizer, file, inputs.on_error, in_detail=is_forecast))
@@ -152,15 +155,15 @@ def _recorded(inputs: Inputs, files: Sequence[TextFile]) -> Iterator[Usage]:
 
 
 def _turns(
-    tokenizer: Tokenizer, inputs: Inputs, files: Sequence[TextFile], answer_tokens: int, cached: bool
+    tokenizer: Tokenizer, inputs: Inputs, files: Sequence[TextFile], answer_tokens: int, cached: bool, allow_loss: bool
 ) -> Iterator[Usage]:
     """A call for each answer in a chat, and one more where the chat still waits for its last answer."""
     for file in files:
-        for line, messages, tools in chats.read(inputs, file):
+        for line, request in chats.read(inputs, file):
             with inputs.blamed(file, line):
-                turns = tokenizer.conversation_usage(messages, tools, cached=cached)
+                turns = tokenizer.conversation_usage(request, cached=cached, allow_loss=allow_loss)
                 if answer_tokens:
-                    if messages[-1]["role"].lower() == "assistant":
+                    if not turns or turns[-1].output_tokens:
                         raise ArgumentError("the chat ends with an answer, so leave out --output-tokens")
                     turns[-1] += Usage(output_tokens=answer_tokens)
                 yield from turns

@@ -37,8 +37,9 @@ class _Total(NamedTuple):
 @options.as_json
 @options.flag("--quiet -q", "Print only the total.")
 @options.many_texts
-@options.flag("--chat", "Read chats from JSON or JSON Lines.", heading=options.INPUT)
+@options.flag("--chat", "Read chats or whole requests from JSON or JSON Lines.", heading=options.INPUT)
 @options.flag("--no-generation-prompt", "Count chats without the opening of an answer.", heading=options.INPUT)
+@options.allow_loss
 @options.tokenizer
 def count(
     inputs: Inputs,
@@ -52,6 +53,7 @@ def count(
     quiet: bool,
     chat: bool,
     no_generation_prompt: bool,
+    allow_loss: bool,
 ) -> int:
     """Count the tokens of a text, files, folders or chats.
 
@@ -64,8 +66,8 @@ def count(
     has_stats, has_limit = stats or window is not None, (max_total, max_each) != (None, None)
     if chat and (inputs.reading.field is not None or inputs.reading.format or add_special_tokens):
         raise ArgumentError("--chat goes with none of --field, --plain and --add-special-tokens. Leave them out.")
-    if no_generation_prompt and not chat:
-        raise ArgumentError("--no-generation-prompt is for chats. Add --chat.")
+    if (no_generation_prompt or allow_loss) and not chat:
+        raise ArgumentError(f"--{'allow-loss' if allow_loss else 'no-generation-prompt'} is for chats. Add --chat.")
     if quiet and (has_stats or as_json):
         raise ArgumentError("-q prints only the total, so it goes with none of --stats, --window and --json.")
     if inputs.texts and has_limit and _names_files(name := inputs.texts[0]):
@@ -78,7 +80,7 @@ def count(
     for file in files:
         texts = tokens = 0
         for size in (
-            _chats(tokenizer, inputs, file, not no_generation_prompt)
+            _chats(tokenizer, inputs, file, not no_generation_prompt, allow_loss)
             if chat
             else counting.sizes(tokenizer, file, inputs.on_error, in_detail=has_stats)
         ):
@@ -126,12 +128,15 @@ def _tally(window: int | None) -> Tally:
     return Tally(window)
 
 
-def _chats(tokenizer: Tokenizer, inputs: Inputs, file: TextFile, generation_prompt: bool) -> Iterator[counting.Size]:
+def _chats(
+    tokenizer: Tokenizer, inputs: Inputs, file: TextFile, generation_prompt: bool, allow_loss: bool
+) -> Iterator[counting.Size]:
     from .. import chats
 
     for chat in chats.read(inputs, file):
         with inputs.blamed(file, chat.line):
-            yield counting.Size(chat.line, tokenizer.count_chat(chat.messages, chat.tools, generation_prompt))
+            request = chat.request if generation_prompt else chat.request | {"add_generation_prompt": False}
+            yield counting.Size(chat.line, tokenizer.count_request(request, allow_loss=allow_loss))
 
 
 class _Limit:

@@ -12,6 +12,7 @@ use tokenwerk::chat::{self, Check, Ending, Format, HostedModel, Tool};
 use tokenwerk::{Result, Tokenizer, memory};
 
 use crate::convert::run;
+use crate::decode::ids;
 use crate::engine::Engine;
 use crate::errors::error;
 use crate::interrupts::interruptible;
@@ -58,6 +59,10 @@ impl ChatFormat {
 
     fn variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         objects::list(py, self.format.variables())
+    }
+
+    fn stop_ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        objects::list(py, interruptible(py, |check| self.format.stop_ids(&self.engine.get().tokenizer, check))?)
     }
 
     #[pyo3(signature = (messages, tools, variables, ending, allows_loss, /))]
@@ -152,6 +157,31 @@ impl Chat {
         (objects::array(py, ids)?, objects::array(py, mask)?, objects::array(py, indices)?).object(py)
     }
 
+    #[pyo3(signature = (sampled, answer, stop_ids, /))]
+    fn continued<'py>(
+        &self,
+        sampled: &Bound<'py, PyAny>,
+        answer: usize,
+        stop_ids: Vec<u32>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (py, mut ids) = (sampled.py(), ids::read(sampled)?);
+        let more = self.run(py, |format, tokenizer, chat, check| {
+            format.continuation(tokenizer, chat, answer, [&ids, &stop_ids], check)
+        })?;
+        memory::reserve(&mut ids, more.len()).map_err(error)?;
+        ids.extend(more);
+        self.engine().list(py, &ids)
+    }
+
+    #[getter]
+    fn is_estimate(&self) -> bool {
+        self.format.get().format.is_estimate()
+    }
+
+    fn allowing_loss(&self, py: Python) -> Self {
+        self.with(py, chat::Chat { allows_loss: true, ..self.chat.clone() })
+    }
+
     fn messages<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         objects::list(py, self.chat.messages.iter().map(|message| Bound::new(py, ChatMessage(Arc::clone(message)))))
     }
@@ -224,7 +254,15 @@ impl ChatMessage {
     }
 }
 
+#[pyfunction]
+#[pyo3(signature = (engine, ids, /))]
+fn parse_reply<'py>(engine: &Engine, ids: &Bound<'py, PyAny>) -> Made<'py> {
+    let (py, ids) = (ids.py(), ids::read(ids)?);
+    run(py, ids.len(), || Format::parse_reply(&engine.tokenizer, &ids))?.object(py)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(parse_reply, module)?)?;
     module.add_class::<ChatFormat>()?;
     module.add_class::<Chat>()?;
     module.add_class::<ChatMessage>()

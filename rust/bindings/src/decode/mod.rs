@@ -1,12 +1,11 @@
 //! Decoding.
 
 pub mod ids;
+mod stream;
 pub mod string;
 
-use std::sync::{Mutex, PoisonError};
-
 use pyo3::prelude::*;
-use tokenwerk::decode::{Decoder, Skip, Stream};
+use tokenwerk::decode::{Decoder, Skip};
 
 use crate::convert;
 use crate::engine::Engine;
@@ -18,7 +17,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode, module)?)?;
     module.add_function(wrap_pyfunction!(decode_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(token_bytes, module)?)?;
-    module.add_class::<StreamDecoder>()
+    module.add_class::<stream::StreamDecoder>()
 }
 
 #[pyfunction]
@@ -54,47 +53,4 @@ fn joined(engine: &Engine, ids: &Bound<'_, PyAny>, skip: Skip) -> PyResult<Vec<u
 
 fn decoder(engine: &Engine) -> PyResult<&Decoder> {
     engine.tokenizer.decoder().map_err(error)
-}
-
-/// Decodes one ID at a time. The pieces join to what `decode` gives.
-#[pyclass(frozen, module = "tokenwerk._native")]
-struct StreamDecoder {
-    engine: Py<Engine>,
-    stream: Mutex<Stream>,
-}
-
-#[pymethods]
-impl StreamDecoder {
-    #[new]
-    fn new(
-        engine: Py<Engine>,
-        prompt_ids: &Bound<'_, PyAny>,
-        skip_special: bool,
-        skip_unassigned: bool,
-    ) -> PyResult<Self> {
-        let (decoder, ids) = (decoder(engine.get())?, ids::read(prompt_ids)?);
-        let mut stream = Stream::new(decoder, Skip { special: skip_special, unassigned: skip_unassigned });
-        convert::run(prompt_ids.py(), ids.len(), || ids.iter().try_for_each(|&id| stream.push(decoder, id).map(drop)))?;
-        Ok(Self { engine, stream: Mutex::new(stream) })
-    }
-
-    /// The text that this ID settles, which never ends in half a character.
-    #[pyo3(signature = (id, /))]
-    fn push<'py>(&self, py: Python<'py>, #[pyo3(from_py_with = convert::id)] id: u32) -> Made<'py> {
-        self.advance(|stream, decoder| stream.push(decoder, id))?.object(py)
-    }
-
-    /// The text that was held back. The stream then starts a new text.
-    fn finish<'py>(&self, py: Python<'py>) -> Made<'py> {
-        self.advance(Stream::finish)?.object(py)
-    }
-}
-
-impl StreamDecoder {
-    fn advance(&self, step: impl FnOnce(&mut Stream, &Decoder) -> tokenwerk::Result<String>) -> PyResult<String> {
-        let decoder = decoder(self.engine.get())?;
-        // No Python code runs while the lock is held, so waiting for it cannot deadlock.
-        let text = step(&mut self.stream.lock().unwrap_or_else(PoisonError::into_inner), decoder);
-        text.map_err(error)
-    }
 }

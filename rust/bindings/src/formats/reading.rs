@@ -176,5 +176,6 @@ fn config<'py>(py: Python<'py>, usage: Usage, spec: &Spec) -> PyResult<Bound<'py
     config.set_item("model_input_names", usage.model_input_names.map(|names| PyTuple::new(py, names)).transpose()?)?;
     config.set_item("model_max_length", usage.model_max_length)?;
     config.set_item("split_special_tokens", usage.split_special_tokens)?;
+    config.set_item("stop_ids", usage.stop_ids.map(|ids| PyTuple::new(py, ids)).transpose()?)?;
     Ok(config)
 }

@@ -36,7 +36,8 @@ impl From<&str> for Data {
 impl Data {
     /// Reads JSON as Python's `json` does. Gives `None` if it is faulty, or is nested past the limit for chats.
     pub fn from_json(json: &str) -> Option<Self> {
-        Self::from_parsed(&JsonValue::parse(json.as_bytes(), true).ok()?, 0)
+        let parse = |json: &str| Self::from_parsed(&JsonValue::parse(json.as_bytes(), true).ok()?, 0);
+        parse(json).or_else(|| parse(&without_lone_surrogates(json)))
     }
 
     fn from_parsed(value: &JsonValue, depth: usize) -> Option<Self> {
@@ -170,6 +171,22 @@ impl Data {
             _ => format!("a {}", self.type_name()),
         }
     }
+}
+
+/// A model that is cut off in an emoji writes the escape of half a surrogate pair. As in any text, that is U+FFFD.
+fn without_lone_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut mended, mut rest) = (String::new(), json);
+    while let Some(at) = rest.find('\\') {
+        let (len, is_lone) = match (unit(&rest[at..]), rest.get(at + 6..).and_then(unit)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, false),
+            (Some(0xD800..0xE000), _) => (6, true),
+            _ => (1 + usize::from(rest[at + 1..].starts_with('\\')), false),
+        };
+        mended.extend([&rest[..at], if is_lone { "\u{fffd}" } else { &rest[at..at + len] }]);
+        rest = &rest[at + len..];
+    }
+    mended + rest
 }
 
 /// The start of a text, in Python's quotes and safe to put in a message.

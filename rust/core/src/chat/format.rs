@@ -110,12 +110,69 @@ impl Format {
         }
     }
 
+    /// The IDs with which the model ends a reply, as far as the format shows them.
+    pub fn stop_ids(&self, tokenizer: &Tokenizer, check: Check) -> Result<Vec<u32>> {
+        match &self.0 {
+            Kind::Template(format) => format.stop_ids(tokenizer, check),
+            Kind::Harmony(harmony) => Ok(harmony.stop_ids()),
+            Kind::Hosted(_) => Ok(Vec::new()),
+        }
+    }
+
+    /// The IDs to append to `sampled`, which are a prompt and the answer with the index `answer` in `chat`.
+    ///
+    /// They close that answer unless it ends in one of `stop_ids`, and go on with the later messages.
+    pub fn continuation(
+        &self,
+        tokenizer: &Tokenizer,
+        chat: &Chat,
+        answer: usize,
+        [sampled, stop_ids]: [&[u32]; 2],
+        check: Check,
+    ) -> Result<Vec<u32>> {
+        if !chat.messages.get(answer).is_some_and(|message| message.is_answer()) {
+            return Err(argument!(["history"] " must end with the assistant's answer that was sampled"));
+        }
+        let continuation = match self.checked(chat)? {
+            Kind::Template(format) => format.continuation(tokenizer, chat, answer, check)?,
+            Kind::Harmony(harmony) => harmony.continuation(tokenizer, chat, answer, check)?,
+            Kind::Hosted(_) => return Err(unpublished()),
+        };
+        Ok(continuation.after(sampled, stop_ids).into())
+    }
+
+    /// Reads a reply in the Harmony format, whole or cut off, as an assistant's message in OpenAI's spelling.
+    ///
+    /// It needs no format, only Harmony's tokens, so it also serves a tokenizer that has gpt-oss's own template.
+    pub fn parse_reply(tokenizer: &Tokenizer, ids: &[u32]) -> Result<Data> {
+        let harmony = Harmony::new(tokenizer).map_err(|_| {
+            cannot!(
+                "parse_reply cannot read this model's replies: it knows only Harmony, the format of gpt-oss, and a chat \
+                 template does not say how to read what it writes. Decode the IDs, and parse that text"
+            )
+        })?;
+        harmony.parse_reply(tokenizer, ids)
+    }
+
+    /// Whether its counts are estimates, and it has no IDs.
+    pub fn is_estimate(&self) -> bool {
+        matches!(self.0, Kind::Hosted(_))
+    }
+
     fn checked(&self, chat: &Chat) -> Result<&Kind> {
         let last = chat.messages.last().ok_or_else(|| argument!("a chat needs at least one message"))?;
         let lacks = match chat.ending {
             Ending::InContent if last.given().get("content").is_none() || last.is_structured => "content",
             Ending::InContent if !last.parts.is_empty() && last.own_parts().count() == last.parts.len() => "text",
             Ending::InReasoning if last.reasoning().is_none() => "reasoning",
+            ending
+                if ending.is_open()
+                    && (!last.calls.is_empty() || (ending == Ending::InReasoning && !last.is_blank())) =>
+            {
+                return Err(
+                    argument!(["continue_final_message"] " would drop what follows that text in the last message"),
+                );
+            }
             _ => return Ok(&self.0),
         };
         Err(argument!(["continue_final_message"] " is set, but the last message has no {lacks} to continue"))

@@ -19,6 +19,7 @@
 //! # Ok::<(), tokenwerk::Error>(())
 //! ```
 
+mod continuation;
 mod data;
 mod format;
 mod harmony;

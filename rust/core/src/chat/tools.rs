@@ -28,7 +28,9 @@ impl Tool {
         match function_of(&given).get("parameters") {
             Some(parameters) => check_dict(parameters, &format_args!("{place}.parameters"))?,
             None if function_of(&given).entry("input_schema").is_some() => {
-                return Err(argument!("{place} has input_schema; spell it as parameters"));
+                return Err(argument!(
+                    "{place} has input_schema; spell it as parameters, or pass the request to count_request"
+                ));
             }
             None => {}
         }

@@ -25,7 +25,7 @@ pub enum Stretch {
 }
 
 /// How far a filter has come in a text.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Progress {
     /// Bytes that may be the start of a match.
     held: Vec<u8>,

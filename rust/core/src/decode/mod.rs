@@ -7,6 +7,7 @@
 mod by_bytes;
 mod filter;
 mod plan;
+mod stops;
 mod stream;
 mod table;
 mod token_decoder;
@@ -18,6 +19,7 @@ use once_cell::race::OnceBox;
 use by_bytes::ByBytes;
 use filter::Stretch;
 use plan::{Plan, TokenForm};
+pub use stops::Stopper;
 pub use stream::Stream;
 use table::BytesById;
 use token_decoder::TokenPosition;

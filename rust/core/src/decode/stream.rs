@@ -10,6 +10,7 @@ use crate::Result;
 /// The state of a text that is being decoded. Every call takes the decoder that the stream was made with.
 ///
 /// Its pieces join to [`Decoder::decode`], with U+FFFD for bytes that are not UTF-8.
+#[derive(Clone)]
 pub struct Stream {
     skip: Skip,
     first: bool,

@@ -28,6 +28,8 @@ pub struct Usage {
     pub model_max_length: Option<u32>,
     /// Whether the model's input takes the spelling of a special token for plain text.
     pub split_special_tokens: bool,
+    /// The IDs that end a reply, if the files tell.
+    pub stop_ids: Option<Vec<u32>>,
     /// Tokens that the settings would have added to a file that keeps its own pipeline.
     pub left_out: Vec<String>,
 }
@@ -112,6 +114,8 @@ impl Usage {
             Some(ChatTemplates::Listed(list)) => list.into_iter().map(|one| (one.name, one.template)).collect(),
             Some(ChatTemplates::Named(templates)) => templates,
         };
+        // Saving writes this key, since generation_config.json is the model's file and not the tokenizer's.
+        self.stop_ids = settings.get("tokenwerk_stop_ids")?.or(self.stop_ids.take());
         self.padding_side = settings.get("padding_side")?.unwrap_or(self.padding_side);
         self.truncation_side = settings.get("truncation_side")?.unwrap_or(self.truncation_side);
         let length_key = if settings.mentions("model_max_length") { "model_max_length" } else { "max_len" };

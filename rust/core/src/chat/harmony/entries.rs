@@ -7,8 +7,9 @@ use crate::Result;
 use crate::chat::data::{Data, quoted};
 use crate::chat::{Chat, Ending, Message, calls_answered};
 use crate::error::{argument, wrong_type};
+use crate::spec::Spec;
 
-const CHANNELS: [&str; 3] = ["analysis", "commentary", "final"];
+pub const CHANNELS: [&str; 3] = ["analysis", "commentary", "final"];
 const EFFORTS: [&str; 3] = ["low", "medium", "high"];
 /// The variables of the system header, with their defaults.
 pub const SETTINGS: [(&str, &str); 4] = [
@@ -17,6 +18,9 @@ pub const SETTINGS: [(&str, &str); 4] = [
     ("current_date", ""),
     ("reasoning_effort", "medium"),
 ];
+
+/// A variable for the last section of the developer message, which shows the format that the answer is to have.
+pub const RESPONSE_FORMAT: &str = "response_formats_section";
 
 #[derive(Default)]
 pub struct Entry<'a> {
@@ -60,13 +64,15 @@ impl<'a> Entry<'a> {
 pub fn of(chat: &Chat) -> Result<Vec<Entry<'_>>> {
     let mut entries = vec![Entry::new("system", system_text(chat)?, None)];
     let opening = chat.messages.iter().take_while(|message| message.is_instruction()).count();
-    if opening > 0 || !chat.tools().is_empty() {
+    let response_format = chat.variable(RESPONSE_FORMAT).and_then(Data::as_text);
+    if opening > 0 || !chat.tools().is_empty() || response_format.is_some() {
         let mut sections = Vec::from_iter((opening > 0).then_some("# Instructions"));
         sections.extend(chat.messages[..opening].iter().map(|message| message.text()));
         let declared = typescript::declare(chat.tools());
         if !chat.tools().is_empty() {
             sections.extend(["# Tools", "## functions", &declared]);
         }
+        sections.extend(response_format);
         entries.push(Entry::new("developer", sections.join("\n\n"), (opening > 0).then_some(0)));
     }
     let answered = calls_answered(&chat.messages);
@@ -136,14 +142,11 @@ fn assistants(message: &Message, ending: Ending) -> Result<impl Iterator<Item = 
             argument!("messages[{position}] has the channel {given}; the channels are {channels}")
         })?,
     };
-    let goes_on = !message.calls.is_empty() || (ending == Ending::InReasoning && !message.text().is_empty());
-    if goes_on && ending.is_open() {
-        return Err(argument!(["continue_final_message"] " would drop what follows that text in messages[{position}]"));
-    }
     let said = |text, channel| Entry { channel: Some(channel), ..Entry::new("assistant", text, None) };
     let reasoning = message.reasoning().filter(|text| !text.is_empty() || ending == Ending::InReasoning);
     let mut entries = Vec::from_iter(reasoning.map(|text| said(text, "analysis")));
-    if !message.text().is_empty() || ending == Ending::InContent || (message.calls.is_empty() && entries.is_empty()) {
+    let is_silent = message.calls.is_empty() && entries.is_empty();
+    if ending != Ending::InReasoning && (!message.text().is_empty() || ending == Ending::InContent || is_silent) {
         entries.push(said(message.text(), channel));
     }
     for call in &message.calls {
@@ -171,4 +174,29 @@ pub enum Control {
 pub enum Piece<'a> {
     Control(Control),
     Text(&'a str),
+}
+
+/// In the order of [`Control`].
+pub const SPELLINGS: [&str; 7] =
+    ["<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>", "<|call|>", "<|return|>"];
+
+/// The IDs of the control tokens.
+pub struct Controls(Vec<u32>);
+
+impl Controls {
+    pub fn new(spec: &Spec) -> Result<Self> {
+        let id = |spelling| {
+            let token = spec.added.iter().find(|token| token.content == spelling);
+            token.map(|token| token.id).ok_or_else(|| argument!("the tokenizer lacks Harmony's token {spelling}"))
+        };
+        SPELLINGS.into_iter().map(id).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn id(&self, control: Control) -> u32 {
+        self.0[control as usize]
+    }
+
+    pub fn ends_entry(&self, id: u32) -> bool {
+        [Control::End, Control::Call, Control::Return].into_iter().any(|control| self.id(control) == id)
+    }
 }

@@ -1,35 +1,28 @@
 //! OpenAI's Harmony format, which the gpt-oss models read.
 
 mod entries;
+mod reply;
 mod typescript;
 
-use entries::{Control, Entry, Piece, SETTINGS};
+use entries::{Control, Controls, Entry, Piece, RESPONSE_FORMAT, SETTINGS, SPELLINGS};
 
-use super::{Chat, Check, Ending, Prepared};
-use crate::error::argument;
+use super::continuation::Continuation;
+use super::{Chat, Check, Data, Ending, Prepared};
 use crate::{Policy, Result, Tokenizer, memory};
-
-/// In the order of [`Control`].
-const SPELLINGS: [&str; 7] =
-    ["<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>", "<|call|>", "<|return|>"];
 
 const PROMPT: [Piece; 2] = [Piece::Control(Control::Start), Piece::Text("assistant")];
 
 pub(super) struct Harmony {
-    controls: Vec<u32>,
+    controls: Controls,
 }
 
 impl Harmony {
     pub fn new(tokenizer: &Tokenizer) -> Result<Self> {
-        let id = |spelling| {
-            let token = tokenizer.spec().added.iter().find(|token| token.content == spelling);
-            token.map(|token| token.id).ok_or_else(|| argument!("the tokenizer lacks Harmony's token {spelling}"))
-        };
-        Ok(Self { controls: SPELLINGS.into_iter().map(id).collect::<Result<_>>()? })
+        Ok(Self { controls: Controls::new(tokenizer.spec())? })
     }
 
     pub fn variables() -> impl Iterator<Item = &'static str> {
-        SETTINGS.into_iter().map(|(name, _)| name)
+        SETTINGS.into_iter().map(|(name, _)| name).chain([RESPONSE_FORMAT])
     }
 
     pub fn render(chat: &Chat) -> Result<String> {
@@ -55,7 +48,7 @@ impl Harmony {
     ) -> Result<()> {
         let (mut encoder, plain) = (tokenizer.encoder(), Policy::default());
         pieces.into_iter().try_for_each(|piece| match piece {
-            Piece::Control(control) => memory::push(ids, self.controls[control as usize]),
+            Piece::Control(control) => memory::push(ids, self.controls.id(control)),
             Piece::Text(text) if text.len() < 256 => encoder.encode(text, &plain, ids),
             Piece::Text(text) => check().and_then(|()| encoder.encode(text, &plain, ids)),
         })
@@ -83,6 +76,29 @@ impl Harmony {
         Ok(lengths.iter().map(total).collect())
     }
 
+    pub fn stop_ids(&self) -> Vec<u32> {
+        [Control::Return, Control::Call].map(|control| self.controls.id(control)).into()
+    }
+
+    pub fn parse_reply(&self, tokenizer: &Tokenizer, ids: &[u32]) -> Result<Data> {
+        reply::parse(tokenizer, &self.controls, ids)
+    }
+
+    /// What follows the text of the message with the index `answer`.
+    pub fn continuation(
+        &self,
+        tokenizer: &Tokenizer,
+        chat: &Chat,
+        answer: usize,
+        check: Check,
+    ) -> Result<Continuation> {
+        let (entries, mut ids) = (entries::of(chat)?, Vec::new());
+        let (old, new) = entries.split_at(entries.partition_point(|entry| entry.message <= Some(answer)));
+        let closing = old.last().and_then(|entry| entry.pieces().last());
+        self.append(tokenizer, closing.into_iter().chain(pieces(new, chat.ending)), &mut ids, check)?;
+        Ok(Continuation { ids, closing: 1 })
+    }
+
     /// As gpt-oss's own template has it for training: a last answer keeps its reasoning, and ends in `<|return|>`.
     pub fn prepare(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Prepared> {
         let (entries, mut prepared, mut follows_assistant) = (entries::of(chat)?, Prepared::default(), false);
@@ -100,7 +116,7 @@ impl Harmony {
             follows_assistant = entry.is_assistants() && !entry.is_final() && entry.recipient.is_none();
         }
         if let (Some(last), Ending::InContent) = (prepared.ids.last_mut(), ending) {
-            *last = self.controls[Control::Return as usize];
+            *last = self.controls.id(Control::Return);
         }
         Ok(prepared)
     }

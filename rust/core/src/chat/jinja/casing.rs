@@ -2,7 +2,7 @@
 
 use super::fault::Outcome;
 use super::meter::Meter;
-use super::texts;
+use super::texts::is_space;
 use super::traced::Str;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,11 +52,21 @@ fn push_folded(c: char, out: &mut String) {
     }
 }
 
+/// Jinja lowers the rest of a word by itself, so there the first letter is no neighbour.
+fn lowered_without_first(word: &str) -> String {
+    let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+    first.to_lowercase() + &rest.to_lowercase()
+}
+
 impl Casing {
     pub fn apply<'a>(self, string: &Str<'a>, meter: &'a Meter) -> Outcome<Str<'a>> {
         meter.spend(string.len())?;
         // The lower case of a sigma depends on its neighbours, so each letter's is taken from that of the whole text.
-        let lowered = string.to_lowercase();
+        let ends_word = |c| is_space(c) || "-({[<".contains(c);
+        let lowered = match self {
+            Self::JinjaTitle => string.split_inclusive(ends_word).map(lowered_without_first).collect(),
+            _ => string.to_lowercase(),
+        };
         let (mut lowered, mut before, mut changed) = (lowered.chars(), None, String::new());
         let built = Str::build(meter, |out| {
             for (text, run) in string.runs() {
@@ -64,7 +74,6 @@ impl Casing {
                 for c in text.chars() {
                     let lower = lowered.clone().take(c.to_lowercase().len());
                     lowered.nth(c.to_lowercase().len() - 1);
-                    let ends_word = |c| texts::is_space(c) || "-({[<".contains(c);
                     match self {
                         Self::Upper => changed.extend(c.to_uppercase()),
                         Self::Fold => push_folded(c, &mut changed),

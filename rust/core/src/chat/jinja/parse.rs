@@ -283,6 +283,9 @@ impl Converter<'_> {
 
     fn expr_within_limits(&mut self, expr: &ast::Expr) -> Outcome<Expr> {
         let (kind, operands) = match expr {
+            ast::Expr::Var(var) if var.id == "self" => {
+                return Err(faulty(var.span().start_line, "'self' is not available to chat templates").into());
+            }
             ast::Expr::Var(var) => (Kind::Variable(variable(var.id)), Vec::new()),
             ast::Expr::Const(constant) => (constant_kind(&constant.value)?, Vec::new()),
             ast::Expr::GetAttr(get) => (Kind::Attribute(get.name.into()), self.exprs([&get.expr])?),

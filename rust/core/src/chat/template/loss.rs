@@ -33,14 +33,15 @@ fn first_seen(rendered: &Rendered) -> Vec<Option<Range<u32>>> {
 }
 
 impl Losses {
-    /// `rendered` is the output for the first `length` messages.
-    pub fn of(chat: &Chat, length: usize, rendered: &Rendered, vocabulary: &Vocabulary) -> Self {
+    /// Looks only at the messages that are `needed`, and at the tools if the first message is among those.
+    pub fn of(chat: &Chat, needed: Range<usize>, rendered: &Rendered, vocabulary: &Vocabulary) -> Self {
         let (mut losses, seen, mut start) = (Self::default(), first_seen(rendered), 0);
         for sources in rendered.sources.chunk_by(|left, right| left.message == right.message) {
             let shown = sources.iter().map(|source| source.kind).zip(&seen[start..]);
             start += sources.len();
             match sources[0].message {
-                Some(index) if index as usize >= length => break,
+                Some(index) if index as usize >= needed.end => break,
+                message if (message.unwrap_or(0) as usize) < needed.start => {}
                 Some(index) => losses.note_message(&chat.messages[index as usize], index, shown, rendered, vocabulary),
                 None => losses.others.extend(shown.filter_map(|shown| match shown {
                     (SourceKind::Tool(index), None) => {

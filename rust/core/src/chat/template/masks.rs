@@ -9,11 +9,14 @@ use std::ops::Range;
 use super::markers::is_whitespace;
 use super::rendered::{Guard, Rendered, SourceKind, Span, common_start};
 use super::rendering::Template;
-use super::samples::{self, ANSWER, QUESTION};
+use super::samples::{self, ANSWER, CALL, QUESTION, RESULT};
 use crate::chat::{Chat, Check, Ending, Prepared};
 use crate::error::message;
 use crate::spec::Spec;
 use crate::{Error, Located, Result};
+
+/// The most tokens that are looked through for the start of a header.
+const LONGEST_HEADER: usize = 8;
 
 pub fn prepare(
     template: &Template,
@@ -43,14 +46,12 @@ pub fn prepare(
         if !written.is_empty() && turns.plain()?.is_open_ended {
             add_next_tokens(&mut written, &tokens, spec, rendered);
         }
-        // The token that ends a turn is the assistant's, even if the template writes it in the next round.
+        written.retain(|(range, _)| !range.is_empty());
         for (range, message) in &written {
-            let [first, end] =
-                [range.start, range.end].map(|at| tokens.offsets.partition_point(|&[start, _]| start < at));
-            let is_answer = |index: &Option<u32>| turns.is_answer(*index);
-            message_index[first..end]
+            let turn = whole_turn(range, &tokens, spec, rendered);
+            message_index[turn]
                 .iter_mut()
-                .filter(|index| !is_answer(index))
+                .filter(|index| !turns.is_answer(**index))
                 .for_each(|index| *index = Some(*message));
         }
         written.into_iter().map(|(range, _)| range).collect()
@@ -104,6 +105,19 @@ fn message_of_each(tokens: &Located, spans: &[Span], start_of_chat: usize) -> Ve
     tokens.offsets.iter().map(message).collect()
 }
 
+/// The tokens of an answer, from the one that names its role. A template may write that, and the token that ends the
+/// turn, in the rounds of the messages around it.
+fn whole_turn(written: &Range<usize>, tokens: &Located, spec: &Spec, rendered: &Rendered) -> Range<usize> {
+    let first = tokens.offsets.partition_point(|&[_, end]| end <= written.start);
+    let is_own = |&at: &usize| rendered.guard(tokens.offsets[at][0]..tokens.offsets[at][1]) == Guard::None;
+    let names_assistant = |&at: &usize| {
+        let text = rendered.text.get(tokens.offsets[at][0]..tokens.offsets[at][1]).unwrap_or_default();
+        text.to_lowercase().contains("assistant") && spec.added.iter().any(|token| token.id == tokens.ids[at])
+    };
+    let header = (0..first).rev().take(LONGEST_HEADER).take_while(is_own).find(names_assistant);
+    header.unwrap_or(first)..tokens.offsets.partition_point(|&[start, _]| start < written.end).max(first)
+}
+
 /// Where a template closes no turn, the model ends its answer with the control token that comes next.
 fn add_next_tokens(written: &mut [(Range<usize>, u32)], tokens: &Located, spec: &Spec, rendered: &Rendered) {
     let added =
@@ -152,7 +166,11 @@ impl<'a> Turns<'a, '_> {
     fn written(&mut self) -> Result<Vec<(Range<usize>, u32)>> {
         for span in self.spans {
             // The name and the ID of a call are often repeated with its result.
-            let may_wander = span.is_framing() || matches!(span.source.kind, SourceKind::Call(_) | SourceKind::Field);
+            let may_wander = span.is_framing()
+                || matches!(span.source.kind, SourceKind::Call(_) | SourceKind::Field | SourceKind::Data);
+            if span.source.kind == SourceKind::Data && self.is_answer(span.round) {
+                return Err(unsure("writes a field of an answer that may hold a tool's result"));
+            }
             if !may_wander && self.is_answer(span.round) != self.is_answer(span.source.message) {
                 return Err(unsure(
                     "does not write the assistant's messages and the others in loop rounds of their own",
@@ -168,10 +186,10 @@ impl<'a> Turns<'a, '_> {
             let header = if latest.replace(index) == Some(index) { 0 } else { self.header(index as usize, opening)? };
             let mut end = end - closing.len() + self.closer(closing);
             if stretch.iter().any(|span| matches!(span.source.kind, SourceKind::Call(_))) {
-                let (following, handover) = (&self.rendered.text[end..], self.handover(index as usize, closing)?);
+                let (following, handover) = (&self.rendered.text[end..], self.handover()?);
                 end += if following.starts_with(handover) { handover.len() } else { 0 };
             }
-            written.extend((start + header < end).then_some((start + header..end, index)));
+            written.push((start + header..end.max(start + header), index));
         }
         Ok(written)
     }
@@ -182,14 +200,19 @@ impl<'a> Turns<'a, '_> {
         end_of_text.and_then(|token| Some(closing.find(token)? + token.len())).unwrap_or(closing.trim_end().len())
     }
 
-    /// What calls end with only when nothing follows them. Gemma 4 stops by opening their results, as its template shows.
-    fn handover(&mut self, index: usize, closing: &str) -> Result<&str> {
+    /// What a call ends with only when nothing follows it. Gemma 4 stops by opening the result, as its template shows.
+    fn handover(&mut self) -> Result<&str> {
         if self.handover.is_none() {
-            let chat = Chat { messages: self.chat.messages[..=index].to_vec(), allows_loss: true, ..self.chat.clone() };
-            let rendered = self.trial(&chat)?;
-            let turn = Vec::from_iter(rendered.spans().filter(|span| span.round == Some(index as u32)));
-            let more = framing(&rendered, &turn)[1].strip_prefix(closing).filter(|_| closing == closing.trim_end());
-            self.handover = Some(more.unwrap_or_default().trim_end().into());
+            let [last, answered] =
+                [&[QUESTION, CALL][..], &[QUESTION, CALL, RESULT]].map(|json| self.framing_of_sample(json));
+            let more = match (last, answered) {
+                (Ok([_, last]), Ok([_, answered])) if answered == answered.trim_end() => {
+                    last.strip_prefix(&answered).map(|more| more.trim_end().to_owned())
+                }
+                (Err(error), _) | (_, Err(error)) if !matches!(error, Error::Template(_)) => return Err(error),
+                _ => None,
+            };
+            self.handover = Some(more.unwrap_or_default());
         }
         Ok(self.handover.as_deref().unwrap_or_default())
     }
@@ -199,7 +222,11 @@ impl<'a> Turns<'a, '_> {
         if opening.is_empty() {
             return Ok(0);
         }
-        let prompts = self.prompts_before(index)?.clone();
+        let (prompts, plain) = (self.prompts_before(index)?.clone(), self.plain()?.header.clone());
+        // A first round may have a start token or a default system text before its header.
+        let usual = plain[..prompts.iter().map(|prompt| shared_header(prompt, &plain)).max().unwrap_or(0)].trim_end();
+        let skipped = opening.rfind(usual).filter(|_| index == 0 && !usual.is_empty()).unwrap_or(0);
+        let opening = &opening[skipped..];
         let prompt =
             prompts.iter().max_by_key(|prompt| (shared_header(prompt, opening), std::cmp::Reverse(prompt.len())));
         let prompt = prompt.expect("there are two");
@@ -207,9 +234,9 @@ impl<'a> Turns<'a, '_> {
         // Beyond the header, a prompt may open the reasoning, or an answer may have a tag of its own.
         let goes_on_with_word = prompt[shared..].trim_start().starts_with(char::is_alphanumeric);
         if !is_blank(&opening[..shared]) && !goes_on_with_word {
-            return Ok(shared);
+            return Ok(skipped + shared);
         }
-        let plain = &self.plain()?.header;
+        let plain = &plain;
         match opening.starts_with(plain.trim_end()) && (!is_blank(plain) || is_blank(prompt)) {
             true if is_blank(plain) => Ok(shared),
             true => Ok(common_start(plain, opening)),
@@ -242,17 +269,18 @@ impl<'a> Turns<'a, '_> {
 
     fn plain(&mut self) -> Result<&Plain> {
         if self.plain.is_none() {
-            let chat = Chat {
-                messages: samples::messages(&[QUESTION, ANSWER, QUESTION]),
-                allows_loss: true,
-                ..self.chat.clone()
-            };
-            let rendered = self.trial(&chat)?;
-            let turn = Vec::from_iter(rendered.spans().filter(|span| span.round == Some(1)));
-            let [header, closing] = framing(&rendered, &turn);
-            self.plain = Some(Plain { header: header.into(), is_open_ended: is_blank(closing) });
+            let [header, closing] = self.framing_of_sample(&[QUESTION, ANSWER, QUESTION])?;
+            self.plain = Some(Plain { header, is_open_ended: is_blank(&closing) });
         }
         Ok(self.plain.as_ref().expect("it was just made"))
+    }
+
+    /// The framing of the second of some sample messages, under the chat's own tools and variables.
+    fn framing_of_sample(&mut self, json: &[&str]) -> Result<[String; 2]> {
+        let rendered =
+            self.trial(&Chat { messages: samples::messages(json), allows_loss: true, ..self.chat.clone() })?;
+        let turn = Vec::from_iter(rendered.spans().filter(|span| span.round == Some(1)));
+        Ok(framing(&rendered, &turn).map(String::from))
     }
 
     fn trial(&mut self, chat: &Chat) -> Result<Rendered> {

@@ -9,20 +9,25 @@ mod markers;
 mod masks;
 mod rendered;
 mod rendering;
+mod replies;
 mod samples;
 mod shield;
 mod variables;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use counting::Recounter;
 pub use markers::turn_markers;
+use rendered::Rendered;
 use rendering::{Renderer, Template};
+use samples::{ANSWER, CALL, QUESTION, RESULT};
 use shield::Shield;
 
+use super::continuation::Continuation;
 use super::jinja::Meter;
-use super::{Chat, Check, Prepared};
-use crate::{Located, Policy, Result, Tokenizer};
+use super::{Chat, Check, Ending, Prepared};
+use crate::{Error, Input, Located, Policy, Result, Tokenizer};
 
 /// A template, with what is known about it and one tokenizer.
 pub(super) struct TemplateFormat {
@@ -68,10 +73,68 @@ impl TemplateFormat {
 
     pub fn prepare(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Prepared> {
         let rendered = self.template.render(chat, true, check)?;
-        let tokens = self.shield.encode(tokenizer, &rendered, |input| {
+        let tokens = self.locate(tokenizer, &rendered)?;
+        masks::prepare(&self.template, chat, &rendered, tokens, tokenizer.spec(), check)
+    }
+
+    fn locate(&self, tokenizer: &Tokenizer, rendered: &Rendered) -> Result<Located> {
+        self.shield.encode(tokenizer, rendered, |input| {
             let mut tokens = Located::default();
             tokenizer.encoder().locate(input, &Policy::allow_all(), &mut tokens).map(|()| tokens)
-        })?;
-        masks::prepare(&self.template, chat, &rendered, tokens, tokenizer.spec(), check)
+        })
+    }
+
+    /// The control tokens with which the assistant ends a plain answer and a call.
+    pub fn stop_ids(&self, tokenizer: &Tokenizer, check: Check) -> Result<Vec<u32>> {
+        let (spec, decoder) = (tokenizer.spec(), tokenizer.decoder()?);
+        let mut last_written = |json: &[&str]| {
+            for tools in [None, Some(Arc::from([samples::tool()]))] {
+                let chat = Chat { tools, ending: Ending::Closed, ..Chat::new(samples::messages(json)) };
+                let prepared = match self.prepare(tokenizer, &chat, check) {
+                    Err(Error::Template(_)) => continue,
+                    prepared => prepared?,
+                };
+                let written = prepared.ids.iter().zip(prepared.assistant_mask).filter(|(_, is_written)| *is_written);
+                let is_blank = |id| {
+                    decoder.token_bytes(id).is_some_and(|bytes| !bytes.is_empty() && bytes.trim_ascii().is_empty())
+                };
+                let last = written.map(|(&id, _)| id).rfind(|&id| !is_blank(id));
+                return Ok(last.filter(|&id| spec.added.iter().any(|token| token.id == id && spec.is_control(token))));
+            }
+            Result::<_>::Ok(None)
+        };
+        // A template that closes no turn shows the end of an answer only once a message follows it.
+        let answer = last_written(&[QUESTION, ANSWER])?
+            .map_or_else(|| last_written(&[QUESTION, ANSWER, QUESTION]), |id| Ok(Some(id)))?;
+        Ok(answer.into_iter().chain(last_written(&[QUESTION, CALL, RESULT])?).collect())
+    }
+
+    /// What follows the text of the message with the index `answer`. The template may drop anything up to there.
+    pub fn continuation(
+        &self,
+        tokenizer: &Tokenizer,
+        chat: &Chat,
+        answer: usize,
+        check: Check,
+    ) -> Result<Continuation> {
+        let meter = Meter::new(chat.size());
+        let mut renderer = Renderer::new(&self.template, chat, &meter);
+        renderer.first_needed = answer + 1;
+        let rendered = renderer.render(chat.messages.len(), chat.ending, true, check)?;
+        let (framing, mut tokens) =
+            (replies::closing_of_answer(&rendered, answer as u32)?, self.locate(tokenizer, &rendered)?);
+        let closing = replies::closing_tokens(framing.clone(), &tokens, &rendered, tokenizer.spec());
+        if !closing.is_empty() {
+            return Ok(Continuation { closing: closing.len(), ids: tokens.ids.split_off(closing.start) });
+        }
+        // With no token to part them, the end of the answer may have merged with what follows.
+        let rest = |input: Input| {
+            let mut ids = Vec::new();
+            tokenizer
+                .encoder()
+                .encode(input.slice(framing.start..rendered.text.len()), &Policy::allow_all(), &mut ids)
+                .map(|()| ids)
+        };
+        Ok(Continuation { closing: 0, ids: self.shield.encode(tokenizer, &rendered, rest)? })
     }
 }

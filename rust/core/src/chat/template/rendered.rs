@@ -29,6 +29,8 @@ pub enum SourceKind {
     Call(u32),
     Arguments(u32),
     Reasoning,
+    /// Any other field of a message that is a list or a dict, such as the `tool_responses` of Gemma 4.
+    Data,
     /// Any other field of a message or a call.
     Field,
     Tool(u32),

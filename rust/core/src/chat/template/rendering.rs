@@ -11,7 +11,7 @@ use super::variables::{CUT, Form, Variables};
 use crate::chat::jinja::{List, ListKind, Meter, Program, Settings, Str, Value, Vocabulary, is_space};
 use crate::chat::{Chat, Check, Ending};
 use crate::error::message;
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// A compiled template, with the variables that name its model's tokens.
 pub struct Template {
@@ -65,6 +65,8 @@ pub struct Renderer<'a> {
     chat: &'a Chat,
     meter: &'a Meter,
     forms: Vec<(Form, Option<Variables<'a>>)>,
+    /// The template may drop whatever comes before the message with this index.
+    pub first_needed: usize,
     /// The length of the latest output.
     expected_len: usize,
 }
@@ -76,7 +78,14 @@ impl<'a> Renderer<'a> {
     }
 
     fn with_forms(template: &'a Template, chat: &'a Chat, forms: impl Iterator<Item = Form>, meter: &'a Meter) -> Self {
-        Self { template, chat, meter, forms: forms.map(|form| (form, None)).collect(), expected_len: 0 }
+        Self {
+            template,
+            chat,
+            meter,
+            forms: forms.map(|form| (form, None)).collect(),
+            first_needed: 0,
+            expected_len: 0,
+        }
     }
 
     /// The output for the first `length` messages.
@@ -90,16 +99,18 @@ impl<'a> Renderer<'a> {
                     let harm = |(losses, _): &(Losses, _)| (losses.is_garbled, losses.count());
                     best = best.filter(|best| harm(best) <= harm(&lossy)).or(Some(lossy));
                 }
-                Err(error @ Error::Template(_)) => _ = failure.get_or_insert(error),
+                Err(Error::Template(reason)) => failure = failure.or(best.is_none().then_some(reason)),
                 Err(error) => return Err(error),
             }
         }
         match (best, failure) {
             // A form that only garbles the chat must not hide why the template has refused it.
-            (Some((losses, _)), Some(failure)) if losses.is_garbled && self.chat.allows_loss => Err(failure),
+            (Some((losses, _)), Some(failure)) if losses.is_garbled && self.chat.allows_loss => {
+                Err(explained(failure, self.chat))
+            }
             (Some((_, rendered)), _) if self.chat.allows_loss => Ok(rendered),
             (Some((losses, _)), _) => Err(losses.into_error(self.chat)),
-            (None, failure) => Err(failure.expect("there is a form")),
+            (None, failure) => Err(explained(failure.expect("there is a form"), self.chat)),
         }
     }
 
@@ -119,7 +130,7 @@ impl<'a> Renderer<'a> {
         let mut rendered = self.run(variables, length, ending, marks_rounds, check)?;
         self.expected_len = rendered.text.len();
         let cut = ending.is_open().then(|| cut_off(&mut rendered)).transpose()?;
-        let mut losses = Losses::of(chat, length, &rendered, vocabulary);
+        let mut losses = Losses::of(chat, self.first_needed..length, &rendered, vocabulary);
         if !losses.doubtful.is_empty() {
             let filled = Variables::new(chat, form, &losses.doubtful, vocabulary, self.meter)?;
             losses.clear_doubts(&self.run(&filled, length, ending, false, check)?);
@@ -152,6 +163,15 @@ impl<'a> Renderer<'a> {
         let sources = Rc::clone(&variables.sources);
         Ok(Rendered { text: output.text, runs: output.runs, sources, generated: output.generated })
     }
+}
+
+/// Most templates fail on a result that is not a string, with words that do not say so.
+fn explained(failure: Message, chat: &Chat) -> Error {
+    let Some(position) = chat.messages.iter().find(|message| message.is_structured).map(|message| message.position())
+    else {
+        return Error::Template(failure);
+    };
+    Error::Template(message!("{failure}. The content of messages[{position}] is not a string; try it as JSON text"))
 }
 
 /// Removes what follows the tag of a message that is to be continued. Gives the length of the text before the tag.

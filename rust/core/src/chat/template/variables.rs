@@ -23,7 +23,10 @@ pub struct Form {
 enum TextForm {
     AsGiven,
     Joined,
+    /// A string becomes one part.
     Parts,
+    /// So does a list of parts.
+    OnePart,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +66,7 @@ impl Form {
             false => &[NoContent::AsGiven],
         };
         let texts: &[_] = match chat.messages.iter().any(|message| !message.parts.is_empty()) {
-            true => &[TextForm::AsGiven, TextForm::Joined, TextForm::Parts],
+            true => &[TextForm::AsGiven, TextForm::Joined, TextForm::Parts, TextForm::OnePart],
             false => &[TextForm::AsGiven, TextForm::Parts],
         };
         texts.iter().flat_map(move |&text| {
@@ -164,7 +167,9 @@ impl<'a> Speller<'a> {
                     (name, reasoning.clone())
                 }
                 _ => {
-                    fields.insert(key.to_value(other, meter)?, value.to_value(other, meter)?)?;
+                    let is_data = matches!(value, Data::List(_) | Data::Dict(_));
+                    let origin = if is_data { self.origin(SourceKind::Data) } else { other };
+                    fields.insert(key.to_value(other, meter)?, value.to_value(origin, meter)?)?;
                     continue;
                 }
             };
@@ -203,7 +208,7 @@ impl<'a> Speller<'a> {
         }
         if !self.keeps_parts(message) {
             let text = self.content_text(message.text(), is_continued)?;
-            return if self.form.text == TextForm::Parts { self.single_part(text) } else { Ok(text) }.map(Some);
+            return if self.needs_parts() { self.single_part(text) } else { Ok(text) }.map(Some);
         }
         let last_text = message.parts.iter().rposition(|part| matches!(part, Part::Text(_)));
         let meter = self.meter;
@@ -229,8 +234,13 @@ impl<'a> Speller<'a> {
         Ok(Some(List::collect(meter, ListKind::List, parts)?.into()))
     }
 
+    fn needs_parts(&self) -> bool {
+        matches!(self.form.text, TextForm::Parts | TextForm::OnePart)
+    }
+
     fn keeps_parts(&self, message: &Message) -> bool {
-        !message.parts.is_empty() && (self.form.text != TextForm::Joined || message.own_parts().next().is_some())
+        let joins = matches!(self.form.text, TextForm::Joined | TextForm::OnePart);
+        !message.parts.is_empty() && (!joins || message.own_parts().next().is_some())
     }
 
     /// A content of the same shape as the message's own, which is sure to leave a trace if it is shown.
@@ -242,7 +252,7 @@ impl<'a> Speller<'a> {
                 dict.insert(word.clone(), word).map(|()| dict.into())
             }
             _ if message.is_structured => List::of(self.meter, ListKind::List, [word]),
-            _ if self.keeps_parts(message) || self.form.text == TextForm::Parts => self.single_part(word),
+            _ if self.keeps_parts(message) || self.needs_parts() => self.single_part(word),
             _ => Ok(word),
         }
     }

@@ -87,10 +87,14 @@ impl<'a> Roles<'a> {
             let token = self.tokens.stated(self.header, role)?.or(default);
             named_tokens.extend(token.map(|token| (format!("{name}_token"), token.text.into())));
         }
+        // A file that names only its eos token may leave the end of a turn to its template.
+        let [eos, eot, eom] = ["eos", "eot", "eom"].map(|role| self.tokens.stated(self.header, role).ok().flatten());
+        let stop_ids = eot.or(eom).map(|_| [eos, eot, eom].into_iter().flatten().map(|token| token.id).collect());
         let architecture = self.header.text("general.architecture")?.unwrap_or_default();
         let length = self.header.integer(&format!("{architecture}.context_length"))?;
         Ok(Usage {
             named_tokens,
+            stop_ids,
             chat_templates: self.chat_templates()?,
             model_max_length: length.and_then(|length| u32::try_from(length).ok()).filter(|&length| length > 0),
             model_input_names: is_bert
