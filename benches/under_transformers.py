@@ -8,19 +8,16 @@ and basetenkenizer if they are installed.
 """
 
 import argparse
-import importlib.util
+import importlib
 import json
 import os
-import statistics
-import time
-import zlib
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import accumulate, takewhile
-from multiprocessing import get_context
 from pathlib import Path
 
+from rounds import PEERS, race
+
 DATA = Path(os.environ["TOKENWERK_TEST_DATA"])
-PEERS = ["fastokens", "basetenkenizer"]
 PADDED = {"padding": True, "truncation": True, "max_length": 256, "return_tensors": "np"}
 WINDOWS = {"truncation": "only_second", "max_length": 384, "stride": 128, "padding": "max_length"}
 WINDOWS |= {"return_overflowing_tokens": True, "return_offsets_mapping": True, "return_tensors": "np"}
@@ -67,10 +64,7 @@ JOBS = {
 }
 
 
-def measure(job, library, model):
-    """The seconds of one pass, and a checksum of its results."""
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    os.environ["TRANSFORMERS_VERBOSITY"] = "error"
+def prepare(job, library, model):
     if library in PEERS:
         importlib.import_module(library).patch_transformers()
     elif library == "tokenwerk":
@@ -78,36 +72,7 @@ def measure(job, library, model):
     tok = importlib.import_module("transformers").AutoTokenizer.from_pretrained(model)
     tok.pad_token = tok.pad_token or tok.eos_token
     call, inputs = JOBS[job]
-    first, *rest = inputs(tok)
-    call(tok, first)
-    seconds = checksum = 0
-    for item in rest:
-        start = time.perf_counter()
-        result = call(tok, item)
-        seconds += time.perf_counter() - start
-        checksum = zlib.crc32(json.dumps(result, default=lambda array: array.tolist()).encode(), checksum)
-    return seconds, checksum
-
-
-def race(job, model, rounds):
-    """Each library's median in milliseconds, or why it has none."""
-    runs = {name: [] for name in ["transformers", *PEERS, "tokenwerk"] if importlib.util.find_spec(name)}
-    cells = {}
-    for _ in range(rounds):
-        for name in [name for name in runs if name not in cells]:
-            with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-                run = pool.submit(measure, job, name, model)
-            if name in PEERS and run.exception():
-                cells[name] = "refuses"
-                continue
-            seconds, checksum = run.result()
-            runs[name].append((seconds, checksum))
-            if checksum != runs["transformers"][0][1]:
-                cells[name] = "differs"
-    return {
-        name: cells.get(name) or round(statistics.median(seconds for seconds, _ in each) * 1e3)
-        for name, each in runs.items()
-    }
+    return partial(call, tok), inputs(tok)
 
 
 def main():
@@ -117,12 +82,7 @@ def main():
     options = parser.parse_args()
     for model in options.models:
         for job in JOBS:
-            cells = race(job, model, options.rounds)
-            print(
-                f"{Path(model).name:20}{job:11}",
-                "  ".join(f"{name} {cell}" for name, cell in cells.items()),
-                flush=True,
-            )
+            race(prepare, job, model, options.rounds)
 
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ class LimitError(Error, ValueError):
     """The input is past one of the [limits](limits.md).
 
     Attributes:
-        limit: The most that is allowed, or `None` where Python's own stack is the limit.
+        limit: The most that is allowed.
         amount: How much there was, or `None` if the work stopped before that was known.
     """
 
