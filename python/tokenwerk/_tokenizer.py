@@ -606,6 +606,8 @@ class Tokenizer:
         """
         stops = [] if stop is None else [stop] if isinstance(stop, str) else _arguments.several(stop, "stop")
         stops = [_arguments.text(each, "each stop string") for each in stops]
+        # As in text that is encoded, a pair of surrogates is joined, and a lone one becomes U+FFFD.
+        stops = [each.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for each in stops]
         return _native.StreamDecoder(self._engine, prompt_ids, skip_special, skip_unassigned, stops)
 
     # Chats.

@@ -60,6 +60,7 @@ rows | selectattr('c', 'defined') | list ~ rows | rejectattr('a', 'in', [1]) | m
 [text.find('l', 5), text.rfind('ö'), text.count(''), text.startswith(('x', ' H')), ''.startswith('', 1)]
 'ab'.replace('', '-') ~ 'ab'.center(5, '*') ~ 'a'.center(4) ~ '-1'.zfill(4) ~ "they're-on" | title ~ "they're".title()
 'ΟΣ ΟΔΟΣ' | title
+[562949953421312.25, 562949953421312.75, 2.0 ** -25, '{0[-1]}{0.0}{0[0]}'.format([7]), rows is sameas schema]
 text | indent(2, true, true) ~ 'a\n\nb' | indent ~ 'word ' * 9 | int ~ ('word ' * 9) | truncate(20)
 ('a' if false) ~ ('a' if false) | default('b') ~ none | default('c') ~ 0 | default('d', true) ~ [nothing]
 [0 or '' or [], 1 and 'a' and 0, 1 in nothing, 'a' not in schema, 2 in range(3), [1] * 2 + [3], 'a' * -1]
@@ -90,6 +91,9 @@ STATEMENTS = [
     "{% set n = namespace(a=[1]) %}{% set old = n.a %}{% set n.a = n.a + [2] %}{% set n.a = n.a + n.a %}"
     "{{ old }}{{ n }}",
     "{% set n = namespace(s='a' ~ 1) %}{% set old = n.s %}{% set n.s = n.s ~ 'b' %}{{ old }}{{ n.s }}",
+    "{% set n = namespace(a='x') %}{% set n.a = 'p' ~ n %}{{ n.a }}",
+    "{% set g = [1, 2] | select %}{% for x in g %}{{ x }}{% endfor %}{{ g | list }}",
+    "{% set keys = dict.fromkeys(range(20)) %}{{ [3.0 in keys, -0.0 in keys, true in keys, 3.5 in keys] }}",
     # Loops whose later rounds may be skipped, and others like them that must go on.
     "{% set n = namespace(f=false) %}{% for i in range(4) %}{% if not n.f %}{{ i }}{% set n.f = i %}{% endif %}"
     "{% endfor %}",
@@ -151,11 +155,36 @@ def test_what_fails_in_jinja2_fails_here(load, source):
         ("strftime_now('%f')", "%f"),
         ("self", "self"),
         ("rows | select", "printing a generator"),
+        ("rows.copy() is sameas rows", "sameas"),
+        ("{}.keys() == {}.items()", "views"),
+        ("9007199254740993 / 3", "53 bits"),
+        ("{nan: 1}", "NaN"),
+        ("[namespace(a=1)] | selectattr('a') | list", "namespaces"),
     ],
 )
 def test_what_jinja2_has_beyond_that_is_refused_by_name(load, expression, name):
     error = ours(load, f"{{{{ {expression} }}}}", **VARIABLES)
     assert name in str(error) and "available to chat templates" in str(error)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{% set g = [1, 2] | select %}{% for x in g %}{% break %}{% endfor %}{{ g | list }}",
+        "{% set g = [1, 2] | select %}{% for x in g %}{{ g | first }}{% endfor %}",
+        "{% set g = [1, 2] | select %}{% set h = g | map('string') %}{{ g | list }}",
+        "{% set c = 'a' %}{% filter replace(c, 'z') %}{% set c = 'b' %}ab{% endfilter %}",
+        "a\x1c{%- if true %}{% endif %}",
+    ],
+)
+def test_what_would_give_other_text_than_jinja2_is_refused(load, source):
+    assert jinja(source) is not None and "available to chat templates" in str(ours(load, source))
+
+
+def test_floats_are_printed_as_in_python(load):
+    rng = random.Random(0)
+    floats = [rng.getrandbits(bits) * 2.0 ** rng.randrange(-70, 9) for bits in (3, 12, 50, 52, 53) for _ in range(4000)]
+    assert ours(load, "{{ floats }}", floats=floats) == repr(floats)
 
 
 @pytest.mark.parametrize("method", ["upper", "lower", "title", "capitalize", "swapcase", "casefold"])

@@ -130,7 +130,38 @@ CASES = {
     BIG + "{{ range(9999) | groupby('x', default=big) }}": GONE,
     "{{ namespace(items={1: 1}.items) | dictsort(by='value') }}": "anything but a dict",
     "{{ '{0.mapping[1]}'.format({1: 1}.keys()) }}": "unsafe",
-    "{% macro NAME() %}{% endmacro %}{{ [NAME] * 99999 }}".replace("NAME", "m" * 50_000): GONE,
+    "{% macro NAME() %}{% endmacro %}{{ [NAME] * 99999 }}".replace("NAME", "m" * 256): GONE,
+    "{{ a." + "m" * 50_000 + " }}": "name over the limit",
+    # Work that is slow for each step unless it is counted by its size.
+    **{
+        f"{BIG}{{% set n = namespace(dict.fromkeys('abcdefghijklmnopq')) %}}{{% set a, b = big ~ 'a', big ~ 'b' %}}"
+        + FOREVER.replace("BODY", f"{{% set r = {expression} %}}"): STEPS
+        for expression in [
+            "'a'.split(big)",
+            "'a'.partition(big)",
+            "1e308 | round",
+            "'%f' % 1e308",
+            "[1] | map(attribute=big)",
+            "[] | sort(attribute=big)",
+            "a is sameas b",
+            "n[big]",
+            "['é' * 9999] | string",
+        ]
+    },
+    FOREVER.replace("BODY", "{%with%}{%endwith%}" * 9000): STEPS,
+    FOREVER.replace("BODY", "{% set r = 1e308 == 1e308 %}"): STEPS,
+    BIG + FOREVER.replace("BODY", "{% set r = [1] | select(big) %}"): STEPS,
+    FOREVER.replace("BODY", "{% set r = dict.fromkeys(range(2 ** 62, 2 ** 62 + 99999)) %}"): STEPS,
+    "{{ dict.fromkeys(['nan' | float] * 200000) }}": GONE,
+    "{% set d = dict.fromkeys(range(100) | map('string')) %}{{ dict(**d, **d) }}": "100 arguments",
+    "{% macro f() %}"
+    + "".join(f"{{%set {','.join(f'v{k}_{n}' for n in range(1900))}=f()%}}" for k in range(9))
+    + "{% endmacro %}{{ f() }}": MEMORY,
+    "{% set n = namespace(x=none) %}{% for i in range(9999) %}{% for x in [0, namespace(p=n.x)] "
+    "if x == 0 or x.p is none or x.p.length %}{% set n.x = loop %}{% break %}{% endfor %}{% endfor %}"
+    "{{ n.x.length }}": "too deeply",
+    "{% set n = namespace() %}{% for l in [[1], []] %}{% for x in l %}{% macro m() %}{{ loop.revindex0 }}"
+    "{% endmacro %}{% set n.m = m %}{% endfor %}{% endfor %}{{ n.m() }}": "silently drop",
     "{{ (" + "1.0, " * 9000 + "2) in [(1,) * 9001] * 99999 }}": TAG,
     "{{ (" + "1.0, " * 900 + "2) in [(1,) * 901] * 99999 }}": TEXT,
     "{{ '%*s' % (9999999999, 'a') }}": "width",

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import openai_harmony as harmony
 import pytest
+import tokenizers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -257,6 +258,58 @@ def test_another_stop_token_than_the_templates_closes_the_turn_too(load):
     assert qwen.continue_chat(ids + qwen.encode("\n"), [QUESTION, ANSWER], [FOLLOW_UP]) == qwen.encode_chat(
         [QUESTION, ANSWER, FOLLOW_UP]
     )
+
+
+@each_template
+@pytest.mark.parametrize("arguments", [{}, {"city": "Bonn", "days": 5}])
+def test_nothing_of_a_call_is_written_twice(tok, name, arguments):
+    history, options = [QUESTION, calling("", arguments)], {"tools": [tool()], "chat_template": published.source(name)}
+    try:
+        whole = tok.encode_chat([*history, result()], **options)
+        prepared = tok.prepare_chat([*history, result()], **options)
+        end = np.flatnonzero(prepared["assistant_mask"])[-1] + 1
+        continued = tok.continue_chat(prepared["input_ids"][:end], history, [result()], **options)
+    except tokenwerk.TemplateError:
+        return
+    # Where a mask takes in the result, as a generation tag may make it, it does not show what was sampled.
+    if result()["content"] not in tok.decode(whole[:end]):
+        assert tok.decode(continued).split() == tok.decode(whole).split()
+
+
+@pytest.mark.parametrize("tags", [[], ["</arg_value>", "</tool_call>"]])
+@pytest.mark.parametrize("ending", ["\n</tool_call><|observation|>", "</tool_call><|observation|>", "</tool_call>"])
+def test_a_model_that_stops_by_opening_the_result_gets_that_token_once(tmp_path, tags, ending):
+    model = tokenizers.ByteLevelBPETokenizer(
+        {byte: id for id, byte in enumerate(tokenizers.pre_tokenizers.ByteLevel.alphabet())}, []
+    )
+    model.add_special_tokens(["<|user|>", "<|assistant|>", "<|observation|>"])
+    model.add_tokens(tags)
+    model.save(f"{tmp_path}/tokenizer.json")
+    (tmp_path / "chat_template.jinja").write_text(published.source("trl/glm4moe"))
+    glm = tokenwerk.get_tokenizer(tmp_path)
+    ids = glm.encode(f"<arg_value>Bonn</arg_value>{ending}", allowed_special="all")
+    text = glm.decode(glm.continue_chat(ids, [QUESTION, calling("", {"city": "Bonn"})], [result()], [tool()]))
+    assert text.split("</tool_call>")[1:] == ["<|observation|>\n<tool_response>\nRain.\n</tool_response><|assistant|>"]
+
+
+def test_text_beside_a_call_stays_where_it_was_sampled(tok):
+    options = {"tools": [tool()], "chat_template": published.source("ik_llama.cpp/google-gemma-4-31B-it")}
+    silent, talking = (tok.continue_chat([0], [QUESTION, calling(text)], [result()], **options) for text in ("", "Hm."))
+    assert talking == silent and "Rain." in tok.decode(talking)
+
+
+def test_a_built_in_tool_of_harmony_replies_under_its_own_name(oss):
+    reply = oss.encode("<|channel|>analysis to=python code<|message|>1+1<|call|>", allowed_special="all")
+    answer = oss.parse_reply(reply)
+    new = [result("2", answer["tool_calls"][0]["id"])]
+    continued = oss.continue_chat(oss.encode_chat([QUESTION]) + reply, [QUESTION, answer], new)
+    assert "<|call|><|start|>python to=assistant" in oss.decode(continued)
+
+
+def test_a_harmony_header_that_breaks_off_is_not_closed(oss):
+    ids = oss.encode_chat([QUESTION]) + oss.encode("<|channel|>fin", allowed_special="all")
+    with pytest.raises(ValueError, match=f"breaks off in a message's header.*first {len(ids) - 4} IDs"):
+        oss.continue_chat(ids, [QUESTION, say("assistant", "")], [FOLLOW_UP])
 
 
 def test_only_the_new_messages_must_be_shown(tok):

@@ -308,6 +308,45 @@ def test_a_response_format_stands_where_the_format_has_a_place_for_it(load):
     assert oss.count_request(body | source) == oss.count_chat(ASK["messages"], response_format=wanted, **source)
 
 
+def test_the_arguments_of_an_sdks_call_count_as_the_request_that_it_sends(load):
+    qwen, extra = load("qwen3"), {"chat_template_kwargs": {"enable_thinking": False}}
+    arguments = ASK | {"extra_body": extra, "tools": openai.NOT_GIVEN, "system": anthropic.omit}
+    assert qwen.count_request(arguments) == qwen.count_request(ASK | extra) > qwen.count_request(ASK)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"reasoning_details": [{"type": "reasoning.text", "text": LONG}]},
+        {"thinking_blocks": [{"type": "thinking", "thinking": LONG, "signature": "a"}]},
+        {"reasoning": LONG, "reasoning_details": [{"type": "reasoning.summary", "summary": LONG}]},
+    ],
+    ids=range(3),
+)
+def test_reasoning_in_blocks_counts_once(load, fields):
+    def count(**more):
+        messages = [*ASK["messages"], say("assistant", None, tool_calls=[call()], **more)]
+        return load("o200k_harmony").count_request({"messages": messages})
+
+    assert count(**fields) == count(reasoning_content=LONG) > 3000
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_remark_between_calls_is_no_final_answer_that_removes_the_reasoning(load, place):
+    items = [
+        {"type": "function_call", "call_id": "1", "name": "f", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "1", "output": "Done."},
+    ]
+    items.insert(place, {"role": "assistant", "content": "Let me see.", "phase": "commentary"})
+    reasoning = {"type": "reasoning", "summary": [{"type": "summary_text", "text": LONG}]}
+    assert load("o200k_harmony").count_request({"input": [say("user", "Hi"), reasoning, *items]}) > 3000
+
+
+def test_the_description_of_the_parameters_counts_for_later_models(load):
+    schema = {"type": "object", "description": LONG, "properties": {"a": {"type": "string"}}}
+    assert load("o200k_base").count_chat(PLAIN, [{"name": "f", "parameters": schema}]) > 3000
+
+
 def test_a_record_of_a_data_set_may_have_keys_of_its_own(load):
     record = ASK | {"prompt": "Hi", "text": "Hi", "id": "7", "source": {"a": 1}, "reasoning": "none", "input": "Hi"}
     assert load("o200k_base").count_request(record) == load("o200k_base").count_request(ASK)
@@ -329,8 +368,10 @@ def test_a_record_of_a_data_set_may_have_keys_of_its_own(load):
         (ASK | {"system_prompt": "a"}, ValueError, "spell it as 'system'"),
         (ASK | {"response_format": {"type": "json_schema"}}, ValueError, "has no schema"),
         (ASK | {"chat_template_kwargs": "a"}, TypeError, "chat_template_kwargs must be a dict"),
+        ({"input": "Hi", "text_format": pydantic.BaseModel}, TypeError, "response format must be a dict"),
+        ({"requests": [{"custom_id": "1", "params": ASK}]}, ValueError, "Pass each of its"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_faulty_request_is_an_error_that_names_the_cause(load, body, error, problem):
     with pytest.raises(error, match=problem):

@@ -59,6 +59,28 @@ def test_the_start_of_the_prompt_seldom_changes_and_the_room_stays_filled(load, 
     assert trimmed > 100 and changes <= trimmed / 10
 
 
+@pytest.mark.parametrize("name", ["qwen3", "o200k_harmony"])
+@pytest.mark.parametrize("kind", ["sources", "reasoning"])
+def test_the_same_holds_with_sources_and_with_reasoning_that_each_question_removes(load, name, kind):
+    tokenizer, messages, before, changes = load(name), [TASK], None, 0
+    sources = ["source " * 800] * (kind == "sources")
+    for number in range(200):
+        call, reply = tool_round(number, 60 if sources else 2)
+        messages += [call if sources else call | {"reasoning_content": " so" * 60}, reply]
+        if number % 8 == 7 and not sources:
+            messages += [say("assistant", "Done."), say("user", "Next.")]
+        if number >= 110:
+            fitted = tokenizer.fit_chat(messages, 4000, overflow="trim", sources=sources)
+            assert fitted.dropped_messages and 2400 <= fitted.tokens <= 4000
+            changes, before = changes + (before not in (None, fitted.dropped_messages)), fitted.dropped_messages
+    assert changes <= 9
+
+
+def test_small_results_of_an_older_round_leave_their_share_to_a_large_one(load):
+    messages = [TASK, *parallel_round("word " * 3000, "Small.", "Small."), *tool_round(1, 5)]
+    assert 1200 <= load("o200k_harmony").fit_chat(messages, 2000, overflow="trim", truncate=True).tokens <= 2000
+
+
 @each_format
 def test_the_task_the_last_rounds_and_the_question_are_kept(load, name, template):
     tokenizer, options = load(name), options_for(template)

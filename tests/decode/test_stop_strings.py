@@ -66,6 +66,11 @@ def test_ids_come_in_any_container(load, kind):
     assert load("gpt2").stream_decoder().push(kind([15496])) == "Hello"
 
 
+def test_surrogates_in_a_stop_string_are_read_as_in_any_text(load):
+    stream = load("gpt2").stream_decoder(stop=["\ud83d\ude42", "\ud83d"])
+    assert stream.push(load("gpt2").encode("Hi🙂 there")) == "Hi" and stream.stopped_at == "🙂"
+
+
 def test_nothing_is_lost_to_a_refused_id(load):
     stream = load("gpt2").stream_decoder(stop="!")
     with pytest.raises(tokenwerk.UnknownIdError):

@@ -35,6 +35,15 @@ def sources_first(sources: list[str], question: str) -> str:
     return "\n\n".join([*sources, question])
 
 
+def _share_of_each(sizes: list[int], total: int) -> int:
+    """The most that each may have of `total`, where the small ones leave what they do not need to the others."""
+    for left, size in zip(range(len(sizes), 0, -1), sorted(sizes), strict=True):
+        if size * left > total:
+            return total // left
+        total -= size
+    return max(sizes)
+
+
 class Fitting:
     """Room goes first to what is never dropped, then to the sources, and then to the history from its end."""
 
@@ -123,21 +132,23 @@ class Fitting:
     # Trimming.
 
     def _trim(self, sources: list[str], truncate: bool) -> list[Message]:
-        rounds, room = Rounds(self._messages, self._chat.callers()), self._room
+        rounds, room = Rounds(self._messages, self._chat.callers(), self._tokenizer.count), self._room
         needed = rounds.least()
         if self._count(needed) > room and not (truncate and self._share(needed)):
             self._refuse(needed, "trim", truncate)
+        without_sources = self._count(needed)
         self._add_sources(needed, sources, truncate)
-        # What an earlier request would have lost is no reason to refuse this one.
-        earlier = self._chat.allowing_loss()
-        first = rounds.first_kept(self._count, lambda messages: earlier.with_messages(messages).count(), room)
+        # Earlier requests are taken to have had sources of this size. What they lost is no reason to refuse this one.
+        earlier, added = self._chat.allowing_loss(), self._count(needed) - without_sources
+        first = rounds.first_kept(self._count, lambda kept: earlier.with_messages(kept).count() + added, room)
         if truncate and first and self._count(rounds.keeping(first, rounds.count)) < filled(room):
             # The next older round is too large to keep whole. It gets one of a few fixed sizes, so that it stays the
             # same from request to request.
             more, older = rounds.keeping(first - 1, rounds.count), rounds.of(first - 1)
             results = [message for message in older if message.is_result and message.position not in self._cut_results]
+            sizes = [self._tokenizer.count(result.text()) for result in results]
             for halved in range(4 if results else 0):
-                if self._cut_each(results, (filled(room) >> halved) // len(results)) and self._count(more) <= room:
+                if self._cut_each(results, _share_of_each(sizes, filled(room) >> halved)) and self._count(more) <= room:
                     return more
             self._cut_each(results, None)
         return rounds.keeping(first, rounds.count)

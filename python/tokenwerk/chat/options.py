@@ -9,7 +9,7 @@ from .._errors import ArgumentError, ArgumentTypeError, Keyword
 Ending = Literal["closed", "prompt", "content", "reasoning"]
 
 INSTRUCTING = ("system", "developer")
-_REASONING = ("reasoning_content", "thinking", "reasoning")
+REASONING = ("reasoning_content", "thinking", "reasoning")
 # A template gets these from arguments of their own.
 _RESERVED = ("messages", "tools", "add_generation_prompt", "continue_final_message")
 _OPTIONS_OF_TRANSFORMERS = [
@@ -43,7 +43,7 @@ def ending(add_generation_prompt: object, continue_final_message: object) -> End
         )
     if not isinstance(continue_final_message, str) or continue_final_message == "content":
         return "content"
-    if continue_final_message not in _REASONING:
+    if continue_final_message not in REASONING:
         problem = f" is {continue_final_message!r:.60}; pass True, 'content' or 'reasoning_content'"
         raise ArgumentError(Keyword("continue_final_message"), problem)
     return "reasoning"

@@ -12,7 +12,7 @@ from typing import Any
 from .._arguments import whole, wrong_type
 from .._errors import ArgumentError, ArgumentTypeError, Keyword, UnsupportedError
 from .objects import fields_of
-from .options import INSTRUCTING, as_list
+from .options import INSTRUCTING, REASONING, as_list
 
 CountPart = Callable[[dict[str, Any]], int]
 Json = dict[str, Any]
@@ -21,7 +21,7 @@ Json = dict[str, Any]
 _READ = (
     *("messages", "input", "system", "instructions", "documents"),
     *("tools", "functions", "tool_choice", "function_call"),
-    *("response_format", "text", "output_config", "output_format", "reasoning", "reasoning_effort"),
+    *("response_format", "text", "text_format", "output_config", "output_format", "reasoning", "reasoning_effort"),
     *("chat_template", "chat_template_kwargs", "add_generation_prompt", "continue_final_message"),
 )
 # With these, the provider adds text that the request does not hold.
@@ -33,6 +33,9 @@ _ADDED_BY_THE_PROVIDER = (
     "mcp_servers",
     "web_search_options",
 )
+_ANTHROPICS_KEYS = ("system", "stop_sequences", "anthropic_version", "output_config")
+# What OpenAI's and Anthropic's SDKs have in place of an argument that is not given.
+_NOT_GIVEN = ("NotGiven", "Omit")
 _OTHER_SPELLINGS = {"system_prompt": "system", "system_instruction": "system", "response_schema": "response_format"}
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use")
@@ -76,12 +79,16 @@ class Request:
             if isinstance(url, str) and not url.rstrip("/").endswith(("/chat/completions", "/responses", "/messages")):
                 raise UnsupportedError(f"this line of a Batch file is for {url!r:.60}, which takes no chat")
             body = _fields(body[key], key) | {name: body[name] for name in body.keys() & {"add_generation_prompt"}}
+        # The SDKs send the keys of `extra_body` beside the others.
+        body |= _fields(body.pop("extra_body", {}), "extra_body")
         model = body.get("model")
         if isinstance(model, str) and "embedding" in model:
             raise UnsupportedError(f"{model!r:.60} takes no chat; count the texts of its input with count_batch")
-        self._is_anthropics |= "system" in body or (isinstance(model, str) and model.startswith("claude"))
+        is_claude = isinstance(model, str) and model.startswith("claude")
+        self._is_anthropics |= is_claude or not body.keys().isdisjoint(_ANTHROPICS_KEYS)
         if "messages" not in body and "input" not in body:
-            raise ArgumentError('this is not a chat. A request has "messages" or "input"')
+            advice = 'Pass each of its "requests" by itself, or on a line of its own' if "requests" in body else None
+            raise ArgumentError("this is not a chat. " + (advice or 'A request has "messages" or "input"'))
         return body
 
     def _check_keys(self, body: Json) -> None:
@@ -132,7 +139,8 @@ class Request:
         """An item of Responses."""
         kind = item.get("type", "message" if "role" in item else "item_reference")
         if kind == "message":
-            yield from self._message({key: item[key] for key in ("role", "content") if key in item}, where)
+            channel = {"channel": "commentary"} if item.get("phase") == "commentary" else {}
+            yield from self._message({key: item[key] for key in ("role", "content") if key in item} | channel, where)
         elif kind in ("function_call", "custom_tool_call"):
             call = _call(item.get("call_id"), item.get("name"), item.get("arguments", item.get("input")))
             yield {"role": "assistant", "tool_calls": [call]}
@@ -156,6 +164,7 @@ class Request:
             message.setdefault("content", "")
         for image in as_list(message.pop("images", []), f"{where}.images"):
             self._count_typed({"type": "image", "image": image}, f"{where}.images")
+        message |= self._reasoning_in_blocks(message, where)
         calls = [_in_function(call, where) for call in as_list(message.pop("tool_calls", []), f"{where}.tool_calls")]
         calls += [{"type": "function", "function": call} for call in [message.pop("function_call", None)] if call]
         content = message.get("content")
@@ -183,6 +192,20 @@ class Request:
         # A result follows its call. That is in an earlier message, unless the provider has run the tool itself.
         own = [message] if message.get("content") or calls or not results else []
         yield from [*own, *results] if calls else [*results, *own]
+
+    def _reasoning_in_blocks(self, message: Json, where: str) -> Json:
+        """OpenRouter and LiteLLM have reasoning as a list, often beside a string that repeats it."""
+        key = next((key for key in ("reasoning_details", "thinking_blocks") if key in message), None)
+        if key is None or any(message.get(name) for name in REASONING):
+            return {}
+        texts = []
+        for given in as_list(message[key], f"{where}.{key}"):
+            block = _fields(given, f"{where}.{key}")
+            if name := next((name for name in ("text", "thinking", "summary") if name in block), None):
+                texts.append(_text(block, name, f"{where}.{key}"))
+            else:
+                self._count_typed(block, f"{where}.{key}")
+        return {"reasoning_content": "\n".join(texts)} if texts else {}
 
     def _texts(self, part: Json, where: str) -> list[Json]:
         """The parts of text that stand for a part. Anything else goes to `count_part`."""
@@ -222,7 +245,7 @@ def _fields(value: object, where: str) -> Json:
     """A copy of a dict or of an SDK's object, without its null fields."""
     if not isinstance(fields := value if type(value) is dict else fields_of(value), dict):
         raise ArgumentTypeError(f"{where} must be a dict, not {type(value).__name__}")
-    return {key: item for key, item in fields.items() if item is not None}
+    return {key: item for key, item in fields.items() if item is not None and type(item).__name__ not in _NOT_GIVEN}
 
 
 def _refers_to_the_provider(body: Json, key: str) -> bool:
@@ -247,10 +270,10 @@ def _is_data(message: Json, content: list[Any] | tuple[Any, ...]) -> bool:
 
 
 def _adds_to(answer: Json, item: Json) -> bool:
-    """Whether an item goes on with the answer before it: reasoning comes first, then text, and then calls."""
+    """Whether an item goes on with the answer before it, which begins with any reasoning and has one text."""
     if answer.get("role") != "assistant" or item.get("role") != "assistant" or "reasoning_content" in item:
         return False
-    return "content" not in item or ("content" not in answer and not answer.get("tool_calls"))
+    return "content" not in item or "content" not in answer
 
 
 def _call(id: object, name: object, arguments: object) -> Json:
@@ -285,7 +308,7 @@ def _compact(value: object, where: str) -> str:
 
 
 def _response_format(body: Json) -> Json | None:
-    formats = [body.get("response_format"), body.get("output_format")]
+    formats = [body.get(key) for key in ("response_format", "text_format", "output_format")]
     formats += [
         _fields(body[key], key).get("format") for key in ("text", "output_config") if _has_fields(body.get(key))
     ]

@@ -24,4 +24,6 @@ def read(inputs: Inputs, file: TextFile) -> Iterator[Chat]:
 def _request(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict | list):
         raise InputError('this is not a chat. Give a list of messages, or {"messages": [...]}.')
+    if isinstance(value, list) and any(isinstance(item, dict) and "custom_id" in item for item in value[:1]):
+        raise InputError("this is a list of requests. Give them as JSON Lines, with one on each line.")
     return {key.lower(): part for key, part in value.items()} if isinstance(value, dict) else {"messages": value}

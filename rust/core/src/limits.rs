@@ -47,12 +47,12 @@ pub mod template {
     pub const TAG_TOKENS: usize = 4_000;
     /// The depth of the syntax tree, and of a value.
     pub const NESTING: usize = 100;
-    /// Calls of macros within one another.
+    /// Calls of macros within one another, and loops whose conditions look ahead in one another.
     pub const CALLS: usize = 256;
     /// The items of a `range`, as in Jinja's sandbox.
     pub const RANGE: usize = 100_000;
-    /// The characters of a set to strip, or of a date format.
+    /// The characters of a name, of a set to strip, or of a date format.
     pub const PATTERN: usize = 256;
-    /// Arguments that are unpacked with `*` or `**`.
+    /// The arguments of one call that are unpacked with `*` or `**`.
     pub const UNPACKED: usize = 100;
 }

@@ -135,10 +135,10 @@ impl Format {
         }
         let continuation = match self.checked(chat)? {
             Kind::Template(format) => format.continuation(tokenizer, chat, answer, check)?,
-            Kind::Harmony(harmony) => harmony.continuation(tokenizer, chat, answer, check)?,
+            Kind::Harmony(harmony) => harmony.continuation(tokenizer, chat, answer, sampled, check)?,
             Kind::Hosted(_) => return Err(unpublished()),
         };
-        Ok(continuation.after(sampled, stop_ids).into())
+        Ok(continuation.after(sampled, stop_ids, tokenizer.decoder()?).into())
     }
 
     /// Reads a reply in the Harmony format, whole or cut off, as an assistant's message in OpenAI's spelling.

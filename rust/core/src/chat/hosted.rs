@@ -16,7 +16,7 @@ const TOOLS_HEADING: usize = 5;
 /// A generation of hosted models.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum HostedModel {
-    /// GPT-3.5 and GPT-4, with cl100k_base. They see no descriptions within a nested object.
+    /// GPT-3.5 and GPT-4, with cl100k_base. They see only the descriptions of a tool and of its own parameters.
     Gpt4,
     /// GPT-4o and later, with o200k_base.
     Gpt4o,
@@ -61,7 +61,7 @@ impl HostedModel {
             text.extend(tool.description().lines().map(|line| format!("// {line}\n")));
             let parameters = match self.type_of(schema, 0)? {
                 nothing if nothing == "object" || nothing == "any" => String::new(),
-                parameters => format!("_: {parameters}"),
+                parameters => format!("_: {}{parameters}", self.inner_comment(schema)),
             };
             text += &format!("type {} = ({parameters}) => any;\n\n", tool.name());
         }

@@ -120,6 +120,13 @@ impl Message {
         Ok(())
     }
 
+    /// The same message with an empty content.
+    pub(super) fn without_text(&self) -> Result<Self> {
+        let is_text = |key: &Data| matches!(key.as_text(), Some("content" | "refusal"));
+        let others = self.given.entries().iter().filter(|(key, _)| !is_text(key)).cloned();
+        Self::read(Data::Dict(others.chain([("content".into(), "".into())]).collect()), self.position, None)
+    }
+
     /// Its index in the caller's list, by which errors name it.
     pub fn position(&self) -> usize {
         self.position

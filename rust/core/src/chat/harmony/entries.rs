@@ -24,7 +24,7 @@ pub const RESPONSE_FORMAT: &str = "response_formats_section";
 
 #[derive(Default)]
 pub struct Entry<'a> {
-    author: Cow<'a, str>,
+    pub author: Cow<'a, str>,
     text: Cow<'a, str>,
     /// With the colon before it.
     pub name: Option<String>,

@@ -90,10 +90,18 @@ impl Harmony {
         tokenizer: &Tokenizer,
         chat: &Chat,
         answer: usize,
+        sampled: &[u32],
         check: Check,
     ) -> Result<Continuation> {
-        let (entries, mut ids) = (entries::of(chat)?, Vec::new());
-        let (old, new) = entries.split_at(entries.partition_point(|entry| entry.message <= Some(answer)));
+        let (mut entries, mut ids) = (entries::of(chat)?, Vec::new());
+        let answered = entries.partition_point(|entry| entry.message <= Some(answer));
+        let (old, new) = entries.split_at_mut(answered);
+        // A built-in tool such as `python` is no function, and replies under the name by which it was called.
+        if let Some(tool) = reply::last_recipient(tokenizer, &self.controls, sampled)? {
+            new.iter_mut().filter(|entry| entry.author == format!("functions.{tool}")).for_each(|entry| {
+                entry.author = tool.clone().into();
+            });
+        }
         let closing = old.last().and_then(|entry| entry.pieces().last());
         self.append(tokenizer, closing.into_iter().chain(pieces(new, chat.ending)), &mut ids, check)?;
         Ok(Continuation { ids, closing: 1 })

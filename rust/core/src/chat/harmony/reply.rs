@@ -6,7 +6,7 @@ use super::entries::{CHANNELS, Control, Controls};
 use crate::chat::Data;
 use crate::chat::data::quoted;
 use crate::decode::Skip;
-use crate::error::invalid;
+use crate::error::{argument, invalid};
 use crate::{Error, Result, Tokenizer};
 
 #[derive(Default)]
@@ -21,9 +21,7 @@ fn malformed(problem: &str) -> Error {
 
 /// `ids` follow the prompt's `<|start|>assistant`, or repeat it. They may break off anywhere.
 pub fn parse(tokenizer: &Tokenizer, controls: &Controls, ids: &[u32]) -> Result<Data> {
-    let decoder = tokenizer.decoder()?;
-    let text =
-        |ids: &[u32]| Result::<_>::Ok(String::from_utf8_lossy(&decoder.decode(ids, Skip::default())?).into_owned());
+    let text = |ids: &[u32]| text_of(tokenizer, ids);
     let (mut content, mut reasoning, mut calls) = (Vec::new(), Vec::new(), Vec::new());
     for (number, entry) in ids.split_inclusive(|&id| controls.ends_entry(id)).enumerate() {
         let is_whole = entry.last().is_some_and(|&id| controls.ends_entry(id));
@@ -67,6 +65,22 @@ pub fn parse(tokenizer: &Tokenizer, controls: &Controls, ids: &[u32]) -> Result<
         message.push(("tool_calls".into(), Data::List(calls.collect())));
     }
     Ok(Data::Dict(message))
+}
+
+/// To whom the last message among `ids` goes. It is an error if they end within a header, which nothing can close.
+pub fn last_recipient(tokenizer: &Tokenizer, controls: &Controls, ids: &[u32]) -> Result<Option<String>> {
+    let Some(start) = ids.iter().rposition(|&id| id == controls.id(Control::Start)) else { return Ok(None) };
+    let Some(length) = ids[start..].iter().position(|&id| id == controls.id(Control::Message)) else {
+        return Err(argument!(
+            "the reply breaks off in a message's header; sample more of it, or pass only the first {start} IDs"
+        ));
+    };
+    let header = read_header(&text_of(tokenizer, &ids[start + 1..start + length])?, true);
+    Ok(header.ok().and_then(|header| header.recipient))
+}
+
+fn text_of(tokenizer: &Tokenizer, ids: &[u32]) -> Result<String> {
+    Ok(String::from_utf8_lossy(&tokenizer.decoder()?.decode(ids, Skip::default())?).into_owned())
 }
 
 /// The recipient may stand before the channel or after it, and the type of the content comes last.

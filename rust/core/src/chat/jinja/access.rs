@@ -103,6 +103,7 @@ pub fn item<'a>(owner: &Value<'a>, key: &Value<'a>, meter: &'a Meter) -> Outcome
         (Some(found), _) => found,
         (None, Value::Str(name)) => {
             let missing = if let Str::Borrowed { text, .. } = name { Value::Undefined(text) } else { Value::MISSING };
+            meter.read(name)?;
             own_attribute(owner, name, meter)?.unwrap_or(missing)
         }
         _ => Value::MISSING,

@@ -11,26 +11,24 @@ use crate::limits::template::UNPACKED;
 pub struct Arguments<'a> {
     pub positional: Vec<Value<'a>>,
     pub named: Vec<(Str<'a>, Value<'a>)>,
+    /// How many of them came from `*` and `**`.
+    pub unpacked: usize,
 }
 
 impl<'a> Arguments<'a> {
     pub fn add(&mut self, written: &'a Argument, value: Value<'a>, meter: &'a Meter) -> Outcome<()> {
-        let unpacked = |count| match count > UNPACKED {
-            true => Err(over_limit(&format!("unpacks over the limit of {UNPACKED} arguments"), UNPACKED, Some(count))),
-            false => meter.spend(count),
-        };
         match (written, value) {
             (Argument::Positional, value) => self.positional.push(value),
             (Argument::Named(name), value) => self.named.push((Str::own(name), value)),
             (Argument::Starred, value) => {
                 // The length is looked at first, so that a long string is not taken apart in vain.
-                unpacked(value.len(meter).unwrap_or(0))?;
+                self.afford(value.len(meter).unwrap_or(0), meter)?;
                 let items = value.items(meter)?;
-                unpacked(items.len())?;
+                self.unpacked = self.afford(items.len(), meter)?;
                 self.positional.extend(items.iter());
             }
             (Argument::DoubleStarred, Value::Dict(dict)) => {
-                unpacked(dict.entries().len())?;
+                self.unpacked = self.afford(dict.entries().len(), meter)?;
                 for (name, value) in dict.entries() {
                     self.named.push((name.string()?.clone(), value.clone()));
                 }
@@ -38,6 +36,14 @@ impl<'a> Arguments<'a> {
             (Argument::DoubleStarred, value) => return Err(value.misuse("is not a mapping")),
         }
         Ok(())
+    }
+
+    /// How many will have been unpacked with `more`, if that is within the limit.
+    fn afford(&self, more: usize, meter: &Meter) -> Outcome<usize> {
+        match self.unpacked.saturating_add(more) {
+            count @ ..=UNPACKED => meter.spend(more).map(|()| count),
+            count => Err(over_limit(&format!("unpacks over the limit of {UNPACKED} arguments"), UNPACKED, Some(count))),
+        }
     }
 
     pub fn take(&mut self, name: &str) -> Option<Value<'a>> {

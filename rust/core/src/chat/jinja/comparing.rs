@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::fault::{Fault, Outcome, failure, unavailable};
 use super::meter::{Charge, Meter, overflow};
 use super::syntax::Comparison;
-use super::value::{Kind, ListKind, Value};
+use super::value::{Kind, Value};
 
 #[cold]
 pub fn mismatch<'a>(what: &str, left: &Value<'a>, right: &Value<'a>) -> Fault {
@@ -47,11 +47,11 @@ fn others_are_equal<'a>(left: &Value<'a>, right: &Value<'a>, meter: &'a Meter) -
         return Ok(true);
     }
     match (left, right) {
-        (Value::List(left), Value::List(right)) if left.kind == right.kind && left.len() == right.len() => {
-            match left.kind {
-                ListKind::List | ListKind::Tuple => Ok(first_difference(left, right, meter)?.is_none()),
-                _ => Err(unavailable!("comparing the views of dicts")),
+        (Value::List(left), Value::List(right)) if left.len() == right.len() => {
+            if left.kind.is_view() && right.kind.is_view() {
+                return Err(unavailable!("comparing the views of dicts"));
             }
+            Ok(left.kind == right.kind && first_difference(left, right, meter)?.is_none())
         }
         (Value::Dict(left), Value::Dict(right)) if left.entries().len() == right.entries().len() => {
             for (key, value) in left.entries() {

@@ -62,7 +62,7 @@ pub fn find(name: &str) -> Option<Filter> {
 }
 
 pub fn refusal(name: &str) -> String {
-    format!("No filter named '{name}' is known, so it is not available to chat templates")
+    format!("No filter named '{name:.60}' is known, so it is not available to chat templates")
 }
 
 /// The value as text, for a filter that takes no arguments.
@@ -82,7 +82,7 @@ fn default<'a>(value: Value<'a>, arguments: Arguments<'a>, _: &'a Meter) -> Outc
 
 fn center<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     let [width] = arguments.optional(["width"])?;
-    let arguments = Arguments { positional: vec![width.unwrap_or(Value::Int(80))], named: Vec::new() };
+    let arguments = Arguments { positional: vec![width.unwrap_or(Value::Int(80))], ..Arguments::default() };
     strings::call(&printing::text(value, meter)?, "center", arguments, meter)
 }
 
@@ -153,10 +153,8 @@ fn tojson<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> O
         (style.indent, style.separators[0]) = (Some(indentation(indent, meter)?), Str::own(","));
     }
     if let Some(separators) = given(separators) {
-        let pair = separators.items(meter)?;
-        let (Some(after_item), Some(after_key), 2) = (pair.get(0), pair.get(1), pair.len()) else {
-            return Err(failure!("tojson takes two separators"));
-        };
+        let [after_item, after_key] =
+            separators.items(meter)?.pair().ok_or_else(|| failure!("tojson takes two separators"))?;
         style.separators = [after_item.string()?.clone(), after_key.string()?.clone()];
     }
     printing::json_text(&value, &style, meter).map(Value::from)
@@ -167,7 +165,7 @@ fn map<'a>(value: Value<'a>, mut arguments: Arguments<'a>, meter: &'a Meter) -> 
         if !value.is_true() {
             return Ok(());
         }
-        let items = value.items(meter)?;
+        let items = value.borrow_items(meter)?;
         let Some(name) = arguments.take_first() else {
             let [path, default] = arguments.optional(["attribute", "default"])?;
             let key = Key::exact(Some(path.ok_or_else(|| missing("attribute"))?)).or(given(default));

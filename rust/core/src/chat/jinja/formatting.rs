@@ -46,7 +46,7 @@ impl<'a> Field<'a> {
             (Some('f'), _, precision) => {
                 let number = value.as_float().ok_or_else(|| value.misuse("cannot be formatted as a float"))?;
                 let digits @ ..=100 = precision.unwrap_or(6) else { return Err(unavailable!("such a precision")) };
-                Str::build(meter, |out| out.own(&format!("{number:.digits$}").to_lowercase()))?
+                Str::build(meter, |out| out.own(&numbers::fixed(number, digits, meter)?.to_lowercase()))?
             }
             (None | Some('d'), Value::BigInt(_), None) | (None, Value::Float(_), None) => {
                 printing::text(value.clone(), meter)?
@@ -189,7 +189,8 @@ pub fn braces<'a>(format: &Str<'a>, method: &str, mut arguments: Arguments<'a>, 
 fn follow<'a>(mut value: Value<'a>, format: &Str<'a>, path: &str, meter: &'a Meter) -> Outcome<Value<'a>> {
     for step in path.split(['.', '[']).skip(1) {
         let key = step.trim_end_matches(']');
-        value = access::item(&value, &key.parse().map_or_else(|_| format.part(key).into(), Value::Int), meter)?;
+        let index = key.parse().ok().filter(|_| step.ends_with(']') && key.starts_with(|c: char| c.is_ascii_digit()));
+        value = access::item(&value, &index.map_or_else(|| format.part(key).into(), Value::Int), meter)?;
     }
     Ok(value)
 }

@@ -25,7 +25,7 @@ pub fn call<'a>(
         Builtin::Range => range(arguments, meter),
         Builtin::RaiseException => {
             let [reason] = arguments.required(["message"])?;
-            Err(Fault::new("refuses", &printing::text(reason, meter)?))
+            Err(Fault::new("refuses", format_args!("{}", &*printing::text(reason, meter)?)))
         }
         Builtin::StrftimeNow => {
             let [format] = arguments.required(["format"])?;
@@ -54,10 +54,7 @@ fn dict<'a>(mut arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Dict<'a>>
         [Some(undefined @ Value::Undefined(_))] => return Err(undefined.misuse("")),
         [Some(pairs)] => {
             for pair in pairs.items(meter)?.iter() {
-                let pair = pair.items(meter)?;
-                let (Some(key), Some(value), 2) = (pair.get(0), pair.get(1), pair.len()) else {
-                    return Err(failure!("a dict is made from pairs"));
-                };
+                let [key, value] = pair.items(meter)?.pair().ok_or_else(|| failure!("a dict is made from pairs"))?;
                 dict.insert(key, value)?;
             }
         }

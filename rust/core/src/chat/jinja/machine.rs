@@ -6,10 +6,10 @@ use std::ops::Range;
 use super::arguments::Arguments;
 use super::fault::{Outcome, failure};
 use super::functions::{self, Namespaces, check_attribute};
-use super::meter::{Meter, over_limit};
-use super::syntax::{Argument, Expr, For, Function, Kind, Macro, Place, Scope, Statement, Target};
+use super::meter::{Charge, Meter, over_limit};
+use super::syntax::{Argument, Expr, Flag, For, Function, Kind, Macro, Place, Scope, Statement, Target};
 use super::traced::{Builder, Origin, Run, Str};
-use super::value::{self, Builtin, Dict, FrameId, Items, List, ListKind, Loop, Value};
+use super::value::{self, Builtin, Dict, FrameId, Items, List, ListKind, Loop, Sifted, Value};
 use super::{access, comparing, filters, methods, operators, predicates, printing};
 use crate::limits::template as limits;
 use crate::{Result, memory};
@@ -49,9 +49,11 @@ pub(super) fn run<'a>(
         next_check: meter.steps() + STEPS_BETWEEN_CHECKS,
         settings,
         slots: Vec::new(),
+        slots_charge: Charge::new(meter),
         frames: Vec::new(),
         frame: Frame::default(),
         calls: 0,
+        depth: 0,
         operands: Vec::new(),
         namespaces: Namespaces::default(),
         out,
@@ -101,10 +103,13 @@ struct Machine<'a, 'c> {
     next_check: usize,
     settings: Settings<'c>,
     slots: Vec<Value<'a>>,
+    slots_charge: Charge<'a>,
     frames: Vec<Frame>,
     /// The frame whose code is running.
     frame: Frame,
     calls: usize,
+    /// How often [`Machine::deeper`] has been entered and not left.
+    depth: usize,
     /// The operands of the chains of `+` and `~` that are being evaluated.
     operands: Vec<Value<'a>>,
     namespaces: Namespaces<'a>,
@@ -119,6 +124,17 @@ struct Machine<'a, 'c> {
 impl<'a> Machine<'a, '_> {
     // Frames and variables.
 
+    /// All recursion that the depth of the tree does not bound goes through here.
+    fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        if self.depth > limits::CALLS {
+            return Err(over_limit("calls itself too deeply", limits::CALLS, None));
+        }
+        self.depth += 1;
+        let outcome = stacker::maybe_grow(STACK_ROOM, 4 * STACK_ROOM, || work(self));
+        self.depth -= 1;
+        outcome
+    }
+
     /// Runs `work` in a new frame for `function`, which was defined in the frame `parent`.
     fn in_frame<T>(
         &mut self,
@@ -126,17 +142,14 @@ impl<'a> Machine<'a, '_> {
         parent: FrameId,
         work: impl FnOnce(&mut Self) -> Outcome<T>,
     ) -> Outcome<T> {
-        if self.frames.len() > limits::CALLS {
-            return Err(over_limit("calls itself too deeply", limits::CALLS, None));
-        }
         self.pace(8 + function.slots as usize)?;
         let (id, base) = (FrameId { index: self.frames.len(), serial: self.calls }, self.slots.len());
         self.calls += 1;
-        memory::reserve(&mut self.slots, function.slots as usize)?;
+        self.slots_charge.reserve(&mut self.slots, function.slots as usize)?;
         self.slots.resize(base + function.slots as usize, Value::MISSING);
         self.frames.push(Frame { id, level: function.level, base, parent: parent.index });
         let outer = std::mem::replace(&mut self.frame, self.frames[id.index]);
-        let outcome = stacker::maybe_grow(STACK_ROOM, 4 * STACK_ROOM, || work(self));
+        let outcome = self.deeper(work);
         self.frame = outer;
         self.frames.pop();
         self.slots.truncate(base);
@@ -238,6 +251,7 @@ impl<'a> Machine<'a, '_> {
 
     #[inline(never)]
     fn with(&mut self, values: &'a [Expr], scope: &'a Scope) -> Outcome<Flow> {
+        self.meter.note(2);
         for (parameter, value) in scope.parameters.iter().zip(values) {
             let value = self.eval(value)?;
             self.assign(parameter, value)?;
@@ -265,7 +279,11 @@ impl<'a> Machine<'a, '_> {
         let value = if let (Target::Attribute(..), Kind::Sum | Kind::Concatenation) = (target, &expr.kind) {
             // In `ns.all = ns.all + [one]`, letting go of the old value first allows it to grow in place.
             let start = self.push_operands(expr)?;
-            self.assign(target, Value::None)?;
+            // But `~` can print the namespace itself.
+            let is_text = |operand: &Value| matches!(operand, Value::Str(_) | Value::Int(_));
+            if matches!(expr.kind, Kind::Sum) || self.operands[start..].iter().all(is_text) {
+                self.assign(target, Value::None)?;
+            }
             self.fold(expr, start)?
         } else {
             self.eval(expr)?
@@ -299,58 +317,46 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
-    fn rounds(&mut self, each: &'a For, items: &Value<'a>, depth: usize) -> Outcome<Flow> {
-        let (items, passed, index) = (items.items(self.meter)?, RefCell::default(), Cell::new(0));
-        let state = Loop { syntax: each, frame: self.frame.id, items, passed, index, depth };
+    fn rounds(&mut self, each: &'a For, iterable: &Value<'a>, depth: usize) -> Outcome<Flow> {
+        let (items, sifted, index) = (iterable.borrow_items(self.meter)?, RefCell::default(), Cell::new(0));
+        let state = Loop { syntax: each, frame: self.frame.id, items, sifted, index, depth };
         let variable = Value::object(self.meter, value::Kind::Loop(state))?;
         let Some(value::Kind::Loop(state)) = variable.kind() else { unreachable!("it was just made") };
         let (scope, outer) = (&each.round.scope, (self.out.round, self.awaits_message));
-        let (mut index, mut has_finished_a_round) = (0, false);
-        self.assign(&scope.parameters[1], variable.clone())?;
-        while let Some(item) = self.item_of(state, index)? {
+        let [item_target, loop_target] = &scope.parameters[..] else { unreachable!("a round has these two") };
+        let (flag, mut has_finished_a_round) = (each.flag(), false);
+        for index in 0.. {
+            let Some(item) = self.item_of(state, index)? else {
+                iterable.set_borrowed(false);
+                break;
+            };
             self.pace(2)?;
             state.index.set(index);
             if self.settings.marks_rounds {
                 (self.out.round, self.awaits_message) = (outer.0, matches!(state.items, Items::Range(_)));
                 self.mark_round(&item);
             }
-            self.assign(&scope.parameters[0], item)?;
+            if index == 0 {
+                self.assign(loop_target, variable.clone())?;
+            }
+            self.assign(item_target, item)?;
             match self.scope(scope)? {
                 Flow::Break => break,
                 // Jinja runs `else` unless some round has reached the end of the body.
                 flow => has_finished_a_round |= flow == Flow::Next,
             }
-            if has_finished_a_round && self.is_idle(each) {
+            if has_finished_a_round && flag.as_ref().is_some_and(|flag| self.is_idle(flag)) {
+                iterable.set_borrowed(false);
                 break;
             }
-            index += 1;
         }
         (self.out.round, self.awaits_message) = outer;
         if has_finished_a_round { Ok(Flow::Next) } else { self.scope(&each.otherwise) }
     }
 
-    /// Whether no further round can do anything. In place of `break`, templates put the body under a flag such as
-    /// `{% if not ns.found %}`, which would make their search through earlier messages take quadratic time.
-    fn is_idle(&mut self, each: &'a For) -> bool {
-        let ([Statement::If(branches, otherwise)], None) = (&each.round.scope.body[..], &each.condition) else {
-            return false;
-        };
-        let (first, body) = &branches[0];
-        let is_alone = branches.len() == 1 && otherwise.is_empty();
-        let first = if is_alone && matches!(first.kind, Kind::And) { &first.operands[0] } else { first };
-        let (flag, is_negated) =
-            if matches!(first.kind, Kind::Not) { (&first.operands[0], true) } else { (first, false) };
-        let (Kind::Attribute(name), [Expr { kind: Kind::Variable(owner), .. }]) = (&flag.kind, &flag.operands[..])
-        else {
-            return false;
-        };
-        // Only a namespace from outside the loop is the same in each round.
-        let scope = &each.round.scope;
-        let is_outer = matches!(&scope.parameters[0], Target::Variable(item) if item.name != owner.name)
-            && scope.locals.iter().all(|(local, _)| local.name != owner.name);
-        let Value::Namespace(namespace) = self.slot(owner.place) else { return false };
-        let holds = namespace.borrow().field(name).is_some_and(Value::is_true) != is_negated;
-        is_outer && if holds { body.is_empty() && std::ptr::eq(first, &branches[0].0) } else { is_alone }
+    fn is_idle(&mut self, flag: &Flag) -> bool {
+        let Value::Namespace(namespace) = self.slot(flag.namespace) else { return false };
+        namespace.borrow().field(flag.name).is_some_and(Value::is_true) == flag.is_idle_when
     }
 
     /// Notes that the round is about `item`, if that is a message or is built from one.
@@ -379,15 +385,15 @@ impl<'a> Machine<'a, '_> {
 
     #[inline(never)]
     fn passing_item(&mut self, state: &Loop<'a>, condition: &'a Scope, index: usize) -> Outcome<Option<Value<'a>>> {
-        let mut passed = state.passed.try_borrow_mut().map_err(|_| failure!("a loop's condition uses that loop"))?;
-        let (tried, passed) = &mut *passed;
+        let mut sifted = state.sifted.try_borrow_mut().map_err(|_| failure!("a loop's condition uses that loop"))?;
+        let Sifted { tried, passed } = &mut *sifted;
         while passed.len() <= index
             && let Some(item) = state.items.get(*tried)
         {
             self.pace(2)?;
             self.assign(&condition.parameters[0], item)?;
             // A condition can look ahead in another loop, and that one's in a third.
-            if stacker::maybe_grow(STACK_ROOM, 4 * STACK_ROOM, || self.holds(&condition.expressions[0]))? {
+            if self.deeper(|this| this.holds(&condition.expressions[0]))? {
                 memory::push(passed, *tried as u32)?;
             }
             *tried += 1;
@@ -409,8 +415,11 @@ impl<'a> Machine<'a, '_> {
             "depth" => Value::count(state.depth + 1),
             "length" | "revindex" | "revindex0" => {
                 self.item_of(state, usize::MAX)?;
-                let len =
-                    if state.syntax.condition.is_some() { state.passed.borrow().1.len() } else { state.items.len() };
+                let len = if state.syntax.condition.is_some() {
+                    state.sifted.borrow().passed.len()
+                } else {
+                    state.items.len()
+                };
                 Value::count(if name == "length" { len } else { len - index - usize::from(name == "revindex0") })
             }
             _ => return Ok(None),

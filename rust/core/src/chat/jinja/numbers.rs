@@ -24,6 +24,9 @@ pub fn of_ints<'a>(operator: Arithmetic, left: i64, right: i64) -> Outcome<Value
         Arithmetic::FloorDivide => left.checked_div(right).map(|quotient| quotient - i64::from(rounds_up())),
         Arithmetic::Modulo => Some(left.wrapping_rem(right) + if rounds_up() { right } else { 0 }),
         Arithmetic::Power if right >= 0 => u32::try_from(right).ok().and_then(|power| left.checked_pow(power)),
+        Arithmetic::Divide if left.unsigned_abs().max(right.unsigned_abs()) > 1 << f64::MANTISSA_DIGITS => {
+            return Err(unavailable!("dividing integers of over 53 bits with '/'"));
+        }
         Arithmetic::Power | Arithmetic::Divide => {
             return of_floats(operator, left as f64, right as f64).map(Value::Float);
         }
@@ -109,7 +112,14 @@ pub fn abs<'a>(value: Value<'a>, arguments: Arguments<'a>, _: &'a Meter) -> Outc
     }
 }
 
-pub fn round<'a>(value: Value<'a>, arguments: Arguments<'a>, _: &'a Meter) -> Outcome<Value<'a>> {
+/// A float with so many digits after its point. That rounds the exact value, with ties to the even digit, as in Python.
+pub fn fixed(number: f64, digits: usize, meter: &Meter) -> Outcome<String> {
+    // The exact value has about as many digits as the exponent says.
+    let exponent = if number.is_normal() { number.abs().log2().abs() as usize } else { 0 };
+    meter.spend(16 + 4 * (exponent + digits)).map(|()| format!("{number:.digits$}"))
+}
+
+pub fn round<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     let [precision, method] = arguments.optional(["precision", "method"])?;
     let digits @ 0..=MAX_DIGITS = int_or(precision, 0)? else {
         return Err(unavailable!("rounding to fewer than 0 or more than {MAX_DIGITS} digits"));
@@ -118,8 +128,7 @@ pub fn round<'a>(value: Value<'a>, arguments: Arguments<'a>, _: &'a Meter) -> Ou
     let (scale, digits) = (10_f64.powi(digits as i32), digits as usize);
     let whole = match method.as_ref().map_or(Ok("common"), |method| method.string().map(|name| &**name))? {
         "common" if !matches!(value, Value::Float(_)) => return Ok(value.as_int().map_or(value, Value::Int)),
-        // Printing rounds the exact value, and ties go to the even digit, both as in Python.
-        "common" => return Ok(Value::Float(format!("{number:.digits$}").parse().unwrap_or(number))),
+        "common" => return Ok(Value::Float(fixed(number, digits, meter)?.parse().unwrap_or(number))),
         "ceil" => (number * scale).ceil(),
         "floor" => (number * scale).floor(),
         _ => return Err(failure!("method must be common, ceil or floor")),

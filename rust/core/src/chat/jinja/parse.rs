@@ -18,6 +18,8 @@ use crate::{Error, Result, memory};
 /// The parser has no way to add a tag, so `{% generation %}` is handed to it as a block with this filter.
 const GENERATION: &str = "__generation__";
 
+const READS_ITS_BLOCK: &str = "a filter that reads a variable which its block sets is not available to chat templates";
+
 /// Parses `source`, and hands its tree to `finish` on a stack that has room for a walk over it.
 pub fn with_tree<T>(source: &str, finish: impl FnOnce(Function) -> T) -> Result<T> {
     let length = source.chars().count();
@@ -67,6 +69,14 @@ fn respell(source: &str, config: &SyntaxConfig) -> Result<(String, usize)> {
             Token::Ident("endgeneration") if opens_block => Some("endfilter".into()),
             Token::String(_) => {
                 Some(with_plain_escapes(&source[range.clone()]).map_err(|e| faulty(span.start_line, e))?)
+            }
+            Token::Ident(name) if name.len() > limits::PATTERN => {
+                let what = format!("has a name over the limit of {} characters", limits::PATTERN);
+                return Err(over_limit(&what, limits::PATTERN, Some(name.len())).into());
+            }
+            // Python strips these beside a tag, as whitespace, and the parser does not.
+            Token::TemplateData(text) if text.contains(['\x1c', '\x1d', '\x1e', '\x1f']) => {
+                return Err(faulty(span.start_line, "U+001C to U+001F are not available to chat templates as text"));
             }
             _ => None,
         };
@@ -267,7 +277,11 @@ impl Converter<'_> {
         self.node(|this| match filter {
             Some(ast::Expr::Filter(filter)) => {
                 let operand = this.filtered_block(filter.expr.as_ref(), body)?;
-                this.filter(filter, operand)
+                let filtered = this.filter(filter, operand)?;
+                match reads_what_it_sets(&filtered) {
+                    true => Err(faulty(filter.span().start_line, READS_ITS_BLOCK).into()),
+                    false => Ok(filtered),
+                }
             }
             _ => Ok(Kind::Block(this.scope(body, false)?.into()).into()),
         })
@@ -403,6 +417,24 @@ impl Converter<'_> {
         }
         Ok((arguments, operands))
     }
+}
+
+/// Jinja evaluates the arguments of a block's filter within that block, and we do so outside it.
+fn reads_what_it_sets(filtered: &Expr) -> bool {
+    let (mut read, mut sets_it) = (foldhash::HashSet::default(), false);
+    for argument in &filtered.operands[1..] {
+        argument.walk(&mut |node| {
+            if let Node::Expr(Expr { kind: Kind::Variable(variable), .. }) = node {
+                read.insert(&*variable.name);
+            }
+        });
+    }
+    filtered.operands[0].walk(&mut |node| match node {
+        Node::Statement(Statement::Set(Target::Variable(variable), _)) => sets_it |= read.contains(&*variable.name),
+        Node::Statement(Statement::Set(Target::Unpacked(_), _)) => sets_it |= !read.is_empty(),
+        _ => {}
+    });
+    sets_it
 }
 
 fn constant_kind(value: &minijinja::Value) -> Outcome<Kind> {

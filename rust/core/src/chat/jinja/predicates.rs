@@ -65,7 +65,7 @@ pub fn find(name: &str) -> Option<Predicate> {
 }
 
 pub fn refusal(name: &str) -> String {
-    format!("No test named '{name}' is known, so it is not available to chat templates")
+    format!("No test named '{name:.60}' is known, so it is not available to chat templates")
 }
 
 /// Whether Python can take its length and index it, which it also can for a dict and for what is undefined.
@@ -89,7 +89,7 @@ impl Predicate {
             Self::Compared(comparison) => {
                 comparing::holds(comparison, value, &arguments.required(["other"])?[0], meter)
             }
-            Self::SameAs => is_same(value, &arguments.required(["other"])?[0]),
+            Self::SameAs => is_same(value, &arguments.required(["other"])?[0], meter),
             Self::Remainder(rest) => arguments.required([]).and_then(|[]| leaves(Value::Int(2), rest)),
             Self::DivisibleBy => arguments.required(["num"]).and_then(|[divisor]| leaves(divisor, 0)),
             Self::OfText(method) => {
@@ -100,15 +100,17 @@ impl Predicate {
     }
 }
 
-fn is_same<'a>(left: &Value<'a>, right: &Value<'a>) -> Outcome<bool> {
+fn is_same<'a>(left: &Value<'a>, right: &Value<'a>, meter: &'a Meter) -> Outcome<bool> {
     match (left, right) {
         (Value::None, Value::None) => Ok(true),
         (Value::Bool(left), Value::Bool(right)) => Ok(left == right),
         // Python keeps one object for each small integer.
         (Value::Int(left @ -5..=256), Value::Int(right)) => Ok(left == right),
-        _ if left.type_name() == right.type_name() && left.equals_scalar(right) => {
+        (Value::Namespace(_) | Value::Builtin(_) | Value::Object(_), _) => Ok(comparing::is_same_object(left, right)),
+        // Python may share a string where we copy it, and copy a list where we share it.
+        _ if left.type_name() == right.type_name() && comparing::are_equal(left, right, meter)? => {
             Err(unavailable!("the test 'sameas' on two equal values of the type {}", left.type_name()))
         }
-        _ => Ok(comparing::is_same_object(left, right)),
+        _ => Ok(false),
     }
 }

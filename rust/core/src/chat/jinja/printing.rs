@@ -85,6 +85,7 @@ fn repr(out: &mut Builder, value: &Value, depth: usize) -> Outcome<()> {
 fn quoted(out: &mut Builder, string: &Str) -> Outcome<()> {
     let quote = if string.contains('\'') && !string.contains('"') { "\"" } else { "'" };
     let is_escaped = |c: char| c == '\\' || quote.starts_with(c) || !is_printable(c);
+    out.meter().spend(if string.is_ascii() { 0 } else { 2 * string.len() })?;
     out.own(if string.is_markup() { "Markup(" } else { "" })?;
     out.own(quote)?;
     out.append_escaped(string, is_escaped, |c, escaped| {
@@ -101,19 +102,28 @@ fn quoted(out: &mut Builder, string: &Str) -> Outcome<()> {
 
 /// Rust's debug format escapes the same categories as Python does, once a character is not the first of its string.
 fn is_printable(c: char) -> bool {
-    if c.is_ascii() { !c.is_ascii_control() } else { String::from_iter(['a', c]).escape_debug().count() == 2 }
+    match c.is_ascii() {
+        true => !c.is_ascii_control(),
+        false => c.is_alphabetic() || String::from_iter(['a', c]).escape_debug().count() == 2,
+    }
 }
 
 /// Python's `repr` of a float.
 pub fn write_float(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    let Some((digits, Ok(exponent))) = scientific.split_once('e').map(|(a, b)| (a, b.parse::<i32>())) else {
-        return scientific.to_lowercase();
+    let shortest = format!("{number:e}");
+    let Some((digits, Ok(exponent))) = shortest.split_once('e').map(|(a, b)| (a, b.parse::<i32>())) else {
+        return shortest.to_lowercase();
     };
-    match exponent {
-        -4..16 if number.fract() == 0.0 => format!("{number}.0"),
-        -4..16 => number.to_string(),
-        _ => format!("{digits}e{exponent:+03}"),
+    // Where two spellings of this length are equally near, Python takes the even one, as printing to a precision does.
+    // Only a float with many digits and a small exponent can lie midway.
+    let precision = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    let even = (precision >= 15 && exponent.abs() < 30).then(|| format!("{number:.precision$e}"));
+    let even = even.filter(|even| *even != shortest && even.parse() == Ok(number));
+    match (exponent, even.as_ref().and_then(|even| even.split_once('e'))) {
+        (-4..16, _) if number.fract() == 0.0 => format!("{number}.0"),
+        (-4..16, None) => number.to_string(),
+        (-4..16, Some(_)) => format!("{number:.*}", (precision as i32 - exponent) as usize),
+        (_, even) => format!("{}e{exponent:+03}", even.map_or(digits, |(digits, _)| digits)),
     }
 }
 

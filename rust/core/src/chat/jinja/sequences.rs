@@ -32,8 +32,12 @@ impl<'a> Key<'a> {
     }
 
     pub fn of(&self, mut item: Value<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
-        meter.spend(1)?;
+        meter.spend(1 + self.path.as_ref().map_or(0, |path| path.extent().size / 4))?;
         let mut step = |key: &Value<'a>| {
+            if let Value::Namespace(_) = item {
+                // Python's filters would read it only later, when the template may have changed it.
+                return Err(unavailable!("a filter over the attributes of namespaces"));
+            }
             item = match (access::item(&item, key, meter)?, &self.default) {
                 (Value::Undefined(_), Some(default)) => default.clone(),
                 (found, _) => found,
@@ -72,7 +76,10 @@ fn sorted_by<'a>(
 pub fn sort<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     let [descends, case_sensitive, paths] = arguments.optional(["reverse", "case_sensitive", "attribute"])?;
     let paths = match paths {
-        Some(Value::Str(paths)) => List::of(meter, ListKind::List, paths.split(',').map(|it| paths.part(it).into())),
+        Some(Value::Str(paths)) => {
+            meter.read(&paths)?;
+            List::of(meter, ListKind::List, paths.split(',').map(|it| paths.part(it).into()))
+        }
         path => List::of(meter, ListKind::List, [path.unwrap_or(Value::None)]),
     };
     let paths = paths?.items(meter)?;
@@ -113,7 +120,7 @@ pub fn unique<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) 
     let [case_sensitive, path] = arguments.optional(["case_sensitive", "attribute"])?;
     let (key, mut seen) = (Key::new(path, case_sensitive), Dict::new(meter));
     Value::generator(meter, |kept| {
-        value.items(meter)?.iter().try_for_each(|item| {
+        value.borrow_items(meter)?.iter().try_for_each(|item| {
             let count = seen.entries().len();
             seen.insert(key.of(item.clone(), meter)?, Value::None)?;
             if seen.entries().len() > count { kept.push(item) } else { Ok(()) }
@@ -135,7 +142,7 @@ pub fn select<'a>(
         }
         let key = Key::exact(has_path.then(|| arguments.take_first().ok_or_else(|| missing("attribute"))).transpose()?);
         let name = arguments.take_first();
-        for item in value.items(meter)?.iter() {
+        for item in value.borrow_items(meter)?.iter() {
             let tested = key.of(item.clone(), meter)?;
             let passes = match name.as_ref().map(Value::string).transpose()? {
                 None => tested.is_true(),
@@ -170,7 +177,7 @@ pub fn batch<'a>(value: Value<'a>, arguments: Arguments<'a>, meter: &'a Meter) -
     }
     let fill = given(fill);
     Value::generator(meter, |batches| {
-        let items = value.items(meter)?;
+        let items = value.borrow_items(meter)?;
         (0..items.len()).step_by(size).try_for_each(|start| {
             let batch = (start..).take(size).map_while(|at| items.get(at).or_else(|| fill.clone()));
             batches.push(List::of(meter, ListKind::List, batch)?)

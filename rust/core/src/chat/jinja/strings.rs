@@ -57,7 +57,8 @@ pub fn call<'a>(string: &Str<'a>, name: &str, arguments: Arguments<'a>, meter: &
             let before = match name {
                 "ljust" => 0,
                 "rjust" => gap,
-                _ => gap / 2 + (gap & width as usize & 1),
+                // Python puts the odd character of a gap first if the width is odd too.
+                _ => gap / 2 + usize::from(gap % 2 == 1 && width % 2 == 1),
             };
             padded(string, &fill, [before, gap - before], meter)?
         }
@@ -124,8 +125,9 @@ pub fn strip<'a>(string: &Str<'a>, [left, right]: [bool; 2], arguments: Argument
     meter.spend(string.len() - rest.len()).map(|()| string.part(rest))
 }
 
-fn separator<'v>(value: &'v Value) -> Outcome<&'v str> {
+fn separator<'v>(value: &'v Value, meter: &Meter) -> Outcome<&'v str> {
     let text = value.string()?;
+    meter.read(text)?;
     if text.is_empty() { Err(failure!("empty separator")) } else { Ok(text) }
 }
 
@@ -138,8 +140,8 @@ fn split<'a>(string: &Str<'a>, from_end: bool, arguments: Arguments, meter: &'a 
         if from_end { List::of(meter, ListKind::List, list.iter().rev().cloned()) } else { Ok(list.into()) }
     };
     match given(at) {
-        Some(at) if from_end => listed(&mut string.rsplitn(count, separator(&at)?)),
-        Some(at) => listed(&mut string.splitn(count, separator(&at)?)),
+        Some(at) if from_end => listed(&mut string.rsplitn(count, separator(&at, meter)?)),
+        Some(at) => listed(&mut string.splitn(count, separator(&at, meter)?)),
         None => {
             let mut rest = &**string;
             let mut words = (1..=count).map_while(|number| {
@@ -169,7 +171,7 @@ pub fn lines<'a>(string: &Str<'a>, keeps_ends: bool) -> impl Iterator<Item = Str
 
 fn partition<'a>(string: &Str<'a>, from_end: bool, arguments: Arguments, meter: &'a Meter) -> Outcome<Value<'a>> {
     let [at] = arguments.required(["sep"])?;
-    let (at, len) = (separator(&at)?, string.len());
+    let (at, len) = (separator(&at, meter)?, string.len());
     meter.read(string)?;
     let found = if from_end { string.rfind(at) } else { string.find(at) };
     let (start, end) = found.map_or(if from_end { (0, 0) } else { (len, len) }, |start| (start, start + at.len()));

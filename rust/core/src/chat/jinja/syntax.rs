@@ -64,6 +64,40 @@ pub struct For {
     pub is_recursive: bool,
 }
 
+/// An attribute of a namespace that can leave all further rounds of a loop with nothing to do.
+///
+/// In place of `break`, templates put the body under a flag such as `{% if not ns.found %}`. Going through the remaining
+/// rounds would make their search through earlier messages take quadratic time.
+pub struct Flag<'a> {
+    pub namespace: Place,
+    pub name: &'a str,
+    pub is_idle_when: bool,
+}
+
+impl For {
+    pub fn flag(&self) -> Option<Flag<'_>> {
+        let scope = &self.round.scope;
+        let ([Statement::If(branches, otherwise)], None) = (&scope.body[..], &self.condition) else { return None };
+        let (condition, body) = &branches[0];
+        let (test, is_idle_when) = match (branches.len() == 1 && otherwise.is_empty(), &condition.kind) {
+            (true, Kind::And) => (&condition.operands[0], false),
+            (true, _) => (condition, false),
+            (false, _) if body.is_empty() => (condition, true),
+            (false, _) => return None,
+        };
+        let (test, is_idle_when) =
+            if let Kind::Not = test.kind { (&test.operands[0], !is_idle_when) } else { (test, is_idle_when) };
+        let (Kind::Attribute(name), [Expr { kind: Kind::Variable(owner), .. }]) = (&test.kind, &test.operands[..])
+        else {
+            return None;
+        };
+        // Only a namespace from outside the loop is the same in each round.
+        let is_outer = matches!(&scope.parameters[0], Target::Variable(item) if item.name != owner.name)
+            && scope.locals.iter().all(|(local, _)| local.name != owner.name);
+        is_outer.then_some(Flag { namespace: owner.place, name, is_idle_when })
+    }
+}
+
 pub struct Macro {
     pub name: Box<str>,
     /// Its parameters are the declared ones, and then those of [`Macro::IMPLIED`] that it uses.

@@ -1,7 +1,7 @@
 //! Strings that know where each of their characters came from.
 //!
 //! A string can be made only by borrowing a text with one origin, by slicing, or through a [`Builder`], which asks for
-//! the origin of all that it is given. So no operation can lose track.
+//! the origin of all that it is given. So no operation on strings can lose track. Numbers have no origin.
 
 use std::ops::{Deref, Range};
 use std::rc::Rc;

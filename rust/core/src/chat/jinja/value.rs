@@ -69,11 +69,13 @@ pub struct Object<'a> {
 
 pub(super) enum Kind<'a> {
     Range(Range),
-    /// What filters such as `map` give. It can be read once, and its `fault` is raised only on reading that far.
+    /// What filters such as `map` give. It can be read once, and its `fault` is raised only by reading all of it.
     Generator {
         items: Rc<List<'a>>,
         next: Cell<usize>,
         fault: Cell<Option<Fault>>,
+        /// A loop or a filter has taken all items, where Python's would take them one by one.
+        is_borrowed: Cell<bool>,
     },
     /// A method that has been looked up, and not yet called.
     Method(Value<'a>, &'static str),
@@ -120,11 +122,18 @@ pub(super) struct Loop<'a> {
     pub syntax: &'a For,
     pub frame: FrameId,
     pub items: Items<'a>,
-    /// For a loop with a condition: how many items have been tried, and the indices of those that passed.
-    pub passed: RefCell<(usize, Vec<u32>)>,
+    pub sifted: RefCell<Sifted>,
     pub index: Cell<usize>,
     /// How many calls of a recursive loop enclose this one.
     pub depth: usize,
+}
+
+/// How far a loop's condition has been tried on its items.
+#[derive(Default)]
+pub(super) struct Sifted {
+    pub tried: usize,
+    /// The indices of those for which it held.
+    pub passed: Vec<u32>,
 }
 
 /// What a loop or a filter goes over.
@@ -151,6 +160,11 @@ impl<'a> Items<'a> {
                 (index < *len).then(|| Value::Int(start.wrapping_add(step.wrapping_mul(index as i64))))
             }
         }
+    }
+
+    /// The two items, if there are exactly two.
+    pub fn pair(&self) -> Option<[Value<'a>; 2]> {
+        Some([self.get(0)?, self.get(1)?]).filter(|_| self.len() == 2)
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Value<'a>> {
@@ -281,7 +295,8 @@ impl<'a> Value<'a> {
             Value::Float(number) => format!("{:.0}", number + 0.0),
             _ => value.as_int().unwrap_or_default().to_string(),
         };
-        if rounded != Some(Ordering::Equal) || left.as_float()?.abs() < 1e15 {
+        let are_floats = matches!((left, right), (Value::Float(_), Value::Float(_)));
+        if rounded != Some(Ordering::Equal) || are_floats || left.as_float()?.abs() < 1e15 {
             return Some(rounded);
         }
         let (left, right) = (digits(left), digits(right));
@@ -330,11 +345,25 @@ impl<'a> Value<'a> {
             (Self::Dict(dict), _) => listed(&mut dict.entries().iter().map(|(key, _)| key.clone())),
             (Self::Str(string), _) => listed(&mut string.characters().map(|c| c.markup(false).into())),
             (Self::Undefined(_), _) => listed(&mut std::iter::empty()),
-            (_, Some(Kind::Generator { items, next, fault })) => match fault.take() {
+            (_, Some(Kind::Generator { is_borrowed, .. })) if is_borrowed.get() => {
+                Err(unavailable!("reading on in a generator that a loop or a filter has begun"))
+            }
+            (_, Some(Kind::Generator { items, next, fault, .. })) => match fault.take() {
                 Some(fault) => Err(fault),
                 None => listed(&mut items[next.replace(items.len())..].iter().cloned()),
             },
             _ => Err(self.misuse("is not iterable")),
+        }
+    }
+
+    /// As [`Value::items`], for a reader that Python would not let finish at once. Nothing else can then read a generator.
+    pub(super) fn borrow_items(&self, meter: &'a Meter) -> Outcome<Items<'a>> {
+        self.items(meter).inspect(|items| self.set_borrowed(items.len() > 0))
+    }
+
+    pub(super) fn set_borrowed(&self, borrowed: bool) {
+        if let Some(Kind::Generator { is_borrowed, .. }) = self.kind() {
+            is_borrowed.set(borrowed);
         }
     }
 
@@ -356,7 +385,9 @@ impl<'a> Value<'a> {
             Err(fault) if !matches!(*fault.0, crate::Error::Template(_)) => return Err(fault),
             outcome => outcome.err(),
         };
-        Self::object(meter, Kind::Generator { items: items.into(), next: Cell::new(0), fault: Cell::new(fault) })
+        meter.note(if fault.is_some() { 32 } else { 0 });
+        let (next, is_borrowed) = Default::default();
+        Self::object(meter, Kind::Generator { items: items.into(), next, fault: Cell::new(fault), is_borrowed })
     }
 }
 
@@ -487,7 +518,9 @@ pub struct Dict<'a> {
 fn hash(state: &RandomState, key: &Value) -> u64 {
     match key {
         Value::Str(text) => state.hash_one(&**text),
-        _ => state.hash_one(key.as_float().map(|number| (number + 0.0).to_bits())),
+        Value::Float(number) if number.fract() != 0.0 => state.hash_one(number.to_bits()),
+        Value::Float(number) => state.hash_one(Some(*number as i64)),
+        _ => state.hash_one(key.as_int()),
     }
 }
 
@@ -515,6 +548,10 @@ impl<'a> Dict<'a> {
             (Value::Str(text), _) => self.charge.meter.read(text).map(|()| self.position_of_text(text)),
             (Value::List(_) | Value::Dict(_) | Value::Namespace(_) | Value::Builtin(_) | Value::Object(_), _) => {
                 Err(unavailable!("a {} as the key of a dict", key.type_name()))
+            }
+            // Many of these could have one hash, and a search would then go through them all.
+            (Value::BigInt(_) | Value::Float(_), _) if !key.as_float().is_some_and(|it| it.abs() < i64::MAX as f64) => {
+                Err(unavailable!("a NaN or a number of over 64 bits as the key of a dict"))
             }
             (_, None) => Ok(self.entries.iter().position(is_it)),
             (_, Some((state, table))) => Ok(table.find(hash(state, key), |&at| is_it(&self.entries[at])).copied()),

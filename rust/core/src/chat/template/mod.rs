@@ -24,7 +24,7 @@ use rendering::{Renderer, Template};
 use samples::{ANSWER, CALL, QUESTION, RESULT};
 use shield::Shield;
 
-use super::continuation::Continuation;
+use super::continuation::{Continuation, is_blank};
 use super::jinja::Meter;
 use super::{Chat, Check, Ending, Prepared};
 use crate::{Error, Input, Located, Policy, Result, Tokenizer};
@@ -95,10 +95,7 @@ impl TemplateFormat {
                     prepared => prepared?,
                 };
                 let written = prepared.ids.iter().zip(prepared.assistant_mask).filter(|(_, is_written)| *is_written);
-                let is_blank = |id| {
-                    decoder.token_bytes(id).is_some_and(|bytes| !bytes.is_empty() && bytes.trim_ascii().is_empty())
-                };
-                let last = written.map(|(&id, _)| id).rfind(|&id| !is_blank(id));
+                let last = written.map(|(&id, _)| id).rfind(|&id| !is_blank(decoder, id));
                 return Ok(last.filter(|&id| spec.added.iter().any(|token| token.id == id && spec.is_control(token))));
             }
             Result::<_>::Ok(None)
@@ -117,22 +114,36 @@ impl TemplateFormat {
         answer: usize,
         check: Check,
     ) -> Result<Continuation> {
-        let meter = Meter::new(chat.size());
-        let mut renderer = Renderer::new(&self.template, chat, &meter);
-        renderer.first_needed = answer + 1;
-        let rendered = renderer.render(chat.messages.len(), chat.ending, true, check)?;
-        let (framing, mut tokens) =
-            (replies::closing_of_answer(&rendered, answer as u32)?, self.locate(tokenizer, &rendered)?);
+        let mut render = |chat: &Chat| {
+            let meter = Meter::new(chat.size());
+            let mut renderer = Renderer::new(&self.template, chat, &meter);
+            renderer.first_needed = answer + 1;
+            let rendered = renderer.render(chat.messages.len(), chat.ending, true, check)?;
+            Result::<_>::Ok((replies::closing_of_answer(&rendered, answer as u32)?, rendered))
+        };
+        let has_calls = !chat.messages[answer].calls.is_empty();
+        let (framing, rendered) = match render(chat) {
+            // Gemma 4 moves the text beside a call behind its result. That text is among the sampled IDs already.
+            Err(Error::Template(_)) if has_calls && !chat.messages[answer].is_blank() => {
+                let mut messages = chat.messages.clone();
+                messages[answer] = Arc::new(messages[answer].without_text()?);
+                render(&Chat { messages, ..chat.clone() })?
+            }
+            rendered => rendered?,
+        };
+        let mut tokens = self.locate(tokenizer, &rendered)?;
         let closing = replies::closing_tokens(framing.clone(), &tokens, &rendered, tokenizer.spec());
         if !closing.is_empty() {
             return Ok(Continuation { closing: closing.len(), ids: tokens.ids.split_off(closing.start) });
         }
+        // What follows a call's last argument is the notation of the call, which the model has written.
+        let start = if has_calls { framing.end } else { framing.start };
         // With no token to part them, the end of the answer may have merged with what follows.
         let rest = |input: Input| {
             let mut ids = Vec::new();
             tokenizer
                 .encoder()
-                .encode(input.slice(framing.start..rendered.text.len()), &Policy::allow_all(), &mut ids)
+                .encode(input.slice(start..rendered.text.len()), &Policy::allow_all(), &mut ids)
                 .map(|()| ids)
         };
         Ok(Continuation { closing: 0, ids: self.shield.encode(tokenizer, &rendered, rest)? })
