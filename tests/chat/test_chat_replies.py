@@ -306,6 +306,28 @@ def test_a_built_in_tool_of_harmony_replies_under_its_own_name(oss):
     assert "<|call|><|start|>python to=assistant" in oss.decode(continued)
 
 
+def test_a_harmony_call_that_ends_in_another_token_is_not_closed_twice(oss):
+    reply = oss.encode("<|channel|>commentary to=functions.f<|message|>{}<|end|>", allowed_special="all")
+    answer = oss.parse_reply(reply)
+    continued = oss.continue_chat(reply, [QUESTION, answer], [result("2", answer["tool_calls"][0]["id"])])
+    assert "{}<|end|><|start|>functions.f to=assistant" in oss.decode(continued)
+
+
+@pytest.mark.parametrize("name", [None, "trl/glm4moe", "trl/qwen2_5"])
+def test_a_question_that_is_asked_again_after_an_empty_reply_is_appended(oss, tok, name):
+    tokenizer, options = (tok, {"chat_template": published.source(name)}) if name else (oss, {})
+    again = say("user", "Z")
+    ids = tokenizer.encode_chat([QUESTION, ANSWER, again], add_generation_prompt=bool(name), **options)
+    continued = tokenizer.continue_chat(ids, [QUESTION, ANSWER, again, say("assistant", "")], [again], **options)
+    assert tokenizer.decode(continued).count("Z") == 2
+
+
+def test_a_turn_that_is_closed_and_spaced_otherwise_is_not_closed_again(load):
+    qwen = load("qwen3")
+    ids = qwen.encode("Quite so.<|im_end|>\n\n", allowed_special="all")
+    assert qwen.decode(qwen.continue_chat(ids, [QUESTION, ANSWER], [FOLLOW_UP])[len(ids) :]).startswith("<|im_start|>")
+
+
 def test_a_harmony_header_that_breaks_off_is_not_closed(oss):
     ids = oss.encode_chat([QUESTION]) + oss.encode("<|channel|>fin", allowed_special="all")
     with pytest.raises(ValueError, match=f"breaks off in a message's header.*first {len(ids) - 4} IDs"):

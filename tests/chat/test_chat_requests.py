@@ -331,6 +331,11 @@ def test_reasoning_in_blocks_counts_once(load, fields):
     assert count(**fields) == count(reasoning_content=LONG) > 3000
 
 
+def test_encrypted_reasoning_beside_its_summary_is_not_passed_over(load):
+    answer = say("assistant", "Yes.", reasoning="Hm.", reasoning_details=[{"type": "reasoning.encrypted", "data": "a"}])
+    assert load("o200k_base").count_request({"messages": [answer]}, count_part=lambda part: 1000) > 1000
+
+
 @pytest.mark.parametrize("place", range(3))
 def test_a_remark_between_calls_is_no_final_answer_that_removes_the_reasoning(load, place):
     items = [
@@ -368,7 +373,7 @@ def test_a_record_of_a_data_set_may_have_keys_of_its_own(load):
         (ASK | {"system_prompt": "a"}, ValueError, "spell it as 'system'"),
         (ASK | {"response_format": {"type": "json_schema"}}, ValueError, "has no schema"),
         (ASK | {"chat_template_kwargs": "a"}, TypeError, "chat_template_kwargs must be a dict"),
-        ({"input": "Hi", "text_format": pydantic.BaseModel}, TypeError, "response format must be a dict"),
+        ({"input": "Hi", "text_format": pydantic.BaseModel}, TypeError, "model_json_schema"),
         ({"requests": [{"custom_id": "1", "params": ASK}]}, ValueError, "Pass each of its"),
     ],
     ids=range(15),

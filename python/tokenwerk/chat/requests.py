@@ -195,17 +195,15 @@ class Request:
 
     def _reasoning_in_blocks(self, message: Json, where: str) -> Json:
         """OpenRouter and LiteLLM have reasoning as a list, often beside a string that repeats it."""
-        key = next((key for key in ("reasoning_details", "thinking_blocks") if key in message), None)
-        if key is None or any(message.get(name) for name in REASONING):
-            return {}
         texts = []
-        for given in as_list(message[key], f"{where}.{key}"):
-            block = _fields(given, f"{where}.{key}")
-            if name := next((name for name in ("text", "thinking", "summary") if name in block), None):
-                texts.append(_text(block, name, f"{where}.{key}"))
-            else:
-                self._count_typed(block, f"{where}.{key}")
-        return {"reasoning_content": "\n".join(texts)} if texts else {}
+        for key in "reasoning_details", "thinking_blocks":
+            for given in as_list(message.get(key, []), f"{where}.{key}"):
+                block = _fields(given, f"{where}.{key}")
+                if name := next((name for name in ("text", "thinking", "summary") if name in block), None):
+                    texts.append(_text(block, name, f"{where}.{key}"))
+                else:
+                    self._count_typed(block, f"{where}.{key}")
+        return {"reasoning_content": "\n".join(texts)} if texts and not any(map(message.get, REASONING)) else {}
 
     def _texts(self, part: Json, where: str) -> list[Json]:
         """The parts of text that stand for a part. Anything else goes to `count_part`."""
@@ -313,6 +311,9 @@ def _response_format(body: Json) -> Json | None:
         _fields(body[key], key).get("format") for key in ("text", "output_config") if _has_fields(body.get(key))
     ]
     for given in filter(None, formats):
+        if isinstance(given, type):
+            advice = '{"type": "json_schema", "schema": YourClass.model_json_schema()}'
+            raise ArgumentTypeError(f"the response format must be a dict, not a class; pass {advice}")
         format = _fields(given, "the response format")
         described = _fields(format.get("json_schema", format), "json_schema")
         if "schema" in described:

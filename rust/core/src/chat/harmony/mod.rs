@@ -104,7 +104,10 @@ impl Harmony {
         }
         let closing = old.last().and_then(|entry| entry.pieces().last());
         self.append(tokenizer, closing.into_iter().chain(pieces(new, chat.ending)), &mut ids, check)?;
-        Ok(Continuation { ids, closing: 1 })
+        // Any of the tokens that end a message will do, if the model has written it.
+        let is_closed = sampled.last().is_some_and(|&id| self.controls.ends_entry(id));
+        ids[0] = if is_closed { sampled[sampled.len() - 1] } else { ids[0] };
+        Ok(Continuation { ids, closing: 1, framing: 1 })
     }
 
     /// As gpt-oss's own template has it for training: a last answer keeps its reasoning, and ends in `<|return|>`.

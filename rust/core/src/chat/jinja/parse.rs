@@ -18,7 +18,8 @@ use crate::{Error, Result, memory};
 /// The parser has no way to add a tag, so `{% generation %}` is handed to it as a block with this filter.
 const GENERATION: &str = "__generation__";
 
-const READS_ITS_BLOCK: &str = "a filter that reads a variable which its block sets is not available to chat templates";
+const READS_ITS_BLOCK: &str =
+    "a filter that reads a variable which its block may set is not available to chat templates";
 
 /// Parses `source`, and hands its tree to `finish` on a stack that has room for a walk over it.
 pub fn with_tree<T>(source: &str, finish: impl FnOnce(Function) -> T) -> Result<T> {
@@ -70,9 +71,9 @@ fn respell(source: &str, config: &SyntaxConfig) -> Result<(String, usize)> {
             Token::String(_) => {
                 Some(with_plain_escapes(&source[range.clone()]).map_err(|e| faulty(span.start_line, e))?)
             }
-            Token::Ident(name) if name.len() > limits::PATTERN => {
+            Token::Ident(name) if name.chars().count() > limits::PATTERN => {
                 let what = format!("has a name over the limit of {} characters", limits::PATTERN);
-                return Err(over_limit(&what, limits::PATTERN, Some(name.len())).into());
+                return Err(over_limit(&what, limits::PATTERN, Some(name.chars().count())).into());
             }
             // Python strips these beside a tag, as whitespace, and the parser does not.
             Token::TemplateData(text) if text.contains(['\x1c', '\x1d', '\x1e', '\x1f']) => {

@@ -133,8 +133,12 @@ impl TemplateFormat {
         };
         let mut tokens = self.locate(tokenizer, &rendered)?;
         let closing = replies::closing_tokens(framing.clone(), &tokens, &rendered, tokenizer.spec());
+        let new_text = rendered.spans().find(|span| span.range.start >= framing.end && !span.is_framing());
+        let new_text = new_text.map_or(rendered.text.len(), |span| span.range.start);
+        let framed = tokens.offsets.partition_point(|&[_, end]| end <= new_text);
         if !closing.is_empty() {
-            return Ok(Continuation { closing: closing.len(), ids: tokens.ids.split_off(closing.start) });
+            let framing = framed.saturating_sub(closing.start);
+            return Ok(Continuation { closing: closing.len(), framing, ids: tokens.ids.split_off(closing.start) });
         }
         // What follows a call's last argument is the notation of the call, which the model has written.
         let start = if has_calls { framing.end } else { framing.start };
@@ -146,6 +150,7 @@ impl TemplateFormat {
                 .encode(input.slice(start..rendered.text.len()), &Policy::allow_all(), &mut ids)
                 .map(|()| ids)
         };
-        Ok(Continuation { closing: 0, ids: self.shield.encode(tokenizer, &rendered, rest)? })
+        let framing = framed.saturating_sub(tokens.offsets.partition_point(|&[from, _]| from < start));
+        Ok(Continuation { closing: 0, framing, ids: self.shield.encode(tokenizer, &rendered, rest)? })
     }
 }

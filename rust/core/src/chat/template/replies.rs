@@ -21,7 +21,7 @@ pub fn closing_of_answer(rendered: &Rendered, answer: u32) -> Result<Range<usize
     let old = spans.iter().position(|span| is_new(span.round) || (is_new(span.source.message) && !span.is_framing()));
     let (old, new) = spans.split_at(old.unwrap_or(spans.len()));
     let Some(last) = old.iter().rposition(|span| span.round == Some(answer)) else {
-        return Err(refusal("puts one of them before the answer, or has no loop over the messages"));
+        return Err(refusal("puts one of them before the answer, or does not show where the answer ends"));
     };
     let is_said = |kind| matches!(kind, SourceKind::Content { .. } | SourceKind::Arguments(_) | SourceKind::Reasoning);
     if new.iter().chain(&old[last + 1..]).any(|span| span.source.message == Some(answer) && is_said(span.source.kind)) {
