@@ -352,6 +352,13 @@ def test_the_description_of_the_parameters_counts_for_later_models(load):
     assert load("o200k_base").count_chat(PLAIN, [{"name": "f", "parameters": schema}]) > 3000
 
 
+@pytest.mark.parametrize("has_prompt", [False, True])
+def test_a_record_with_a_system_key_is_not_continued_if_it_says_how_it_ends(load, has_prompt):
+    qwen, messages = load("qwen3"), [say("user", "Hi"), say("assistant", "Hello.")]
+    record = {"system": "Be brief.", "messages": messages, "add_generation_prompt": has_prompt}
+    assert qwen.count_request(record) == qwen.count_chat([say("system", "Be brief."), *messages], None, has_prompt)
+
+
 def test_a_record_of_a_data_set_may_have_keys_of_its_own(load):
     record = ASK | {"prompt": "Hi", "text": "Hi", "id": "7", "source": {"a": 1}, "reasoning": "none", "input": "Hi"}
     assert load("o200k_base").count_request(record) == load("o200k_base").count_request(ASK)

@@ -66,9 +66,10 @@ class Request:
         self.chat_template: str | None = body.get("chat_template")
         self.variables = _variables(body)
         last = self.messages[-1] if self.messages else {}
-        # Anthropic's models go on with an answer that the request has begun.
-        is_begun = self._is_anthropics and last.get("role") == "assistant" and not last.get("tool_calls")
-        self.continue_final_message: bool = body.get("continue_final_message", is_begun and bool(last.get("content")))
+        # Anthropic's models go on with an answer that the request has begun, unless it says how it is to end.
+        is_begun = last.get("role") == "assistant" and bool(last.get("content")) and not last.get("tool_calls")
+        goes_on = is_begun and self._is_anthropics and "add_generation_prompt" not in body
+        self.continue_final_message: bool = body.get("continue_final_message", goes_on)
         self.add_generation_prompt: bool = body.get("add_generation_prompt", not self.continue_final_message)
 
     def _unwrapped(self, given: object) -> Json:
