@@ -22,7 +22,9 @@ SECTIONS = {
     "Results": "Token Truncation Chunk Totals PieceMerges Merge FittedChat ChatParts Shortened",
     "Reading files": "read_texts Texts Text LeftOut",
     "Measuring": "Measurement Tally compare_tokenizers compare_counts measuring.Comparison",
-    "Cost": "Prices Usage forecast capacity cost.Forecast cost.Volume cost.Capacity",
+    "Reports": "report Report ReportRow ReportedText",
+    "Cost": "Prices Usage bill cost.Bill cost.BillRow cost.prices_of "
+    "forecast capacity cost.Forecast cost.Volume cost.Capacity",
     "Corpora": "corpus.pack corpus.read corpus.Corpus corpus.Shard corpus.Source corpus.Skipped",
     "Caches": "set_cache_limits cache_usage CacheUsage",
     "Vocabulary files": "load.load_tiktoken_bpe load.dump_tiktoken_bpe load.data_gym_to_mergeable_bpe_ranks "

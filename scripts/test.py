@@ -9,7 +9,7 @@ python = create(ROOT / ".venv-test")
 with ThreadPoolExecutor() as background:
     rust_tests = background.submit(run, "cargo", "test", "--quiet", "--workspace", PROPTEST_RNG_SEED="1")
     # This profile checks for overflow, and shares compiled dependencies with the Rust tests.
-    install_checkout(python, profile="dev", extras=["arrow", "ray", "view"], groups=["test"])
+    install_checkout(python, profile="dev", extras=["arrow", "documents", "prices", "ray", "view"], groups=["test"])
     # This release writes tokenizer.json 2.0. transformers needs the older one.
     install_apart(python, "tokenizers>=1.0.1,<2", ROOT / ".venv-test" / "tokenizers-1")
     # Only its chat templates are read. Its dependencies would bring in PyTorch.

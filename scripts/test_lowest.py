@@ -11,10 +11,11 @@ from pathlib import Path
 from environments import ROOT, interpreter, run
 
 # Ray is left out: it is large, and its tests are slow.
-EXTRAS = ["arrow", "view"]
+EXTRAS = ["arrow", "documents", "prices", "view"]
 TESTS = [
     "tests/accelerate",  # transformers 4.57
     "tests/cli",  # click, rich, starlette and uvicorn
+    "--ignore=tests/cli/test_report_page.py",
     "--ignore=tests/cli/test_viewer_page.py",
     "tests/corpus",  # filelock, numpy and pyarrow
     "--ignore=tests/corpus/test_corpus_ray.py",
@@ -24,12 +25,13 @@ TESTS = [
     "--deselect=tests/corpus/test_corpus_frames.py::test_a_view_that_points_outside_its_buffers_is_refused",
     "--deselect=tests/corpus/test_corpus_frames.py::test_buffers_need_not_be_aligned[kind2]",
     "--deselect=tests/corpus/test_corpus_inputs.py::test_parquet_gives_the_ids_of_each_row_in_order[kind2]",
+    "tests/cost/test_list_prices.py",  # genai-prices
     "tests/drop_in/test_downloads.py",  # requests and urllib3
     "tests/drop_in/test_install_transformers.py",  # transformers 4.57
     "tests/drop_in/test_same_api.py",
     "tests/drop_in/test_transformers.py",  # transformers 4.57, and real models from the hub
     "tests/formats/test_hub.py",
-    "tests/texts",
+    "tests/texts",  # the libraries for documents
     "tests/train/test_training_input.py",
 ]
 

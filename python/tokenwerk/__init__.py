@@ -48,6 +48,9 @@ __all__ = [
     "Merge",
     "PieceMerges",
     "Prices",
+    "Report",
+    "ReportRow",
+    "ReportedText",
     "Shortened",
     "SpecialTokenError",
     "Tally",
@@ -63,6 +66,7 @@ __all__ = [
     "UnsupportedError",
     "Usage",
     "accelerate",
+    "bill",
     "cache_usage",
     "capacity",
     "chat",
@@ -81,6 +85,7 @@ __all__ = [
     "load",
     "measuring",
     "read_texts",
+    "report",
     "set_cache_limits",
     "train",
 ]
@@ -88,12 +93,13 @@ __all__ = [
 # Modules that are imported on first use, and the names that come from each.
 _DEFERRED = {
     "_adapters.transformers": ["accelerate", "fallbacks"],
+    "_report": ["Report", "ReportRow", "ReportedText", "report"],
     "_sources": ["get_tokenizer"],
     "_texts.reading": ["Texts", "read_texts"],
     "_training": ["train"],
     "chat": ["ChatParts", "FittedChat", "Shortened", "chat"],
     "corpus": ["corpus"],
-    "cost": ["Prices", "Usage", "capacity", "cost", "forecast"],
+    "cost": ["Prices", "Usage", "bill", "capacity", "cost", "forecast"],
     "load": ["load"],
     "measuring": ["Measurement", "Tally", "compare_counts", "compare_tokenizers", "measuring"],
 }
@@ -108,11 +114,12 @@ for _name in set(__all__) & set(globals()):
 if TYPE_CHECKING:
     from . import chat, corpus, cost, load, measuring
     from ._adapters.transformers import accelerate, fallbacks
+    from ._report import Report, ReportedText, ReportRow, report
     from ._sources import get_tokenizer
     from ._texts.reading import Texts, read_texts
     from ._training import train
     from .chat import ChatParts, FittedChat, Shortened
-    from .cost import Prices, Usage, capacity, forecast
+    from .cost import Prices, Usage, bill, capacity, forecast
     from .measuring import Measurement, Tally, compare_counts, compare_tokenizers
 else:
 

@@ -11,6 +11,7 @@ from ._files import downloads, folders, vocabularies
 from ._files.openai import DEFINITIONS
 from ._public import public
 from ._tokenizer import Tokenizer
+from .core import Encoding
 from .model import MODEL_TO_ENCODING, encoding_name_for_model
 from .registry import get_encoding, list_encoding_names
 
@@ -147,6 +148,22 @@ def _encoding_of_model(name: str) -> str | None:
         return encoding_name_for_model(name.lower())
     except KeyError:
         return None
+
+
+def encoding_of_hosted(model: str) -> str | None:
+    """The encoding of one of OpenAI's models, under its own name or a gateway's, such as "azure/gpt-4o"."""
+    return _encoding_of_model(model.strip().rpartition("/")[2])
+
+
+def counts_for(tokenizer: Tokenizer, name: str, *, is_model: bool) -> bool:
+    """Whether the tokenizer can be that of the model with this name. Unless `is_model`, the name may be any label."""
+    is_openais = isinstance(tokenizer, Encoding) and tokenizer.name in DEFINITIONS
+    if name == tokenizer.name:
+        return True
+    if encoding := encoding_of_hosted(name):
+        # gpt-oss also comes as a model's files.
+        return DEFINITIONS[encoding].file == DEFINITIONS[tokenizer.name].file if is_openais else "oss" in name
+    return not (any(family in name.lower() for family in _UNPUBLISHED) or (is_model and is_openais))
 
 
 def _could_be_name(source: str) -> bool:

@@ -15,6 +15,8 @@ from ._counting import batches, utf8_size
 from ._errors import ArgumentError, ArgumentTypeError, Keyword
 from ._public import public
 from ._results import Text
+from ._texts.reading import Texts
+from ._texts.samples import refuse_whole_tables
 from .cost import Forecast, forecast
 
 # The mean bytes of a word, with its space, are about 6 in English and up to 30 in the scripts of India.
@@ -122,29 +124,38 @@ class Tally:
 
     def result(self) -> Measurement:
         """The `Measurement` of all the texts so far."""
-        lengths = sorted(self._lengths) or [0]
-        ranks = list(accumulate(self._lengths[length] for length in lengths))
-        texts, window = ranks[-1], self._window
+        return measurement(self._lengths, self._words, self._bytes, self._window, self._unknown)
 
-        def ranked(rank: int) -> int:
-            return lengths[bisect_left(ranks, min(rank, texts))]
 
-        return Measurement(
-            texts=texts,
-            tokens=sum(length * times for length, times in self._lengths.items()),
-            words=self._words,
-            bytes=self._bytes,
-            shortest=lengths[0],
-            median=(ranked((texts + 1) // 2) + ranked(texts // 2 + 1)) / 2,
-            p95=ranked((texts * 95 + 99) // 100),
-            longest=lengths[-1],
-            window=window,
-            over_window=None if window is None else sum(self._lengths[size] for size in lengths if size > window),
-            unknown=self._unknown,
-        )
+def measurement(
+    counts: Counter[int], words: int, bytes: int, window: int | None = None, unknown: int = 0
+) -> Measurement:
+    """`counts` has the number of texts of each length."""
+    lengths = sorted(counts) or [0]
+    ranks = list(accumulate(counts[length] for length in lengths))
+    texts = ranks[-1]
+
+    def ranked(rank: int) -> int:
+        return lengths[bisect_left(ranks, min(rank, texts))]
+
+    return Measurement(
+        texts=texts,
+        tokens=sum(length * times for length, times in counts.items()),
+        words=words,
+        bytes=bytes,
+        shortest=lengths[0],
+        median=(ranked((texts + 1) // 2) + ranked(texts // 2 + 1)) / 2,
+        p95=ranked((texts * 95 + 99) // 100),
+        longest=lengths[-1],
+        window=window,
+        over_window=None if window is None else sum(counts[size] for size in lengths if size > window),
+        unknown=unknown,
+    )
 
 
 def measure(engine: _native.Engine, texts: Iterable[str | Text], window: int | None) -> Measurement:
+    if isinstance(texts, Texts):
+        refuse_whole_tables(texts._files)
     tally = Tally(window)
     plain = (each.text if isinstance(each, Text) else _arguments.text(each, "each text") for each in texts)
     for batch in batches(plain, len):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import sys
@@ -135,6 +136,15 @@ def viewer_url(environment, tmp_path_factory):
     program = Program(environment, tmp_path_factory.mktemp("viewer"))
     with program.viewer("-t", "o200k_base", "-t", "cl100k_base", "-t", "google-bert/bert-base-uncased") as started:
         yield started["url"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or pytest.skip("needs Chromium, as the command `chromium`")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture(scope="session")

@@ -1,19 +1,13 @@
 """The viewer's page, in Chromium."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+
+import office
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or pytest.skip("needs Chromium, as the command `chromium`")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
@@ -163,6 +157,17 @@ def test_a_dropped_file_keeps_its_line_ends_and_loses_its_byte_order_mark(page, 
     page.set_input_files("#file", {"name": "huge.txt", "mimeType": "text/plain", "buffer": b"a" * (2**21 + 1)})
     expect(page.locator("#text-problem")).to_contain_text("huge.txt is over 2 MiB")
     expect(page.locator("#text")).to_have_value("Größe\nzwei")
+
+
+def test_a_dropped_document_shows_its_text(page, reference):
+    page.get_by_label("IDs", exact=True).check()
+    drop(page, "contract.docx", office.word("Vertrag über Möbel"))
+    expect(tokens(page)).to_have_text(list(map(str, reference("Vertrag über Möbel"))))
+    drop(page, "mail.eml", bytes(office.mail("Hallo", "Grüße\n", photo=b"\xff" * 100)))
+    expect(page.locator("#text")).to_have_value("Hallo\n\nGrüße\n")
+    expect(page.locator("#size")).to_contain_text("mail.eml (without photo.jpg)")
+    drop(page, "scan.pdf", office.pdf(None))
+    expect(page.locator("#text-problem")).to_contain_text("no text, as in a scan")
 
 
 def test_a_long_text_is_drawn_only_where_it_is_seen(page, reference):

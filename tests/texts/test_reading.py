@@ -147,8 +147,8 @@ def archive():
         ("a.parquet", parquet(["a", None]), {}, "row 2: the value is null"),
         ("a.json", '{"text": "a\n{"text": "b"}\n', {}, "line 1: not a whole JSON object"),
         ("a.jsonl", gzip.compress(UTF8), {}, "only a name that ends in .gz"),
-        ("a.csv", "text\na\n", {"field": "text"}, "columns of a .csv file"),
-        ("a.docx", b"PK\3\4\0\0", {}, "docx files are not read"),
+        ("a.csv", "text\na\n", {"field": "body"}, "no column 'body'"),
+        ("a.pptx", b"PK\3\4\0\0", {}, "pptx files are not read"),
     ],
     ids=range(17),
 )

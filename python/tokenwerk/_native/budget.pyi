@@ -9,6 +9,9 @@ def count_words(text: str, /) -> int:
 def count_unknown(engine: Engine, texts: Iterable[str], /) -> list[int]:
     """For each text, the characters that become the unknown token, or that a model without one drops."""
 
+def count_split_characters(engine: Engine, texts: Iterable[str], /) -> list[tuple[int, int]]:
+    """For each text, its tokens, and the characters whose bytes lie in more than one of them."""
+
 def unknown_token(engine: Engine, /) -> tuple[int, str] | None:
     """The ID and spelling of the token that the model gives for text that it cannot spell."""
 

@@ -13,15 +13,18 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from .. import _native
 from .._errors import Error, InputError, Keyword, LimitError
 from . import formats
-from .formats import Format, Reading
+from .formats import FileFormat, Reading
 
 if TYPE_CHECKING:
     from typing import BinaryIO
 
+    from .._results import LeftOut
+    from .documents import Record, Source
+
 # The most that is held of one plain text, by a job that cannot take it in pieces.
 TEXT_CHARACTERS = 256 << 20
 _BLOCK_BYTES = 1 << 20
-_UNITS = {"json": "record", "parquet": "row"}
+_UNITS = {"json": "record", "parquet": "row", "csv": "row", "xlsx": "row", "mbox": "mail"}
 
 # Takes an error about a file or a record. If it returns, the reading goes on with the next one.
 OnError = Callable[[Error | OSError], None]
@@ -36,18 +39,22 @@ def stop(error: Error | OSError) -> NoReturn:
 class TextFile(NamedTuple):
     path: str
     reading: Reading
-    format: Format
+    format: FileFormat
     encoding: str = "utf-8"
     # The bytes of a pipe, which can be read only once. Its format is known for sure only when it is `opened`.
     pipe: Iterator[bytes] | None = None
+    # Is told of the parts that turn up in reading and are not read, such as attachments.
+    on_left_out: Callable[[LeftOut], None] | None = None
 
     @classmethod
     def of(cls, path: str, reading: Reading, *, is_named: bool) -> TextFile:
         """Looks at the start of a regular file. `is_named` is false for one that a folder or a glob gave."""
         try:
             if format := formats.by_name(path, reading, is_named=is_named):
-                return cls(path, reading, format)
+                return cls(path, reading, format, reading.encoding)
             start = _native.Contents(path).read(formats.START_BYTES)
+            if reading.format is None and (format := formats.of_stored_mail(path, start)):
+                return cls(path, reading, format, reading.encoding)
             file = cls(path, reading, *formats.by_start(path, start, reading, is_named=is_named))
         except Error as error:
             raise error.at(path) from None
@@ -59,9 +66,8 @@ class TextFile(NamedTuple):
     @classmethod
     def piped(cls, path: str, reading: Reading, blocks: Iterator[bytes]) -> TextFile:
         """Reads nothing yet, since a pipe's writer may be waiting for an earlier pipe to be read."""
-        if reading.field is not None and reading.format is None:
-            reading = reading._replace(format="jsonl")
-        return cls(path, reading, reading.format or "text", reading.encoding, blocks)
+        format: FileFormat = "jsonl" if reading.field is not None else "html" if reading.extract else "text"
+        return cls(path, reading, reading.format or format, reading.encoding, blocks)
 
     def opened(self) -> TextFile:
         """Looks at the start of a pipe."""
@@ -71,18 +77,34 @@ class TextFile(NamedTuple):
         # Whatever a terminal or another device gives is taken for text.
         is_device = os.path.exists(self.path) and stat.S_ISCHR(os.stat(self.path).st_mode)
         try:
-            seen = b"" if is_device else start[: formats.START_BYTES]
-            format, encoding = formats.by_start(self.path, seen, self.reading, is_named=True)
+            seen, encoding = b"" if is_device else start[: formats.START_BYTES], self.encoding
+            if (format := formats.by_name(self.path, self.reading, is_named=True)) is None:
+                format, encoding = formats.by_start(self.path, seen, self.reading, is_named=True)
             if format == "parquet":
                 raise InputError("Parquet cannot be read from a pipe. Save it as a file, and name that")
         except Error as error:
             raise error.at(self.path) from None
+        # With no name to go by, a pipe holds what the options are for.
+        if (
+            format == "text"
+            and self.reading.format is None
+            and (self.reading.field is not None or self.reading.extract)
+        ):
+            format = "html" if self.reading.field is None else "jsonl"
         return self._replace(format=format, encoding=encoding, pipe=chain([start], self.pipe))
+
+    def source(self) -> Source:
+        """The file as the reader of a document takes it."""
+        from .documents import Source
+
+        return Source(self.path, self.pipe or blocks_of(self.path), self.encoding, self.on_left_out or (lambda _: None))
 
     def reader(self, position: tuple[int, int] = (0, 0), layout: _native.Layout | None = None) -> _native.RecordReader:
         """The engine's reader, for any format but Parquet. It opens a file of UTF-8 itself, and is handed the rest."""
         blocks = self.pipe
-        if self.encoding != "utf-8":
+        if self.format in formats.DOCUMENTS:
+            blocks, layout = self._as_json_lines(), layout or _native.Layout.json_lines("text")
+        elif self.encoding != "utf-8":
             blocks = self._as_utf8(blocks or blocks_of(self.path))
         read = None if blocks is None else partial(next, filter(None, blocks), b"")
         return _native.RecordReader(self.path, layout or self._layout(), position, read)
@@ -92,6 +114,7 @@ class TextFile(NamedTuple):
         is_first, is_bad = True, False
         for file, block in self._blocks(on_error, layout):
             is_whole = file.format == "text" and file.reading.separator is None and layout is None
+            is_whole |= file.format in formats.SINGLE_DOCUMENTS
             for text, number, is_last in block:
                 record = None if is_whole else number
                 if not is_bad and isinstance(text, Error):
@@ -137,10 +160,28 @@ class TextFile(NamedTuple):
 
                 runs = parquet.runs(self.path, self.reading.text_field)
                 yield from ((file, _native.column_pieces(run, rows_before)) for rows_before, run in runs)
+            elif file.format in formats.DOCUMENTS:
+                yield from ((file, [(text, number, True)]) for number, text in file._documents())
             else:
                 yield from ((file, block) for block in iter(file.reader(layout=layout).next_pieces, None))
         except (Error, OSError) as error:
             on_error(error)
+
+    def _documents(self) -> Iterator[Record]:
+        from . import documents
+
+        return documents.records(self.format, self.source(), self.reading.text_field)
+
+    def _as_json_lines(self) -> Iterator[bytes]:
+        """Each text stands on the line that has its number, so that the engine counts rows and mails rightly."""
+        import json
+
+        lines = 0
+        for number, text in self._documents():
+            if isinstance(text, Error):
+                raise self.locate(text, number)
+            yield ("\n" * (number - lines - 1) + json.dumps({"text": text}) + "\n").encode()
+            lines = number
 
     def _layout(self) -> _native.Layout:
         if self.format == "text":

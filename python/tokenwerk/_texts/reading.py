@@ -9,6 +9,7 @@ from .. import _arguments
 from .._errors import ArgumentError, Keyword
 from .._public import public
 from .._results import LeftOut, Text
+from .files import stop
 from .formats import Format, Reading
 from .walker import Walker
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from .._arguments import StrPath
-    from .files import TextFile
+    from .files import OnError, TextFile
 
 
 @public
@@ -24,12 +25,13 @@ class Texts:
     """The texts of some files, which `read_texts` has found. It is an iterator of `Text`, which reads as it goes.
 
     Attributes:
-        left_out: A `LeftOut` for each file that was found and is not read, such as an image.
+        left_out: A `LeftOut` for each file that was found and is not read, such as an image. Parts of files,
+            such as attachments, are added as they are met.
     """
 
-    def __init__(self, files: list[TextFile], left_out: list[LeftOut]) -> None:
+    def __init__(self, files: list[TextFile], left_out: list[LeftOut], on_error: OnError = stop) -> None:
         self.left_out = left_out
-        self._files = files
+        self._files, self._on_error = files, on_error
         self._texts: Iterator[Text] | None = None
 
     def __iter__(self) -> Texts:
@@ -37,7 +39,8 @@ class Texts:
 
     def __next__(self) -> Text:
         if self._texts is None:
-            self._texts = (Text(text, file.path, record) for file in self._files for text, record in file.texts())
+            found = ((file, file.texts(self._on_error)) for file in self._files)
+            self._texts = (Text(text, file.path, record) for file, texts in found for text, record in texts)
         return next(self._texts)
 
     def _take_files(self) -> list[TextFile] | None:
@@ -58,25 +61,30 @@ def read_texts(
     separator: str | None = None,
     exclude: str | Iterable[str] = (),
     gitignore: bool = False,
+    extract: bool = False,
 ) -> Texts:
     """The texts in files, folders and globs, as every command reads them. [Reading files](files.md) has the rules.
 
     Args:
         paths: Read in this order, and by name within a folder or a glob.
-        field: The field of a JSON record, or the column of Parquet, that holds the text. By default, `"text"`.
-        format: `"text"`, `"jsonl"`, `"json"` or `"parquet"`, for all the files. By default, each file decides.
+        field: The field of a JSON record, or the column of a table, that holds the text. In JSON Lines and Parquet,
+            the default is `"text"`.
+        format: For all the files: `"text"`, `"jsonl"`, `"json"`, `"parquet"`, `"csv"`, `"xlsx"`, `"eml"`, `"mbox"`,
+            `"pdf"`, `"docx"` or `"html"`. By default, each file decides.
         encoding: The encoding of files that have no byte-order mark, under any name that Python knows.
         separator: Cuts plain text into several texts. Without it, such a file is one text.
         exclude: Globs of files and folders to pass over, written as in a .gitignore file.
         gitignore: Whether to pass over what .gitignore files list, also outside a Git repository.
+        extract: Whether a web page gives its visible text, and not its HTML.
 
     Raises:
         FileNotFoundError: A path names nothing.
         InputError: A file or a record cannot be read. If that shows only when its turn comes, the iterator ends there.
         UnsupportedError: A file holds text in a format that is not read.
         LimitError: A text or a record is too large.
+        ImportError: A format needs the extra `documents` or `arrow`.
     """
-    walker = Walker(Reading(field, format, encoding, separator), exclude, gitignore)
+    walker = Walker(Reading(field, format, encoding, separator, extract=bool(extract)), exclude, gitignore)
     return Texts(find_all(walker, paths), walker.left_out)
 
 

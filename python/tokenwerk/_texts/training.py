@@ -9,9 +9,11 @@ from .. import _native
 from .._errors import ArgumentError, ArgumentTypeError, Keyword
 from .._results import Text
 from .files import TextFile
-from .formats import Reading
+from .formats import DOCUMENTS, Reading
 from .reading import Texts
 from .walker import Walker
+
+_READ_IN_PYTHON = DOCUMENTS | {"parquet"}
 
 
 def for_training(items: Iterable[object], walker: Walker) -> tuple[Iterator[_native.TrainingItem], int | None]:
@@ -46,17 +48,17 @@ def _opened(found: Iterable[str | TextFile]) -> Iterator[_native.TrainingItem]:
     for item in found:
         if isinstance(item, str):
             yield item
-        elif item.format == "parquet":
-            yield from (text for text, _ in item.texts())
+        elif (file := item.opened()).format in _READ_IN_PYTHON:
+            yield from (text for text, _ in file.texts())
         else:
-            yield item.opened().reader()
+            yield file.reader()
             if item.pipe is not None:
                 # The pipe is read to its end now, since its writer may only then turn to the next one.
                 yield None
 
 
 def _size(found: list[str | TextFile] | list[TextFile]) -> int | None:
-    # The trainer reports a Parquet file's text, and not its size on disk.
-    if any(not isinstance(item, str) and (item.pipe is not None or item.format == "parquet") for item in found):
+    # The trainer reports the text of a document or a Parquet file, and not its size on disk.
+    if any(not isinstance(item, str) and (item.pipe is not None or item.format in _READ_IN_PYTHON) for item in found):
         return None
     return sum(len(item) if isinstance(item, str) else os.path.getsize(item.path) for item in found) or None

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._errors import ArgumentError, Error, InputError, Keyword
 from .._results import LeftOut
 from .files import TextFile, blocks_of, stop
-from .formats import NotText, Reading
+from .formats import DOCUMENTS, RECORDS, NotText, Reading
 from .ignoring import Ignoring, parents
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from .files import OnError
 
@@ -48,16 +48,22 @@ class Walker:
         gitignore: bool = False,
         *,
         output: str | None = None,
-        streams: Iterable[os.stat_result] = (),
+        own_files: Iterable[tuple[os.stat_result, str]] = (),
         on_error: OnError = stop,
+        on_left_out: Callable[[LeftOut], None] | None = None,
     ) -> None:
-        """The job writes to the folder `output` and to the files `streams`, and so must not read them."""
+        """The job must not read the folder `output`, to which it writes, or `own_files`, each for the reason given.
+
+        A part of a file that is left out, such as an attachment, shows only when the file is read. It then goes to
+        `on_left_out`, or else to `left_out`.
+        """
         self.reading = reading.checked()
         self.left_out: list[LeftOut] = []
         self._ignoring = Ignoring(exclude, gitignore)
         self._output = output and os.path.join(os.path.realpath(output), "")
-        self._streams = list(streams)
+        self._own_files = list(own_files)
         self._on_error = on_error
+        self._on_left_out = on_left_out or self.left_out.append
         self._taken: set[str] = set()
         self._unlisted: set[str] = set()
 
@@ -81,6 +87,9 @@ class Walker:
         )
         return files
 
+    def piped(self, name: str, blocks: Iterator[bytes]) -> TextFile:
+        return TextFile.piped(name, self.reading, blocks)._replace(on_left_out=self._on_left_out)
+
     def check_used(self, files: list[TextFile]) -> None:
         """Refuses to find nothing, and an option that none of the files has a use for."""
         formats = {file.format for file in files}
@@ -94,17 +103,21 @@ class Walker:
                 " out, or pass ",
                 Keyword('format="text"'),
             )
-        if self.reading.field is not None and formats == {"text"}:
+        if self.reading.extract and formats.isdisjoint(DOCUMENTS - RECORDS):
             raise ArgumentError(
-                "a field is named, but no input is JSON or Parquet; leave ",
+                Keyword("extract"), " is for web pages, and no input ends in .html or .htm; leave it out"
+            )
+        if self.reading.field is not None and formats.isdisjoint(RECORDS):
+            raise ArgumentError(
+                "a field is named, but no input is JSON, Parquet or a table; leave ",
                 Keyword("field"),
-                " out, or set the format with an ending such as .jsonl",
+                " out, or set the format with an ending such as .jsonl or .csv",
             )
 
     def _named(self, path: str) -> list[TextFile]:
         os.stat(path)  # Raises for a link that leads nowhere.
         if not os.path.isfile(path):
-            return [TextFile.piped(path, self.reading, blocks_of(path))]
+            return [self.piped(path, blocks_of(path))]
         real = os.path.realpath(path)
         if self._is_output(real):
             self.left_out.append(LeftOut(path, "it lies in the output folder"))
@@ -219,9 +232,10 @@ class Walker:
         try:
             if not os.path.lexists(found.real):
                 raise InputError("it is a link that leads nowhere. Mend it, or leave it out").at(found.path)
-            if any(os.path.samestat(os.stat(found.real), stream) for stream in self._streams):
-                self.left_out.append(LeftOut(found.path, "this command's own output goes to it"))
-                return []
+            for status, reason in self._own_files:
+                if os.path.samestat(os.stat(found.real), status):
+                    self.left_out.append(LeftOut(found.path, reason))
+                    return []
             file = TextFile.of(found.path, self.reading, is_named=is_named)
         except NotText as found_instead:
             self.left_out.append(LeftOut(found.path, str(found_instead)))
@@ -230,7 +244,7 @@ class Walker:
             self._on_error(error)
             return []
         self._taken.add(found.real)
-        return [file]
+        return [file._replace(on_left_out=self._on_left_out)]
 
     def _is_output(self, real: str) -> bool:
         return bool(self._output and os.path.join(real, "").startswith(self._output))
@@ -254,5 +268,5 @@ def _folders_of_records(files: list[TextFile]) -> dict[str, bool]:
     # Spark leaves empty parts, which show no format.
     for file in (file for file in files if os.path.getsize(file.path)):
         for folder in parents(file.path):
-            only_records[folder] = only_records.get(folder, True) and file.format != "text"
+            only_records[folder] = only_records.get(folder, True) and file.format in RECORDS
     return only_records

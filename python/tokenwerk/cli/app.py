@@ -18,6 +18,7 @@ COMMANDS = {
     "truncate": ("cut", "Budgets"),
     "chunk": ("cut", "Budgets"),
     "cost": ("cost", "Budgets"),
+    "report": ("report", "Budgets"),
     "fetch": ("vocabularies", "Vocabularies and corpora"),
     "convert": ("vocabularies", "Vocabularies and corpora"),
     "train": ("train", "Vocabularies and corpora"),

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Literal
 
 from .. import _native
 from .._errors import ArgumentError, Error
+from .._results import LeftOut
 from .._texts.files import TextFile, blocks_from
-from .._texts.formats import START_BYTES, Reading, ending
+from .._texts.formats import SINGLE_DOCUMENTS, START_BYTES, Reading, ending
 from .._texts.walker import Walker
 from . import failures, output
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from .._results import LeftOut
 
 _ARGUMENT, _STANDARD_INPUT = "the text", "standard input"
 
@@ -39,13 +39,14 @@ class Inputs:
         exclude: Sequence[str] = (),
         gitignore: bool = False,
         keep_going: bool = False,
+        extract: bool = False,
     ) -> None:
         # After -f, the arguments are paths too, so that `-f *.md` works.
         self.texts, self.paths = ((), [*files, *texts, *paths]) if files or paths else (texts, [])
-        self.reading = Reading(field, "text" if plain else None, encoding).checked()
+        self.reading = Reading(field, "text" if plain else None, encoding, extract=extract).checked()
         self.exclude, self.gitignore = exclude, gitignore
         self._keep_going = keep_going
-        self._left_out: list[LeftOut] = []
+        self.left_out: list[LeftOut] = []
         self._errors: list[dict[str, object]] = []
 
     @property
@@ -53,7 +54,15 @@ class Inputs:
         """Whether any option says how to read."""
         return bool(self.reading != Reading() or self.exclude or self.gitignore or self._keep_going)
 
-    def find(self, prefers: Literal["text", "records"] | None = None, *, several_texts: bool = False) -> list[TextFile]:
+    def find(
+        self,
+        prefers: Literal["text", "records"] | None = None,
+        *,
+        several_texts: bool = False,
+        as_samples: bool = False,
+        apart: Sequence[str] = (),
+    ) -> list[TextFile]:
+        """With `as_samples`, each text will be measured by itself. The command has other uses for the files `apart`."""
         if (self.exclude or self.gitignore) and not self.paths:
             raise ArgumentError("--exclude and --gitignore choose among files. Name some with -f, or leave them out.")
         if len(self.texts) > 1 and not several_texts:
@@ -65,13 +74,21 @@ class Inputs:
             raise ArgumentError("There is no input. Give it as an argument, name a file with -f, or pipe it in.")
         if self.paths.count("-") > 1:
             raise ArgumentError("Standard input can be read only once. Name - once.")
-        walker = Walker(reading, self.exclude, self.gitignore, streams=_written_files(), on_error=self.on_error)
-        self._left_out = walker.left_out
+        own = [(status, "this command's own output goes to it") for status in _written_files()]
+        own += [(os.stat(path), "an option of this command names it") for path in apart if os.path.isfile(path)]
+        walker = Walker(
+            reading, self.exclude, self.gitignore, own_files=own, on_error=self.on_error, on_left_out=self._leave_out
+        )
+        self.left_out = walker.left_out
         found: list[TextFile] = []
         for path in self.paths or ["-"]:
-            found += [_standard_input(reading)] if path == "-" else walker.find(path)
+            found += [_standard_input(walker)] if path == "-" else walker.find(path)
         note_left_out(walker.left_out)
         walker.check_used(found)
+        if as_samples:
+            from .._texts.samples import refuse_whole_tables
+
+            refuse_whole_tables(found)
         if reading == Reading(encoding=reading.encoding):
             for file in filter(_is_array_read_as_text, found):
                 output.remark(
@@ -81,6 +98,8 @@ class Inputs:
 
     def find_json(self) -> list[TextFile]:
         """Files that are to be read as JSON, with one value in all or one on each line."""
+        if self.reading.extract:
+            raise ArgumentError("--extract is for web pages, and here the input is JSON. Leave it out.")
         return [file._replace(format="jsonl") for file in self.find("records")]
 
     def one_text(self) -> tuple[str, TextFile]:
@@ -88,10 +107,15 @@ class Inputs:
         file, *others = self.find("text")
         if others:
             raise ArgumentError(f"This command takes one text, and got {len(others) + 1} files. Run it for each.")
-        if file.format != "text":
-            raise ArgumentError("this command takes one plain text, and Parquet is none. Use chunk").at(file.path)
+        if file.format not in ("text", *SINGLE_DOCUMENTS):
+            kind = "Parquet" if file.format == "parquet" else "a mailbox"
+            raise ArgumentError(f"this command takes one plain text, and {kind} is none. Use chunk").at(file.path)
         ((text, _),) = file.texts()
         return text, file
+
+    def _leave_out(self, part: LeftOut) -> None:
+        self.left_out.append(part)
+        note_left_out([part])
 
     def on_error(self, error: Error | OSError) -> None:
         if not self._keep_going:
@@ -110,8 +134,18 @@ class Inputs:
 
     def unread(self) -> dict[str, object]:
         """The keys of `--json` that list what is not in the result. Neither is there if it would be empty."""
-        lists = {**left_out_record(self._left_out), "errors": self._errors}
+        lists = {**left_out_record(self.left_out), "errors": self._errors}
         return {key: listed for key, listed in lists.items() if listed}
+
+    def unreadable(self) -> list[LeftOut]:
+        """What --keep-going has gone past. The errors themselves may quote a record."""
+        return [
+            LeftOut(
+                str(error["file"]),
+                f"its record {error['line']} could not be read" if error["line"] else "it could not be read",
+            )
+            for error in self._errors
+        ]
 
     @property
     def failures(self) -> int:
@@ -170,8 +204,8 @@ def _argument(text: str, reading: Reading) -> TextFile:
     return TextFile.piped(_ARGUMENT, reading, iter([codecs.BOM_UTF8 + data]))
 
 
-def _standard_input(reading: Reading) -> TextFile:
+def _standard_input(walker: Walker) -> TextFile:
     if sys.stdin is None:
         raise ArgumentError("Standard input is closed. Give the text as an argument, or name a file with -f.")
     # `sys.stdin` has a lock, which a thread of the trainer's could still hold when Python ends.
-    return TextFile.piped(_STANDARD_INPUT, reading, blocks_from(open(0, "rb", closefd=False)))
+    return walker.piped(_STANDARD_INPUT, blocks_from(open(0, "rb", closefd=False)))

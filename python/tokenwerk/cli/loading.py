@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 from .._errors import ArgumentError, Error
-from .._sources import get_tokenizer
+from .._sources import encoding_of_hosted, get_tokenizer
 from .._tokenizer import Tokenizer
 
 VARIABLE = "TOKENWERK_TOKENIZER"
@@ -27,6 +28,25 @@ class Loader(NamedTuple):
         return get_tokenizer(
             source, pattern=self.pattern, revision=self.revision, subfolder=self.subfolder, filename=self.filename
         )
+
+    def load_for(self, model: str | None) -> Tokenizer:
+        """Unless -t names a tokenizer, one of OpenAI's models is counted with its own."""
+        own = encoding_of_hosted(model) if model and self.source is None else None
+        return (self._replace(source=own) if own else self).load()
+
+    def load_for_models(self, models: Sequence[str]) -> dict[str, Tokenizer]:
+        """By the models' names. With no models, by the tokenizers' own."""
+        for names in models, () if models else self.sources:
+            if len(set(names)) < len(names):
+                raise ArgumentError(f"{max(names, key=names.count)} is named twice. Name it once.")
+        if not self.sources:
+            return {model: self.load_for(model) for model in models} or {(own := self.load()).name: own}
+        if models and len(self.sources) not in (1, len(models)):
+            raise ArgumentError(
+                "Each --model goes with the -t in the same place. Give as many of each, or only one -t."
+            )
+        loaded = self.load_each(list(dict.fromkeys(self.sources)))
+        return {model: loaded[source] for model, source in zip(models, cycle(self.sources))} or loaded
 
     def load_each(self, sources: Sequence[str]) -> dict[str, Tokenizer]:
         """By the names as given. Among several, the pattern is for rank files and the revision for the hub."""

@@ -97,16 +97,18 @@ encoding = value(
     "--encoding", "NAME", "The encoding of files that have no byte-order mark.", default="utf-8", heading=INPUT
 )
 plain = flag("--plain", "Read each file as plain text, whatever its name or its NUL bytes.", heading=INPUT)
+extract = flag("--extract", "Read the visible text of a web page, and not its HTML.", heading=INPUT)
 # How the files of a folder are chosen, and how their texts are found.
 walking = (
     files,
     value(
         "--field --column",
         "NAME",
-        "Read records, with the text in this field or column. In .jsonl and .parquet, the default is text.",
+        "Read records or rows, with the text in this field or column. In .jsonl and .parquet, the default is text.",
         heading=INPUT,
     ),
     encoding,
+    extract,
     value(
         "--exclude", "GLOB", "Pass over such files and folders. Repeat it for several.", multiple=True, heading=INPUT
     ),
@@ -114,7 +116,7 @@ walking = (
 )
 keep_going = flag("--keep-going", "Go on after a file or a record that cannot be read, and exit with 2.", heading=INPUT)
 
-one_text = bundle("inputs", Inputs, text, file, encoding, plain)
+one_text = bundle("inputs", Inputs, text, file, encoding, extract, plain)
 many_texts = bundle("inputs", Inputs, text, *walking, plain, keep_going)
 
 _SOURCE = "An encoding, model, hub repository, file or folder."

@@ -9,20 +9,20 @@ from typing import NamedTuple
 from .. import _native
 from .._errors import InputError
 from .._texts.files import TextFile
-from .._texts.formats import Format, Reading
+from .._texts.formats import FileFormat, Reading
 from .._texts.reading import find_all
 from .._texts.walker import Walker
 
 
 class Input(NamedTuple):
     path: str
-    format: Format
+    format: FileFormat
     bytes: int
     modified_ns: int
     encoding: str
 
     @classmethod
-    def of(cls, path: str, format: Format, encoding: str) -> Input:
+    def of(cls, path: str, format: FileFormat, encoding: str) -> Input:
         status = os.stat(path)
         return cls(path, format, status.st_size, status.st_mtime_ns, encoding)
 

@@ -37,6 +37,7 @@ def pack(
     encoding: str = "utf-8",
     exclude: str | Iterable[str] = (),
     gitignore: bool = False,
+    extract: bool = False,
     bos: bool | int | str | None = False,
     eos: bool | int | str | None = False,
     skip_bad: bool = False,
@@ -61,6 +62,7 @@ def pack(
         encoding: As for `read_texts`.
         exclude: As for `read_texts`.
         gitignore: As for `read_texts`.
+        extract: As for `read_texts`.
         bos: A token before each document: `True` for the tokenizer's own, an ID, or a spelling.
         eos: The same, after each document.
         skip_bad: Whether to list bad records in the manifest. Otherwise the first one stops the run.
@@ -80,7 +82,8 @@ def pack(
     out = _arguments.path("out", out)
     tokenizer, folder = as_tokenizer(tokenizer), Folder(Path(out).absolute())
     frame = _token_id(tokenizer, "bos", bos, tokenizer.bos_id), _token_id(tokenizer, "eos", eos, tokenizer.eos_id)
-    walker = Walker(Reading(field, format, encoding, separator, prefers="records"), exclude, gitignore, output=out)
+    reading = Reading(field, format, encoding, separator, prefers="records", extract=bool(extract))
+    walker = Walker(reading, exclude, gitignore, output=out)
     options = Options(walker.reading.text_field, separator, *frame, bool(skip_bad), shard_bytes)
     inputs = find_inputs(walker, listed(paths))
     units = plan(inputs, options)

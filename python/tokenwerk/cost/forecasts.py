@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from .._arguments import whole, wrong_type
-from .._errors import ArgumentError
+from .._errors import ArgumentError, Keyword
 from .._numbers import Amount, amount
 from .._public import public
 from .prices import Prices
@@ -46,8 +46,16 @@ class Capacity(NamedTuple):
     pages: int
 
 
-class Forecast(NamedTuple):
-    """What `forecast` expects.
+class _Forecast(NamedTuple):
+    request: Volume
+    day: Volume
+    period: Volume
+    days: int
+    window: Capacity | None
+
+
+class Forecast(_Forecast):
+    """What `forecast` expects. It unpacks as `request, day, period, days, window`.
 
     Attributes:
         request: The `Volume` of one request.
@@ -55,13 +63,10 @@ class Forecast(NamedTuple):
         period: That of `days` working days, with the surcharge.
         days: The length of the period.
         window: The `Capacity` of the window, if one was given.
+        room: The `Capacity` of what the instruction and the answer leave of that window.
     """
 
-    request: Volume
-    day: Volume
-    period: Volume
-    days: int
-    window: Capacity | None
+    room: Capacity | None = None
 
 
 @public
@@ -86,6 +91,7 @@ def forecast(
     output_words: _Figure = 0,
     output_tokens: int = 0,
     instruction_tokens: int = 0,
+    cache_instruction: bool = False,
     days: int = 1,
     surcharge: _Figure = 0,
     prices: Prices | None = None,
@@ -101,6 +107,7 @@ def forecast(
         output_words: The length of an answer.
         output_tokens: The length of an answer, in place of `output_words`.
         instruction_tokens: What is sent with every request, beside its text.
+        cache_instruction: Whether the instruction is read from the provider's cache, at the price `cached_input`.
         days: The working days in the period.
         surcharge: A share to add for retries and growth. `0.2` and `"20%"` both add a fifth.
         prices: Without them, there are no costs.
@@ -116,15 +123,35 @@ def forecast(
         if received:
             raise ArgumentError("give the answer's length as output_words or as output_tokens, not as both")
         received = Fraction(output_tokens)
-    daily = whole("per_day", per_day) * (1 + _share(surcharge))
+    daily = whole("per_day", per_day) * (1 + share(surcharge))
+    cached = cached_part(instruction_tokens, cache_instruction, prices)
     days = whole("days", days)
 
     def volume(requests: Fraction | int, times: int = 1) -> Volume:
-        tokens = _nearest(sent * requests) * times, _nearest(received * requests) * times
-        return Volume(*tokens, None if prices is None else prices.cost(*tokens))
+        return priced(sent * requests, received * requests, cached * requests, times, prices)
 
-    fits = None if window is None else capacity(whole("window", window), tokens_per_word, words_per_page)
-    return Forecast(volume(1), volume(daily), volume(daily, days), days, fits)
+    result = Forecast(volume(1), volume(daily), volume(daily, days), days, None)
+    if window is not None:
+        result = result._replace(window=capacity(whole("window", window), tokens_per_word, words_per_page))
+        left = max(0, window - instruction_tokens - _nearest(received))
+        result.room = capacity(left, tokens_per_word, words_per_page)
+    return result
+
+
+def cached_part(instruction_tokens: int, cache_instruction: bool, prices: Prices | None) -> int:
+    """The tokens of each request that are read from the cache."""
+    if cache_instruction and not instruction_tokens:
+        raise ArgumentError(Keyword("cache_instruction"), " is set, and there is no instruction; give its length")
+    if cache_instruction and prices is not None and prices.cached_input is None:
+        raise ArgumentError(Keyword("cache_instruction"), " needs a price for cached input, and there is none")
+    return instruction_tokens if cache_instruction else 0
+
+
+def priced(sent: Fraction, received: Fraction, cached: Fraction | int, times: int, prices: Prices | None) -> Volume:
+    """Rounds to whole tokens first, so that a period is exactly so many `times` a day."""
+    input_tokens, output_tokens, cached_tokens = (_nearest(tokens) * times for tokens in (sent, received, cached))
+    cost = prices.cost(input_tokens, output_tokens, cached_tokens) if prices else None
+    return Volume(input_tokens, output_tokens, cost)
 
 
 def _exact(name: str, value: _Figure) -> Fraction:
@@ -141,11 +168,11 @@ def _ratio(tokens_per_word: _Figure) -> Fraction:
     return ratio
 
 
-def _share(surcharge: _Figure) -> Fraction:
+def share(surcharge: _Figure) -> Fraction:
     if isinstance(surcharge, str) and surcharge.rstrip().endswith("%"):
         return _exact("surcharge", surcharge.rstrip()[:-1]) / 100
     return _exact("surcharge", surcharge)
 
 
-def _nearest(value: Fraction) -> int:
+def _nearest(value: Fraction | int) -> int:
     return int(value + Fraction(1, 2))

@@ -1,17 +1,21 @@
 """Prices for tokens, and exact costs."""
 
 import os
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
+from typing import NamedTuple
 
 from .._arguments import whole
+from .._errors import InputError
 from .._numbers import Amount, amount
 from .._public import public
+from . import names
+from .records import each_record
 from .usage import Usage
 
 # Costs do not depend on the caller's decimal context, and round only where a unit leaves an endless fraction.
-_EXACT = Context(prec=200)
+EXACT = Context(prec=200)
+_ZERO = Decimal(0)
 
 
 @public
@@ -27,6 +31,8 @@ class Prices:
         cached_input: The price of those that are read from the provider's cache. By default, `input`.
         unit: The number of tokens that each price is for.
         cache_write: The price of those that are written to that cache. By default, `input`.
+        cache_write_1h: The price of those that are kept there for an hour. Without it, they are refused.
+        web_search: The price of one search that the provider runs. Without it, searches are refused.
     """
 
     input: Decimal
@@ -34,6 +40,8 @@ class Prices:
     cached_input: Decimal | None
     unit: int
     cache_write: Decimal | None
+    cache_write_1h: Decimal | None = None
+    web_search: Decimal | None = None
 
     def __init__(
         self,
@@ -43,24 +51,32 @@ class Prices:
         unit: int = 1_000_000,
         *,
         cache_write: Amount | None = None,
+        cache_write_1h: Amount | None = None,
+        web_search: Amount | None = None,
     ) -> None:
         for name, price in ("input", input), ("output", output):
             object.__setattr__(self, name, amount(f"the {name} price", price))
-        for name, optional in ("cached_input", cached_input), ("cache_write", cache_write):
+        for name, optional in (
+            ("cached_input", cached_input),
+            ("cache_write", cache_write),
+            ("cache_write_1h", cache_write_1h),
+            ("web_search", web_search),
+        ):
             object.__setattr__(self, name, None if optional is None else amount(f"the {name} price", optional))
         object.__setattr__(self, "unit", whole("unit", unit, least=1))
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str], model: str | None = None) -> "Prices":
-        """Reads one model's prices from a [price sheet](cost.md#price-sheets).
+        """Reads one model's prices from a [price sheet](bills.md#price-sheets).
 
         Args:
             path: The sheet.
             model: The model's name in it. It may be left out if the sheet has only one.
         """
-        from .sheet import read_prices
+        from . import sheet
 
-        return read_prices(cls, path, model)
+        tables = sheet.read(path := os.fspath(path))
+        return sheet.built(cls, path, names.chosen(model, tables, path), tables)[0]
 
     def cost(
         self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, *, cache_write_tokens: int = 0
@@ -76,26 +92,45 @@ class Prices:
         return self.cost_of(Usage(input_tokens, output_tokens, cached_tokens, cache_write_tokens))
 
     def cost_of(self, usage: object) -> Decimal:
-        """The cost of requests that have been counted.
+        """The cost of requests that have been counted, all at these prices. `bill` gives each model its own.
 
         Args:
             usage: A `Usage`, a record that `Usage.from_record` reads, or any iterable of these.
         """
-        total = sum(map(_usage, _records(usage)), Usage())
-        charges = (
-            (total.input_tokens - total.cached_tokens - total.cache_write_tokens, self.input),
-            (total.cached_tokens, self.input if self.cached_input is None else self.cached_input),
-            (total.cache_write_tokens, self.input if self.cache_write is None else self.cache_write),
-            (total.output_tokens, self.output),
-        )
-        with localcontext(_EXACT):
-            return sum((tokens * price for tokens, price in charges), Decimal(0)) / self.unit
+        with localcontext(EXACT):
+            return sum(
+                (cost for _, cost in charges(self, sum(map(_usage, each_record(usage)), Usage())).values()), _ZERO
+            )
 
 
-def _records(usage: object) -> Iterable[object]:
-    # The SDKs' objects are iterable too, over their fields.
-    is_one = isinstance(usage, Mapping | str | bytes) or hasattr(usage, "model_dump")
-    return usage if isinstance(usage, Iterable) and not is_one else [usage]
+class Quote(NamedTuple):
+    """A model's prices for some request."""
+
+    # The name under which they were found.
+    name: str
+    prices: Prices
+    window: int | None
+
+
+def charges(prices: Prices, usage: Usage) -> dict[str, tuple[int, Decimal]]:
+    """Each kind of thing that is charged for, with its number and its cost."""
+    cached, written, long_lived = usage.cached_tokens, usage.cache_write_tokens, usage.cache_write_1h_tokens
+    for key, number, what in (
+        ("cache_write_1h", long_lived, "tokens that are cached for an hour"),
+        ("web_search", usage.web_searches, "web searches"),
+    ):
+        if number and getattr(prices, key) is None:
+            raise InputError(f"there are {number:,} {what}, and no price for those; add the price {key}")
+    tokens = {
+        "input": (usage.input_tokens - cached - written, prices.input),
+        "cached input": (cached, prices.input if prices.cached_input is None else prices.cached_input),
+        "cache writes": (written - long_lived, prices.input if prices.cache_write is None else prices.cache_write),
+        "cache writes, 1 h": (long_lived, prices.cache_write_1h or _ZERO),
+        "output": (usage.output_tokens, prices.output),
+    }
+    with localcontext(EXACT):
+        found = {kind: (number, number * price / prices.unit) for kind, (number, price) in tokens.items()}
+        return found | {"web searches": (usage.web_searches, usage.web_searches * (prices.web_search or _ZERO))}
 
 
 def _usage(record: object) -> Usage:

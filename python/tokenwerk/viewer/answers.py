@@ -1,15 +1,36 @@
 """The answers to the page's questions, as data for JSON."""
 
-from .._errors import ArgumentError
+import os
+
+from .._errors import ArgumentError, InputError, LimitError
 from .._native import count_words, token_merges, unknown_token
 from .._numbers import read_decimal, read_whole
-from .._results import Merge, PieceMerges
+from .._results import LeftOut, Merge, PieceMerges
+from .._texts.files import TextFile
+from .._texts.formats import Reading
 from .._tokenizer import Tokenizer
 from ..cost import Prices, money
 from . import layout
 
 # JavaScript's numbers are exact up to here.
 MOST_TOKENS = 2**53 - 1
+
+
+def file(name: str, data: bytes, most_bytes: int) -> dict[str, object]:
+    """The text of a file that was dropped on the page. It is read from memory, so nothing of it is stored."""
+    name, left_out = os.path.basename(name), list[LeftOut]()
+    dropped = TextFile.piped(name, Reading(prefers="text"), iter([data]))._replace(on_left_out=left_out.append)
+    try:
+        text = "\n\n".join(text for text, _ in dropped.texts())
+    except InputError as error:
+        # The page has no option for an encoding.
+        if error.argument != "encoding":
+            raise
+        raise InputError(f"{name} is not a UTF-8 text file. Save it as UTF-8, or paste its text.") from None
+    if len(text.encode(errors="replace")) > most_bytes:
+        problem = f"The text of {name} is over {most_bytes >> 20} MiB. Count it with: tokenwerk count -f FILE"
+        raise LimitError(problem, limit=most_bytes)
+    return {"text": text, "left_out": [os.path.basename(part.path) for part in left_out]}
 
 
 def tokens(tokenizer: Tokenizer, text: str) -> dict[str, object]:

@@ -25,6 +25,8 @@ from .choices import Choices
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 8765
 MAX_BODY_BYTES = 2 << 20
+# A document can be far larger than its text.
+MAX_FILE_BYTES = 64 << 20
 
 # Not from `mimetypes`, which on Windows reads a registry that often calls JavaScript plain text.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -79,7 +81,9 @@ def _only_for_own_page(app: ASGIApp, port: int) -> ASGIApp:
 
 def _application(choices: Choices) -> Starlette:
     async def setup(request: Request) -> Response:
-        return await _answer(lambda: {"tokenizers": choices.names, "max_bytes": MAX_BODY_BYTES})
+        return await _answer(
+            lambda: {"tokenizers": choices.names, "max_bytes": MAX_BODY_BYTES, "max_file_bytes": MAX_FILE_BYTES}
+        )
 
     async def tokens(request: Request) -> Response:
         name, text = _parameter(request, "tokenizer"), await _text(request)
@@ -89,6 +93,10 @@ def _application(choices: Choices) -> Starlette:
         name, text = _parameter(request, "tokenizer"), await _text(request)
         token_id = _number(request, "id", most=2**32 - 1)
         return await _answer(lambda: answers.merges(choices.get(name), text, token_id))
+
+    async def file(request: Request) -> Response:
+        name, data = _parameter(request, "name"), await _body(request, "file", MAX_FILE_BYTES)
+        return await _answer(lambda: answers.file(name, data, MAX_BODY_BYTES))
 
     async def whole(request: Request) -> Response:
         name, typed = _parameter(request, "name"), _parameter(request, "typed")
@@ -106,6 +114,7 @@ def _application(choices: Choices) -> Starlette:
             Route("/api/setup", setup),
             Route("/api/tokens", tokens, methods=["POST"]),
             Route("/api/merges", merges, methods=["POST"]),
+            Route("/api/file", file, methods=["POST"]),
             Route("/api/whole", whole),
             Route("/api/cost", cost),
         ]
@@ -125,7 +134,7 @@ async def _answer(work: Callable[[], object]) -> Response:
     try:
         # ASCII, because labels hold lone surrogates.
         body = await run_in_threadpool(lambda: json.dumps(work(), separators=(",", ":")))
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ImportError) as error:
         raise HTTPException(400, str(error)) from None
     return Response(body, media_type="application/json")
 
@@ -144,15 +153,22 @@ def _number(request: Request, name: str, most: int = answers.MOST_TOKENS) -> int
 
 
 async def _text(request: Request) -> str:
-    too_large = HTTPException(413, f"The text is over {MAX_BODY_BYTES >> 20} MiB. Use: tokenwerk count -f FILE")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+    try:
+        return (await _body(request, "text", MAX_BODY_BYTES)).decode()
+    except UnicodeDecodeError:
+        raise HTTPException(400, "The text must arrive whole, and as UTF-8.") from None
+
+
+async def _body(request: Request, kind: str, most: int) -> bytes:
+    too_large = HTTPException(413, f"The {kind} is over {most >> 20} MiB. Use: tokenwerk count -f FILE")
+    if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()
     try:
         async for block in request.stream():
             body += block
-            if len(body) > MAX_BODY_BYTES:
+            if len(body) > most:
                 raise too_large
-        return body.decode()
-    except (UnicodeDecodeError, ClientDisconnect):
-        raise HTTPException(400, "The text must arrive whole, and as UTF-8.") from None
+    except ClientDisconnect:
+        raise HTTPException(400, f"The {kind} must arrive whole.") from None
+    return bytes(body)

@@ -18,7 +18,7 @@ use crate::objects::{self, Made, Object};
 
 /// A longer text is shared between the cores at its seams, where Ctrl-C can stop it.
 const LONG: usize = 1 << 20;
-const ALL_CORES: usize = usize::MAX;
+pub const ALL_CORES: usize = usize::MAX;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 

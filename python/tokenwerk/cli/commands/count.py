@@ -73,7 +73,7 @@ def count(
     if inputs.texts and has_limit and _names_files(name := inputs.texts[0]):
         # A check that counted the file's name would always pass.
         raise ArgumentError(f'"{name}" is on disk, but would be counted as text. Write: -f {name}')
-    files = inputs.find_json() if chat else inputs.find()
+    files = inputs.find_json() if chat else inputs.find(as_samples=has_stats)
     tokenizer = loader.load()
     frame = tokenizer.count("", add_special_tokens=add_special_tokens)
     tally, limit, totals = _tally(window) if has_stats else None, _Limit(max_each, keeps_all=as_json), []

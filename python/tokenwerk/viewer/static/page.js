@@ -13,7 +13,7 @@ const editor = byId("text");
 const form = byId("budget");
 
 const setup = await ask("setup");
-const tooLarge = (what) => `${what} is over ${figure(setup.max_bytes / 2 ** 20)} MiB. Count it with: tokenwerk count -f FILE`;
+const tooLarge = (what, most) => `${what} is over ${figure(most / 2 ** 20)} MiB. Count it with: tokenwerk count -f FILE`;
 
 const panels = ["first", "second"].map(
   (side, number) =>
@@ -33,7 +33,7 @@ function setText(newText, fileName = "") {
   const lineEnds = newText.includes("\r") && "its CR line ends count until you edit it";
   text = fits ? newText : null;
   byId("size").textContent = [fileName, counted(bytes, "byte"), lineEnds].filter(Boolean).join(" · ");
-  byId("text-problem").textContent = fits ? "" : tooLarge("This text");
+  byId("text-problem").textContent = fits ? "" : tooLarge("This text", setup.max_bytes);
   for (const panel of panels) if (!panel.root.hidden) panel.setText(text);
 }
 
@@ -44,11 +44,14 @@ function replaceText(newText, fileName) {
 
 async function openFile(file) {
   const refuse = (message) => (byId("text-problem").textContent = message);
-  if (file.size > setup.max_bytes) return refuse(tooLarge(file.name));
+  if (file.size > setup.max_file_bytes) return refuse(tooLarge(file.name, setup.max_file_bytes));
   try {
-    replaceText(new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer()), file.name);
-  } catch {
-    refuse(`${file.name} is not a UTF-8 text file. Save it as UTF-8, or paste its text.`);
+    // The server reads the file, as the command line would.
+    const found = await ask("file", { name: file.name }, file);
+    const leftOut = found.left_out.length ? ` (without ${found.left_out.join(", ")})` : "";
+    replaceText(found.text, file.name + leftOut);
+  } catch (error) {
+    refuse(error.message);
   }
 }
 

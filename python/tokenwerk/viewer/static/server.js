@@ -1,10 +1,10 @@
 // Talks to the viewer's own server.
 
-export async function ask(path, parameters = {}, text = undefined) {
+export async function ask(path, parameters = {}, body = undefined) {
   let response;
   try {
-    const method = text === undefined ? "GET" : "POST";
-    response = await fetch(`api/${path}?${new URLSearchParams(parameters)}`, { method, body: text });
+    const method = body === undefined ? "GET" : "POST";
+    response = await fetch(`api/${path}?${new URLSearchParams(parameters)}`, { method, body });
   } catch {
     throw new Error("The viewer has stopped. Start it again with: tokenwerk view");
   }

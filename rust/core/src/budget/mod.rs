@@ -11,6 +11,7 @@ mod stream_counter;
 
 mod search;
 mod span_counter;
+mod split_characters;
 mod starts;
 mod truncate;
 mod unknown;
@@ -19,6 +20,7 @@ mod words;
 pub use chunks::{Chunk, chunks};
 pub use stream_counter::{StreamCounter, Totals};
 
+pub use split_characters::count_split_characters;
 pub use truncate::{Keep, Truncation, truncate};
 pub use unknown::count_unknown;
 pub use words::count_words;

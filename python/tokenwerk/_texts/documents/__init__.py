@@ -1,0 +1,37 @@
+"""The text in mails, tables, web pages and office files. Each format is read through a library of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._errors import Error, InputError, Keyword
+from .source import Record, Source
+
+__all__ = ["Record", "Source", "records"]
+
+
+def records(format: str, source: Source, field: str) -> Iterator[Record]:
+    """The texts of a file. An error that ends the file is raised, and one about a single mail or row is given."""
+    from . import mail, pages, pdf, spreadsheets, tables, word
+
+    try:
+        if format == "mbox":
+            yield from mail.of_mailbox(source)
+        elif format == "csv":
+            yield from tables.column_of_csv(source, field)
+        elif format == "xlsx":
+            yield from spreadsheets.column(source, field)
+        else:
+            read = {
+                "eml": mail.text,
+                "html": pages.text,
+                "pdf": pdf.text,
+                "docx": word.text,
+                "workbook": spreadsheets.text,
+            }
+            yield 1, read[format](source)
+    except UnicodeError:
+        problem = f"this is not {source.encoding.upper()} text. Name its encoding with "
+        raise InputError(problem, Keyword("encoding="), ", such as cp1252 or utf-16-le").at(source.path) from None
+    except Error as error:
+        raise error.at(source.path) from None

@@ -1,0 +1,93 @@
+"""The sheets of an Excel workbook, through calamine."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from ..._errors import LimitError
+from . import tables
+from .source import DOCUMENT_BYTES, Record, Source, office_archive, reading, too_large
+from .tables import Row
+
+# calamine holds a sheet as a full grid of 32 bytes a cell, and ends the process if there is no room for that.
+_CELLS = 1 << 25
+_FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>]{0,200}(?<!/)>""")
+_KIND = "an Excel workbook"
+
+
+def text(source: Source) -> str:
+    """Every sheet, with a line for each row and a tab between its cells."""
+    lines, size = [], 0
+    for _, _, rows in sheets(source):
+        for row in rows:
+            if filled := tables.width(row):
+                lines.append("\t".join(row[:filled]))
+                # Many cells can share one long text, which is stored once.
+                if (size := size + len(lines[-1])) > DOCUMENT_BYTES:
+                    raise too_large("its text is")
+    return "\n".join(lines)
+
+
+def column(source: Source, field: str) -> Iterator[Record]:
+    """The rows of every sheet that has the column. Their numbers go on from one such sheet to the next."""
+    rows_before, lacking = 0, {}
+    for name, height, rows in sheets(source):
+        top = list(islice(rows, tables.TOP_ROWS))
+        table = tables.below_header(chain(top, rows), lambda row: tables.places(row, field))
+        if table is None:
+            lacking[name] = tables.likely_header(top)
+        else:
+            yield from ((rows_before + number, text) for number, text in tables.column(table, field))
+            rows_before += height
+    if lacking and not rows_before:
+        raise tables.no_such_column(field, max(lacking.values(), key=tables.width))
+    for name in lacking:
+        source.leave_out(name, f"the sheet has no column {field!r}")
+
+
+def sheets(source: Source) -> Iterator[tuple[str, int, Iterator[Row]]]:
+    """The name, the number of rows and the rows of each visible sheet that is not empty."""
+    data = source.whole()
+    with reading(_KIND):
+        import python_calamine as calamine
+
+        _check_extent(office_archive(data))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+    for about in book.sheets_metadata:
+        if about.visible != calamine.SheetVisibleEnum.Visible:
+            source.leave_out(about.name, "the sheet is hidden")
+        elif about.typ == calamine.SheetTypeEnum.WorkSheet:
+            with reading(_KIND), warnings.catch_warnings():
+                # Newer versions ask for an argument about merged cells, which older ones refuse.
+                warnings.simplefilter("ignore", DeprecationWarning)
+                sheet = book.get_sheet_by_name(about.name)
+            if sheet.end is not None:
+                yield about.name, sheet.end[0] + 1, (list(map(_shown, row)) for row in sheet.iter_rows())
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    # Excel keeps every number as a float, and shows 15 digits of it.
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _check_extent(archive: zipfile.ZipFile) -> None:
+    for member in archive.infolist():
+        columns, rows = set(), 0
+        for cell in _FILLED_CELL.finditer(archive.read(member)):
+            columns.add(cell[1])
+            rows = max(rows, int(cell[2]))
+        if (cells := rows * max(map(_column_number, columns), default=0)) > _CELLS:
+            problem = f"a sheet spans {cells:,} cells, over the limit of {_CELLS:,}"
+            raise LimitError(f"{problem}; delete stray cells far from the table", limit=_CELLS, amount=cells)
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    return sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(reversed(letters.upper())))

@@ -1,0 +1,160 @@
+"""Finds the header of a table as people save it, and reads CSV through Python's `csv`."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import NamedTuple
+
+from ..._errors import Error, InputError, Keyword, LimitError
+from .source import Record, Source
+
+# How far down a header is looked for.
+TOP_ROWS = 50
+_LINE_CHARACTERS = 128 << 20
+_DELIMITERS = ",;\t|"
+# A table of one column has no delimiter, and a spreadsheet then quotes neither commas nor semicolons.
+_NO_DELIMITER = "\x1f"
+
+Row = Sequence[str]
+
+
+class Table(NamedTuple):
+    # The cells above the header.
+    titles: list[str]
+    header: Row
+    # Those below the header that are not empty, each with its number as a spreadsheet shows it.
+    rows: Iterator[tuple[int, Row]]
+    delimiter: str | None = None
+
+
+def width(row: Row) -> int:
+    """The cells up to the last that is filled."""
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def places(header: Row, field: str) -> list[int]:
+    """The columns with this name. Letter case and spacing matter only where they tell two columns apart."""
+
+    def plain(name: str) -> list[str]:
+        return name.casefold().split()
+
+    similar = [place for place, name in enumerate(header) if plain(name) == plain(field)]
+    return [place for place in similar if header[place] == field] or similar
+
+
+def header_row(top: Sequence[Row], is_header: Callable[[Row], object]) -> int | None:
+    """The index of the header. A title above it is narrower, or is set apart by an empty row."""
+    found, widest, follows_gap = [], 0, True
+    for index, row in enumerate(top):
+        # Above a table of one column, a line or two of title are as wide as the header.
+        may_be_header = (filled := width(row)) > widest or follows_gap or (widest == 1 and index <= 2)
+        if filled and may_be_header and is_header(row):
+            found.append(index)
+        widest, follows_gap = max(widest, filled), not filled
+    # A title can be the very name of a column.
+    return next((index for index in found if width(top[index]) > 1), found[0] if found else None)
+
+
+def below_header(rows: Iterator[Row], is_header: Callable[[Row], object]) -> Table | None:
+    top = list(islice(rows, TOP_ROWS))
+    if (index := header_row(top, is_header)) is None:
+        return None
+    header = top[index]
+    numbered = enumerate(chain(top[index + 1 :], rows), index + 2)
+    # Exports that were joined repeat their header.
+    below = ((number, row) for number, row in numbered if width(row) and (row != header or len(row) == 1))
+    return Table([cell for row in top[:index] for cell in row], header, below)
+
+
+def likely_header(top: Sequence[Row]) -> Row:
+    """For a message that lists the columns: the first row that is about as wide as the table."""
+    widths = sorted(filter(None, map(width, top))) or [0]
+    return next((row for row in top if width(row) >= widths[len(widths) // 2]), [])
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(repr(name.strip()[:40]) for name in islice(filter(str.strip, names), 30)) or "none"
+
+
+def no_such_column(field: str, header: Row) -> InputError:
+    problem = f"it has no column {field!r}. Its columns are {listed(header)}; name the one that holds the text with "
+    return InputError(problem, Keyword("field="))
+
+
+def column(table: Table, field: str) -> Iterator[Record]:
+    place, *others = places(table.header, field)
+    if others:
+        raise InputError(f"it has {len(others) + 1} columns named {field!r}. Rename one")
+    for number, row in table.rows:
+        yield number, misfit(table, row, place) or row[place]
+
+
+def misfit(table: Table, row: Row, place: int) -> Error | None:
+    """A row that lacks this column or overruns the header has been split in the wrong places."""
+    if place < len(row) and (len(row) <= len(table.header) or width(row) <= len(table.header)):
+        return None
+    cells = f"the row has {len(row)} {'cell' if len(row) == 1 else 'cells'}, and the header {len(table.header)}"
+    return InputError(f"{cells}. Put quotes around a cell that holds {table.delimiter!r} or a line end")
+
+
+def column_of_csv(source: Source, field: str) -> Iterator[Record]:
+    file = Csv(source)
+    if (table := file.table(lambda row: places(row, field))) is not None:
+        yield from column(table, field)
+    elif header := file.likely_header():
+        raise no_such_column(field, header)
+
+
+class Csv:
+    """The delimiter is the one that shows the header. `csv.Sniffer` would go by the commas in the texts."""
+
+    def __init__(self, source: Source, errors: str = "strict") -> None:
+        # The limit is shared by the whole process, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), _LINE_CHARACTERS))
+        self._path = source.path
+        self._lines = _lines(io.TextIOWrapper(source.stream(), source.encoding, errors, newline=""))
+        self._top = list(islice(self._lines, 2 * TOP_ROWS))
+
+    def table(self, is_header: Callable[[Row], object]) -> Table | None:
+        found = {each: below_header(iter(self._top_rows(each)), is_header) for each in _DELIMITERS}
+        headers = {each: table.header for each, table in found.items() if table is not None}
+        if not headers:
+            return None
+        delimiter = max(headers, key=lambda each: len(headers[each]))
+        _, *later_names = headers[delimiter]
+        is_spaced = all(name.startswith(" ") for name in later_names) and bool(later_names)
+        table = below_header(self._rows(delimiter if later_names else _NO_DELIMITER, is_spaced), is_header)
+        return table and table._replace(delimiter=delimiter)
+
+    def likely_header(self) -> Row:
+        return max((likely_header(self._top_rows(each)) for each in _DELIMITERS), key=len)
+
+    def _top_rows(self, delimiter: str) -> list[Row]:
+        rows: list[Row] = []
+        with suppress(csv.Error):
+            rows += islice(csv.reader(self._top, delimiter=delimiter), TOP_ROWS)
+        # After a comma and a space, a quote is read as part of the name until the spacing is known.
+        return [[f" {name.strip()[1:-1]}" if name.startswith(' "') else name for name in row] for row in rows]
+
+    def _rows(self, delimiter: str, is_spaced: bool) -> Iterator[Row]:
+        lines, done = chain(self._top, self._lines), 0
+        try:
+            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True):
+                done += 1
+                yield row
+        except csv.Error as error:
+            fix = "A cell that begins with a quote must end with one, and doubles those inside it"
+            raise InputError(f"this is not valid CSV: {error}. {fix}").at(self._path, done + 1, "row") from None
+
+
+def _lines(stream: io.TextIOWrapper) -> Iterator[str]:
+    while line := stream.readline(_LINE_CHARACTERS + 1):
+        if len(line) > _LINE_CHARACTERS:
+            problem = f"a line is over the limit of {_LINE_CHARACTERS:,} characters; split it"
+            raise LimitError(problem, limit=_LINE_CHARACTERS)
+        # Files that were joined have byte-order marks on later lines too.
+        yield line.removeprefix("\ufeff")

@@ -1,0 +1,93 @@
+"""Price sheets as spreadsheets save them."""
+
+import pytest
+
+import office
+import tokenwerk
+from tokenwerk import Prices
+from tokenwerk.cost import prices_of
+
+LARGE, SMALL = Prices("2.5", 10, "1.25"), Prices("0.15", "0.6")
+SHEETS = {
+    "clean": "model,input,output,cached_input\nlarge,2.5,10,1.25\nsmall,0.15,0.6,\n",
+    "German": "Preise 2026;;;\r\n;;;\r\nModell;Eingabe;Ausgabe;Cached Input\r\n"
+    "large;2,5;10;1,25\r\n;;;\r\nsmall;0,15;0,6;\r\n",
+    "three decimals": "model;input;output;cached\nlarge;2,500;10,000;1,250\nsmall;0,150;0,600;-\n",
+    "quoted commas": 'Model,Input,Output,Cache read\nLarge,"2,500","10,000","1,250"\nSmall,"0,150","0,600",n/a\n',
+    "signs": "model\tinput\toutput\tcached input\nlarge\t2,50 €\t10,00 €\t1,25 €\nsmall\t0,15 €\t0,60 €\t\n",
+    "headings": "Provider,Model name,Input price ($/1M tokens),Output (USD per million),Cached input / MTok,As of\n"
+    "Us,large,$2.50,$10.00,$1.25,2026-03-01\nThem, small ,$0.15,$0.60,,1.3.2026\nSource: our contract\n",
+    "pandas": ",model,input,output,cached_input,unit\n0,large,2.5,10.0,1.25,1000000.0\n1,small,0.15,0.6,,1M\n",
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", SHEETS)
+def test_a_sheet_gives_the_same_prices_however_it_was_saved(tmp_path, name, encoding):
+    (path := tmp_path / "prices.CSV").write_bytes(SHEETS[name].encode(encoding))
+    assert (prices_of("large-2026-03-01", path), prices_of("small", path)) == (LARGE, SMALL)
+
+
+def test_a_workbook_is_a_sheet_too(tmp_path):
+    rows = [
+        ["Prices"],
+        [],
+        ["Model", "Input", "Output", "Cached input"],
+        ["large", 2.5, 10, 1.25],
+        ["small", 0.15, 0.6],
+    ]
+    (path := tmp_path / "prices.xlsx").write_bytes(office.workbook(Notes=[["none"]], Prices=rows))
+    assert (prices_of("large", path), prices_of("small", path)) == (LARGE, SMALL)
+
+
+@pytest.mark.parametrize(
+    ("top", "unit"),
+    [
+        ("model,input per 1K tokens,output per 1K tokens", 1000),
+        ("model,input ($/1k),output ($/1k)", 1000),
+        ("model,input_cost_per_token,output_cost_per_token", 1),
+        ("Preise je 1.000 Tokens\nmodel,input,output", 1000),
+        ("Prices per thousand tokens as of 3/10/2026\nmodel,input,output", 1000),
+        ("Prices for 1K tokens\nmodel,input,output", 1000),
+        ("Prices as of 3/1/2026\nmodel,input,output", 10**6),
+    ],
+)
+def test_a_unit_in_a_heading_or_a_title_is_heeded(tmp_path, top, unit):
+    (path := tmp_path / "prices.csv").write_text(f"{top}\na,1,2\n")
+    assert prices_of("a", path) == Prices(1, 2, unit=unit)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('model,input,output\na,"1,250",2', "row 2: .*ambiguous"),
+        ("model;input;output\na;1.250;0,5", "row 2: .*ambiguous"),
+        ("model,input,output\na,2,50,10", "row 2: the row has 4 cells"),
+        ("model,input,output,cahced\na,1,2,0.5", "the column 'cahced' is unknown"),
+        ("model,input,output\na,1,2\na,3,4", "row 3: .*'a' twice"),
+        ("model,input,output\na,$1,$2\nb,1 €,2 €", "EUR and USD"),
+        ("model,input,output,currency\na,1,2,USD\nb,1,2,EUR", "EUR and USD"),
+        ("model,input per 1k,output per 1M\na,1,2", "use one unit"),
+        ("model,input,output\na,1,", "the output price is missing for 'a'"),
+        ("model,input,output\na,free,2", "cannot be read"),
+        ("model,input,output\na,-1,2", "cannot be read"),
+        ("model,input,output\n", "no prices"),
+        ("model,price\na,1", "no header with input and output"),
+        ("model,input,output\nab,1,2\nb,1,2", "no prices for 'a'"),
+    ],
+    ids=range(14),
+)
+def test_a_sheet_that_could_be_misread_is_an_error(tmp_path, text, message):
+    (path := tmp_path / "prices.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(tokenwerk.InputError, match=f"prices.csv.*{message}"):
+        prices_of("a", path)
+
+
+def test_a_snapshot_has_its_own_row_or_else_its_familys():
+    prices = {"gpt-4o": LARGE, "gpt-4o-2024-05-13": SMALL, "claude-opus-4": SMALL, "gpt-4": SMALL}
+    for name in "gpt-4o-2024-05-13", "claude-opus-4-20250514", "claude-opus-4@20250514", "azure/gpt-4-0613":
+        assert prices_of(name, prices) == SMALL
+    assert prices_of("gpt-4o-2024-08-06", prices) == LARGE
+    for name in "gpt-4o-mini", "gpt-4o-mini-2024-07-18", "claude-opus-4-5", "gpt-4-32k":
+        with pytest.raises(tokenwerk.InputError, match="no prices for"):
+            prices_of(name, prices)

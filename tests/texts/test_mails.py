@@ -1,0 +1,107 @@
+"""Mails and mailboxes give their subjects and text bodies."""
+
+import email.policy
+import gzip
+import mailbox
+
+import pytest
+
+import office
+import tokenwerk
+
+SUBJECT = "Rückfrage zur Lieferverzögerung bei der Bestellung über zwölf Stühle, die längst fällig wäre"
+BODY = "Sehr geehrte Damen und Herren,\n\n" + "die Möbel für 120 € sind leider nicht da. " * 5 + "\nFrom Köln\n"
+TEXT = f"{SUBJECT}\n\n{BODY}"
+PHOTO = bytes(range(256)) * 400
+
+
+@pytest.mark.parametrize("policy", [email.policy.default, email.policy.SMTP, email.policy.SMTPUTF8])
+@pytest.mark.parametrize("charset", ["utf-8", "iso-8859-15", "cp1252"])
+@pytest.mark.parametrize("transfer", ["8bit", "quoted-printable", "base64"])
+def test_a_mail_gives_its_text_however_it_travelled(read, policy, charset, transfer):
+    found = read("a.EML", office.mail(SUBJECT, BODY, cte=transfer, charset=charset).as_bytes(policy=policy))
+    assert (found, found.records, found.left_out) == ([TEXT], [None], [])
+
+
+def test_attachments_are_left_out_and_listed(read):
+    mail = office.mail(SUBJECT, BODY, photo=PHOTO)
+    mail.add_attachment("Kein Teil des Textes", filename="../Übersicht.txt")
+    mail.add_attachment(office.mail("Weitergeleitet", "Auch nicht"))
+    found = read("a.eml", mail)
+    assert found == [TEXT]
+    assert found.left_out == [
+        (name, "it is an attachment") for name in ("photo.jpg", ".._Übersicht.txt", "message_rfc822")
+    ]
+
+
+def test_one_of_two_alternatives_is_read_and_all_of_a_text_around_a_picture(read):
+    both = office.mail("", "Hallo")
+    both.add_alternative("<p>Hallo</p>", subtype="html")
+    blank = office.mail("", " ")
+    blank.add_alternative("<style>p {}</style><p>Gr&uuml;&szlig;e</p>", subtype="html")
+    divided = office.mail("", "Oben", photo=PHOTO)
+    divided.add_attachment("Unten", disposition="inline")
+    assert [read("a.eml", each)[0] for each in (both, blank, divided)] == ["Hallo\n", "Grüße", "Oben\n\n\nUnten\n"]
+
+
+def test_a_mail_that_names_no_character_set_is_in_the_encoding_given(read):
+    mail = "Subject: Grüße\n\nKöln"
+    assert read("a.eml", mail) == read("b.eml", mail.encode("cp1252"), encoding="cp1252") == ["Grüße\n\nKöln"]
+    with pytest.raises(tokenwerk.InputError, match=r"names no character set.*encoding="):
+        read("c.eml", mail.encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"Only a note", "it is no mail"),
+        (b"Content-Type: multipart/encrypted; boundary=b\n\n--b\n\nx\n--b--\n", "encrypted"),
+        (b"Content-Type: application/pkcs7-mime\n\nMIAG", "encrypted"),
+        (b"Content-Type: multipart/mixed; boundary=b\n\nText", "boundary between its parts is missing"),
+        (b"Content-Transfer-Encoding: base64\n\nSGFsb", "cut short"),
+        (b"Content-Type: text/plain; charset=utf-8\n\n\xfc", "cannot be read as 'utf-8'"),
+        (b"Content-Type: text/plain; charset=zip\n\na", "cannot be read as 'zip'"),
+        (b"Subject: " + b"=?utf-8?q?a?= " * 100_000 + b"\n\na", "limit of 16,384"),
+        (b"".join(b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(2000)), "nested"),
+    ],
+    ids=range(9),
+)
+def test_a_mail_that_cannot_be_read_is_an_error(read, data, message):
+    with pytest.raises(tokenwerk.Error, match=f"a.eml: .*{message}"):
+        read("a.eml", data)
+
+
+@pytest.fixture
+def box(tmp_path):
+    made = mailbox.mbox(tmp_path / "made")
+    for mail in office.mail(SUBJECT, BODY), office.mail("Zwei", "Danke\n", photo=PHOTO), office.mail("Drei", "Ende\n"):
+        made.add(mail)
+    made.close()
+    return (tmp_path / "made").read_bytes()
+
+
+def test_a_mailbox_gives_each_mail(read, box):
+    unquoted = box.replace(b">From ", b"From ")
+    for name, data in [
+        ("a.mbox", box),
+        ("a.mbox", box.replace(b"\n", b"\r\n")),
+        ("a.mbox", unquoted),
+        ("a.mbox.gz", gzip.compress(box)),
+        ("Inbox", box),
+    ]:
+        found = read(name, data)
+        assert (found, found.records) == ([TEXT, "Zwei\n\nDanke\n", "Drei\n\nEnde\n"], [1, 2, 3])
+        assert found.left_out == [("photo.jpg", "it is an attachment of mail 2")]
+
+
+def test_a_bad_mail_is_named_by_its_number(read, box):
+    with pytest.raises(tokenwerk.InputError, match=r"mail 3: .*cannot be read as 'utf-8'"):
+        read("a.mbox", box.replace(b"Ende", b"\xfc"))
+    with pytest.raises(tokenwerk.InputError, match="it is no mailbox"):
+        read("b.mbox", office.mail("a", "b"))
+
+
+def test_a_maildir_is_read_and_a_patch_stays_as_it_stands(read, tmp_path):
+    mailbox.Maildir(tmp_path / "dir").add(mail := office.mail(SUBJECT, BODY, cte="base64"))
+    assert [each.text for each in tokenwerk.read_texts(tmp_path / "dir")] == [TEXT]
+    assert read("a.patch", mail) == read("a.eml", mail, format="text") == [bytes(mail).decode()]
