@@ -74,7 +74,7 @@ def _text(data: bytes, encoding: str, leave_out: Callable[[str], None]) -> str:
     except RecursionError:
         raise InputError("its parts are nested too deeply. Leave it out") from None
     # Mail travels with CRLF, whatever its author typed.
-    return "\n\n".join(part.replace("\r\n", "\n") for part in parts if part.strip())
+    return "\n\n".join(re.sub("\r\n?", "\n", part) for part in parts if part.strip())
 
 
 def _subject(message: Message, encoding: str) -> str:
