@@ -147,7 +147,16 @@ def test_a_report_that_goes_past_a_bad_file_says_so_on_its_page(cli):
     assert "as in a scan" in cli.error("report", "in", "--html", "r.html")
     assert not (cli.folder / "r.html").exists()
     assert cli("report", "in", "--html", "r.html", "--keep-going", "--json", status=2).json["documents"] == 1
-    assert "in/scan.pdf" in (cli.folder / "r.html").read_text()
+    page = (cli.folder / "r.html").read_text()
+    assert "in/scan.pdf" in page and "as in a scan" in page and "not counted: 1" in page
+
+
+def test_a_report_does_not_quote_a_table_that_has_no_header(cli):
+    cli.write("in/a.csv", TICKETS)
+    cli.write("in/b.csv", "1,my password,open\n")
+    result = cli("report", "in", "--field", "text", "--html", "r.html", "--keep-going", "--json", status=2)
+    assert [error["file"] for error in result.json["errors"]] == ["in/b.csv"]
+    assert "password" not in result.out + (cli.folder / "r.html").read_text()
 
 
 def test_a_terminal_gets_a_progress_bar_and_no_control_characters(cli):

@@ -18,7 +18,12 @@ def test_the_page_stands_alone_and_draws_the_documents_against_the_window(browse
         page.goto(path.as_uri())
         assert requests == [path.as_uri()] and page.locator("script, img").count() == 0
         card = page.locator("article").inner_text().split("\n")
-        assert list(filter(None, card)) == [HOSTILE, "159.63", "for 30 days", "2 of 7 over the window"]
+        assert list(filter(None, card)) == [
+            HOSTILE,
+            "159.63",
+            "cost of 30 days, without answers",
+            "2 of 7 over the window",
+        ]
         assert page.locator(".list td:first-child").all_inner_texts() == [f"{HOSTILE}, record {n}" for n in (101, 5000)]
         line = page.locator("line.limit").bounding_box()["x"]
         for kind, is_right, documents in ("fits", False, 5), ("over", True, 2):

@@ -47,7 +47,8 @@ def test_all_that_word_would_print_is_read_once(read):
         f"<w:moveFrom>{run('x')}</w:moveFrom></w:p>",
         f"<w:sdt><w:sdtContent><w:p><w:hyperlink>{run('Feld')}</w:hyperlink></w:p></w:sdtContent></w:sdt>",
         f"<mc:AlternateContent><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback></mc:AlternateContent>",
-        "<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:instrText>PAGE</w:instrText><w:t>1</w:t></w:r></w:p>",
+        "<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:instrText>PAGE</w:instrText><w:t>1</w:t></w:r>"
+        "<w:r><w:rPr><w:vanish/></w:rPr><w:t>verborgen</w:t></w:r></w:p>",
         footer="Fuß",
         footnotes="Fußnote",
         comments="Kommentar",
@@ -74,6 +75,21 @@ def test_a_page_is_read_as_it_stands_or_for_its_visible_text(read):
     assert read("d.html", "", extract=True) == [""]
     with pytest.raises(tokenwerk.ArgumentError, match="extract is for web pages"):
         read("a.txt", PAGE, extract=True)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<html><body><p>eins</p></body></html><html><head><title>nein</title></head><body><p>zwei</p></body></html>",
+        "<html><body><p>eins</p></body></HTML>zwei",
+        "<!doctype html><title>nein</title><main><h1>eins</h1><p>zwei</main>",
+        "<p>eins <wbr hidden>zwei<video>nein</video>",
+        "<svg><desc>nein</desc><text>eins</text><text>zwei</text></svg>",
+    ],
+    ids=range(5),
+)
+def test_a_page_gives_what_a_browser_shows_however_it_is_built(read, page):
+    assert read("a.html", page, extract=True)[0].split() == ["eins", "zwei"]
 
 
 def encrypted(data):

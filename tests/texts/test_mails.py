@@ -1,5 +1,6 @@
 """Mails and mailboxes give their subjects and text bodies."""
 
+import base64
 import email.policy
 import gzip
 import mailbox
@@ -47,7 +48,7 @@ def test_one_of_two_alternatives_is_read_and_all_of_a_text_around_a_picture(read
 def test_a_mail_that_names_no_character_set_is_in_the_encoding_given(read):
     mail = "Subject: Grüße\n\nKöln"
     assert read("a.eml", mail) == read("b.eml", mail.encode("cp1252"), encoding="cp1252") == ["Grüße\n\nKöln"]
-    with pytest.raises(tokenwerk.InputError, match=r"names no character set.*encoding="):
+    with pytest.raises(tokenwerk.InputError, match=r"name no character set.*encoding="):
         read("c.eml", mail.encode("cp1252"))
 
 
@@ -60,11 +61,13 @@ def test_a_mail_that_names_no_character_set_is_in_the_encoding_given(read):
         (b"Content-Type: multipart/mixed; boundary=b\n\nText", "boundary between its parts is missing"),
         (b"Content-Transfer-Encoding: base64\n\nSGFsb", "cut short"),
         (b"Content-Type: text/plain; charset=utf-8\n\n\xfc", "cannot be read as 'utf-8'"),
+        (b"Subject: a\nb\nContent-Type: text/plain\n\nText", "is no header"),
+        (b"From a\nSubject: a\n\nText\n\nFrom b\nSubject: b\n\n", "several mails"),
         (b"Content-Type: text/plain; charset=zip\n\na", "cannot be read as 'zip'"),
         (b"Subject: " + b"=?utf-8?q?a?= " * 100_000 + b"\n\na", "limit of 16,384"),
         (b"".join(b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(2000)), "nested"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_mail_that_cannot_be_read_is_an_error(read, data, message):
     with pytest.raises(tokenwerk.Error, match=f"a.eml: .*{message}"):
@@ -101,7 +104,47 @@ def test_a_bad_mail_is_named_by_its_number(read, box):
         read("b.mbox", office.mail("a", "b"))
 
 
+@pytest.mark.parametrize(
+    ("charset", "codec", "text"),
+    [
+        ("windows-874", "cp874", "สวัสดี"),
+        ("iso-8859-8-i", "iso8859-8", "שלום"),
+        ("Windows-31J", "cp932", "①番"),
+        ("x-mac-roman", "mac-roman", "Köln"),
+        ("ks_c_5601-1987", "cp949", "똠방"),
+        ("iso-8859-1", "cp1252", "„Köln“"),
+        ("ANSI_X3.4-1968", "utf-8", "Köln"),
+    ],
+)
+def test_character_sets_are_known_by_the_names_that_mail_programs_give_them(read, charset, codec, text):
+    data = text.encode(codec)
+    rest = f"\nContent-Type: text/plain; charset={charset}\n\n".encode() + data
+    word = f"=?{charset if codec != 'utf-8' else codec}?B?{base64.b64encode(data).decode()}?=".encode()
+    assert (
+        read("a.eml", b"Subject: " + word + rest) == read("a.eml", b"Subject: " + data + rest) == [f"{text}\n\n{text}"]
+    )
+
+
+def test_no_part_of_a_body_is_lost(read):
+    assert read("a.eml", b"Content-Transfer-Encoding: Base64 \n\nSGFsbG8=\nIFdlbHQ=\n") == ["Hallo Welt"]
+    assert read("a.eml", b"Content-Type: text/plain; name=a.txt\n\nHallo") == ["Hallo"]
+    stub = office.mail("", "This mail needs HTML.")
+    stub.add_alternative("<p>Wort" * 100, subtype="html")
+    assert read("a.eml", stub)[0].split() == ["Wort"] * 100
+
+
+def test_thunderbirds_folders_give_only_their_mails(tmp_path):
+    mails = (f"From - Thu Jan 1\nX-Mozilla-Status: {status}\nSubject: {status}\n\n\n" for status in ("0001", "0009"))
+    for name, text in {"Inbox": "".join(mails), "Inbox.msf": "index", "Trash": "", "Trash.msf": "index"}.items():
+        (tmp_path / name).write_text(text)
+    texts = tokenwerk.read_texts(tmp_path)
+    assert ([each.text for each in texts], len(texts.left_out)) == (["0001"], 3)
+
+
 def test_a_maildir_is_read_and_a_patch_stays_as_it_stands(read, tmp_path):
-    mailbox.Maildir(tmp_path / "dir").add(mail := office.mail(SUBJECT, BODY, cte="base64"))
-    assert [each.text for each in tokenwerk.read_texts(tmp_path / "dir")] == [TEXT]
+    folder = mailbox.Maildir(tmp_path / "dir")
+    folder.add(mail := office.mail(SUBJECT, BODY, cte="base64"))
+    folder.add_folder("Sent").add(mail)
+    (tmp_path / "dir" / "dovecot-uidlist").write_text("3 V1")
+    assert [each.text for each in tokenwerk.read_texts(tmp_path / "dir")] == [TEXT] * 2
     assert read("a.patch", mail) == read("a.eml", mail, format="text") == [bytes(mail).decode()]

@@ -125,3 +125,8 @@ def test_a_table_is_not_measured_as_one_text(load, tmp_path, name, data):
         with pytest.raises(tokenwerk.ArgumentError, match=r"Its columns are 'Nr', 'Text', 'Status'; .* field="):
             measure(tokenwerk.read_texts(tmp_path))
     assert load("gpt2").measure(tokenwerk.read_texts(tmp_path, "Text")).texts == len(TEXTS)
+
+
+def test_a_formula_with_no_saved_value_is_listed(read):
+    found = read("a.xlsx", office.workbook(a=[["Nr", "Text"], [1, '=A2&"x"']]), field="text")
+    assert (found, found.left_out) == ([""], [("formulas", "no value is saved for 1, which Excel would work out")])

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import _arguments
 from .._arguments import StrPath, whole
 from .._counting import batches
-from .._errors import ArgumentError, Keyword
+from .._errors import ArgumentError, ArgumentTypeError, Keyword
 from .._public import public
 from .._results import Text
 from .._sources import counts_for, get_tokenizer
@@ -91,6 +91,10 @@ def report(
         ArgumentError: There are no documents, a table has no `field`, or the window has no room for a document.
         InputError: A file cannot be read, or a model has no prices.
     """
+    if isinstance(texts, str):
+        raise ArgumentTypeError(
+            Keyword("texts"), " takes several texts; pass read_texts(path) for files, or else [text]"
+        )
     if instruction is not None and whole("instruction_tokens", instruction_tokens):
         raise ArgumentError("give ", Keyword("instruction"), " or ", Keyword("instruction_tokens"), ", not both")
     if whole("output_tokens", output_tokens) and whole("output_words", output_words):

@@ -43,12 +43,13 @@ def html(
 ) -> str:
     over = [f"<tr><td>{_text(place)}</td>{''.join(map(_length, tokens, rows))}</tr>\n" for place, tokens in too_long]
     unread = [f'<tr><td>{_text(path)}</td><td class="words">{_text(reason)}</td></tr>\n' for path, reason in left_out]
+    missing = f'. <a href="#not-counted">Files or parts that are not counted: {len(unread):,}</a>'
     parts = [
         START,
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">\n""",
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<title>Token report</title>\n',
         f"<style>\n{Path(__file__).with_name('page.css').read_text(encoding='utf-8')}</style>\n</head>\n<body>\n",
-        f"<header><h1>Token report</h1><p>{summary}</p></header>\n",
+        f"<header><h1>Token report</h1><p>{summary}{missing if unread else ''}</p></header>\n",
         '<section class="cards">',
         *(_card(row, plan, counts.total()) for row, counts in zip(rows, lengths, strict=True)),
         "</section>\n",
@@ -75,15 +76,16 @@ def _names(rows: Sequence[ReportRow]) -> str:
 def _card(row: ReportRow, plan: Plan, documents: int) -> str:
     figure, meaning = f"{row.tokens:,}", "tokens"
     if row.month and row.month.cost is not None:
-        figure, meaning = money.rounded(row.month.cost), f"for {plan.days:,} day{'s' * (plan.days != 1)}"
+        figure, meaning = money.rounded(row.month.cost), f"cost of {plan.days:,} day{'s' * (plan.days != 1)}"
     elif row.cost is not None:
-        figure, meaning = money.rounded(row.cost), "for these documents"
+        figure, meaning = money.rounded(row.cost), "cost of these documents"
     if row.cost is not None and plan.currency:
         figure += f" <small>{_text(plan.currency)}</small>"
     verdict = ""
     if row.over_window is not None:
         over = f'<p class="over">{row.over_window:,} of {documents:,} over the window</p>'
         verdict = over if row.over_window else '<p class="fits">Every document fits</p>'
+    meaning += ", without answers" * (row.cost is not None and not (plan.output_tokens or plan.output_words))
     meaning += ", estimated" * row.is_estimate
     return f"<article><h3>{_text(row.name)}</h3><strong>{figure}</strong><p>{meaning}</p>{verdict}</article>"
 
@@ -118,4 +120,4 @@ def _list(heading: str, header: str, lines: Sequence[str]) -> str:
     table = f'<div class="wide"><table class="list"><thead><tr>{header}</tr></thead>\n{"".join(lines)}</table></div>'
     if len(lines) > _OPEN_LINES:
         table = f"<details><summary>Show all {len(lines):,}</summary>{table}</details>"
-    return f"<h2>{heading}</h2>\n{table}\n"
+    return f'<h2 id="{heading.lower().replace(" ", "-")}">{heading}</h2>\n{table}\n'

@@ -33,7 +33,8 @@ class Plan(NamedTuple):
             return
         instruction = f" and the instruction{', read from the cache' * self.cache_instruction}" * has_instruction
         answer = f"{self.output_words:,} words" if self.output_words else f"{self.output_tokens:,} tokens"
-        yield f"A request is one whole document{instruction}. Its answer has {answer}."
+        answer = f"Its answer has {answer}" if self.output_words or self.output_tokens else "No answer is counted"
+        yield f"A request is one whole document{instruction}. {answer}."
         if self.per_day is not None:
             more = f", and {float(self.surcharge * 100):g}% more for retries and growth" if self.surcharge else ""
             yield f"A day has {self.per_day:,} such requests{more}."

@@ -27,7 +27,7 @@ SINGLE_DOCUMENTS = frozenset(["eml", "pdf", "docx", "html", "workbook"])
 DOCUMENTS = SINGLE_DOCUMENTS | {"mbox", "csv", "xlsx"}
 # The formats in which a field picks the text.
 RECORDS = frozenset(["jsonl", "json", "parquet", "csv", "xlsx"])
-_PAGES = frozenset([".html", ".htm", ".xhtml"])
+PAGES = frozenset([".html", ".htm", ".xhtml"])
 _BY_ENDING: dict[str, Format] = {
     ".eml": "eml",
     ".mbox": "mbox",
@@ -50,11 +50,18 @@ _TEXT = _endings(
     "txt text md markdown rst adoc tex log csv tsv json jsonl ndjson html htm xml yaml yml toml ini srt vtt "
     "sql ps1 py js ts c h cpp cs java go rs parquet pq"
 )
-# These hold text too, but in a format that is not read.
-_UNREAD = _endings(
-    "doc docm dotx dotm rtf odt ott fodt wpd pages xls xlsb xltx ods ots fods numbers ppt pptx pptm pps ppsx potx odp "
-    "fodp odg vsdx xps oxps epub msg pst ost olm emlx mht mhtml arrow arrows ipc feather avro orc lz4 br"
-)
+# These hold text too, but in a format that is not read. Each has the formats to save it in.
+_UNREAD = {
+    ending: instead
+    for instead, names in {
+        ".docx or .pdf": "doc docm dotx dotm rtf odt ott fodt wpd pages",
+        ".xlsx or .csv": "xls xlsb xltx ods ots fods numbers",
+        ".pdf or .txt": "ppt pptx pptm pps ppsx potx odp fodp odg vsdx xps oxps epub mht mhtml",
+        ".eml or .mbox": "msg pst ost olm emlx",
+        ".jsonl or .parquet": "arrow arrows ipc feather avro orc lz4 br",
+    }.items()
+    for ending in _endings(names)
+}
 _NOT_TEXT = _endings(
     "png jpg jpeg gif webp bmp ico tif tiff heic avif mp3 wav flac ogg m4a mp4 mov mkv avi webm ttf otf woff woff2 "
     "zip tar tgz 7z rar jar whl"
@@ -126,7 +133,7 @@ def by_name(path: str, reading: Reading, *, is_named: bool) -> FileFormat | None
     if os.path.basename(path).startswith("~$") and not is_named:
         raise NotText("it only marks a document as open in Office")
     if kind in _UNREAD and reading.format is None:
-        raise UnsupportedError(f"{kind} files are not read. Save it as .docx, .xlsx, .pdf or .txt, or leave it out")
+        raise UnsupportedError(f"{kind} files are not read. Save it as {_UNREAD[kind]}, or leave it out")
     if kind in _NOT_TEXT:
         raise InputError(f"a {kind} file is not text. Name files of text") if is_named else NotText(_IS_NOT_TEXT)
     format = reading.format or _BY_ENDING.get(kind)
@@ -186,7 +193,7 @@ def _takes_nuls(reading: Reading) -> bool:
 def _format(kind: str, start: str, reading: Reading) -> Format:
     if reading.format in ("text", "json", "csv", "html"):
         return reading.format
-    if reading.format is None and reading.extract and kind in _PAGES:
+    if reading.format is None and reading.extract and kind in PAGES:
         return "html"
     if reading.prefers == "text":
         return "text"
@@ -217,7 +224,10 @@ def of_stored_mail(path: str, start: bytes) -> Format | None:
     """Mail programs keep their files under names with no ending, or with one that is a number or a flag."""
     if ending(path)[1:].isalpha() and not re.search(r"(^|[\\/])\d{9,}\.[^\\/]+$", path):
         return None
+    # An empty folder of Thunderbird's is known only by the index beside it.
+    if not start and os.path.exists(f"{path}.msf"):
+        return "mbox"
     headers = re.match(rb"(From .*\n)?((?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+)", start)
-    if headers and re.search(rb"(?im)^(mime-version|message-id|received):", headers[2]):
+    if headers and re.search(rb"(?im)^(mime-version|message-id|received|x-mozilla-status):", headers[2]):
         return "mbox" if headers[1] else "eml"
     return None

@@ -6,6 +6,7 @@ import errno
 import os
 import re
 from collections import deque
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._errors import ArgumentError, Error, InputError, Keyword
@@ -26,6 +27,7 @@ _BESIDE_RECORDS = (
 )
 # Spark keeps what it has not committed, and its own notes, in these folders.
 _WRITERS_FOLDERS = frozenset(["_temporary", "_spark_metadata"])
+_THUNDERBIRDS_FILES = r".+\.msf|msgFilterRules\.dat|popstate\.dat|filterlog\.html"
 _FINISHED_MARKER = "_SUCCESS"
 _LEADS_OUT = "it is a link that leads out of the folder, which only a glob or its own name follows"
 _READ_ALREADY = "the same file is read under another name or argument"
@@ -180,10 +182,13 @@ class Walker:
     def _listed(self, folder: str, root: str, *, with_hidden: bool = False) -> list[str]:
         """The paths in a folder that are not passed over."""
         try:
-            entries = [each for each in os.scandir(folder or os.curdir) if with_hidden or not each.name.startswith(".")]
+            entries = list(os.scandir(folder or os.curdir))
         except OSError as error:
             self._report_once(error)
             return []
+        if not with_hidden:
+            # The names of a Maildir's folders begin with a dot.
+            entries = [each for each in entries if not each.name.startswith(".") or _is_maildir(each.path)]
         paths = ((os.path.join(folder, entry.name), entry.is_dir(follow_symlinks=False)) for entry in entries)
         return [path for path, is_folder in paths if not self._ignoring.passes_over(path, root, is_folder)]
 
@@ -206,6 +211,7 @@ class Walker:
     def _choose(self, found: Iterable[_Found]) -> list[TextFile]:
         files: list[TextFile] = []
         beside: list[_Found] = []
+        is_maildir = cache(_is_maildir)
         # A file is read under its own name, and not under that of a link to it.
         for each in sorted(set(found), key=lambda each: (each.is_link, _by_name(each))):
             if (name := os.path.basename(each.path)) == _FINISHED_MARKER:
@@ -213,6 +219,8 @@ class Walker:
             elif os.path.lexists(each.real) and not os.path.isfile(each.real):
                 kind = "a link to a folder" if os.path.isdir(each.real) else "no regular file"
                 self.left_out.append(LeftOut(each.path, f"it is {kind}"))
+            elif re.fullmatch(_THUNDERBIRDS_FILES, name) or is_maildir(os.path.dirname(each.path)):
+                self.left_out.append(LeftOut(each.path, "it is a mail program's own file"))
             elif re.fullmatch(_BESIDE_RECORDS, name) or not _WRITERS_FOLDERS.isdisjoint(_by_name(each)):
                 beside.append(each)
             else:
@@ -248,6 +256,10 @@ class Walker:
 
     def _is_output(self, real: str) -> bool:
         return bool(self._output and os.path.join(real, "").startswith(self._output))
+
+
+def _is_maildir(folder: str) -> bool:
+    return all(os.path.isdir(os.path.join(folder, name)) for name in ("cur", "new"))
 
 
 def _is_further_folder(path: str, root: str) -> bool:

@@ -14,7 +14,7 @@ from .. import _native
 from .._errors import ArgumentError, Error
 from .._results import LeftOut
 from .._texts.files import TextFile, blocks_from
-from .._texts.formats import SINGLE_DOCUMENTS, START_BYTES, Reading, ending
+from .._texts.formats import PAGES, SINGLE_DOCUMENTS, START_BYTES, Reading, ending
 from .._texts.walker import Walker
 from . import failures, output
 
@@ -47,7 +47,7 @@ class Inputs:
         self.exclude, self.gitignore = exclude, gitignore
         self._keep_going = keep_going
         self.left_out: list[LeftOut] = []
-        self._errors: list[dict[str, object]] = []
+        self.errors: list[dict[str, object]] = []
 
     @property
     def has_options(self) -> bool:
@@ -89,6 +89,10 @@ class Inputs:
             from .._texts.samples import refuse_whole_tables
 
             refuse_whole_tables(found)
+            if reading.format is None and (page := next(filter(_is_page_read_as_text, found), None)):
+                output.remark(
+                    f"note: {output.one_line(page.path)} is read as HTML. For its visible text, add --extract."
+                )
         if reading == Reading(encoding=reading.encoding):
             for file in filter(_is_array_read_as_text, found):
                 output.remark(
@@ -122,7 +126,7 @@ class Inputs:
             raise error
         output.flush()
         failures.report(error)
-        self._errors.append(failures.record(error))
+        self.errors.append(failures.record(error))
 
     @contextmanager
     def blamed(self, file: TextFile, record: int | None) -> Iterator[None]:
@@ -134,26 +138,16 @@ class Inputs:
 
     def unread(self) -> dict[str, object]:
         """The keys of `--json` that list what is not in the result. Neither is there if it would be empty."""
-        lists = {**left_out_record(self.left_out), "errors": self._errors}
+        lists = {**left_out_record(self.left_out), "errors": self.errors}
         return {key: listed for key, listed in lists.items() if listed}
-
-    def unreadable(self) -> list[LeftOut]:
-        """What --keep-going has gone past. The errors themselves may quote a record."""
-        return [
-            LeftOut(
-                str(error["file"]),
-                f"its record {error['line']} could not be read" if error["line"] else "it could not be read",
-            )
-            for error in self._errors
-        ]
 
     @property
     def failures(self) -> int:
-        return len(self._errors)
+        return len(self.errors)
 
     @property
     def status(self) -> int:
-        return output.FAILED if self._errors else 0
+        return output.FAILED if self.errors else 0
 
 
 def file_name(file: TextFile) -> str | None:
@@ -190,6 +184,10 @@ def _is_array_read_as_text(file: TextFile) -> bool:
         return False
     start = _native.Contents(file.path).read(START_BYTES).decode(file.encoding, "replace")
     return re.match(r"\ufeff?\s*\[\s*\{", start) is not None
+
+
+def _is_page_read_as_text(file: TextFile) -> bool:
+    return file.format == "text" and ending(file.path) in PAGES
 
 
 def _argument(text: str, reading: Reading) -> TextFile:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import codecs
 import email
 import email.errors
@@ -21,17 +22,37 @@ from .source import DOCUMENT_BYTES, Record, Source, too_large
 _SUBJECT_CHARACTERS = 1 << 14
 _HEADER = re.compile(rb"[!-9;-~]+:")
 _QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
+_TEXT = "text/plain", "text/html"
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
-# Mail programs give these names to text in the larger character sets that grew out of them.
-_SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "euc_kr": "cp949", "shift_jis": "cp932"}
+_NEXT_MAIL = re.compile(rb"\n\r?\nFrom .*\n" + _HEADER.pattern)
+_MARKUP = re.compile(rb"(?is)<(style|script)\b[^<]*|<[^<>]*>")
+# Mail programs' names for character sets that Python calls otherwise, or for the larger sets that grew out of them.
+_CHARSETS = {
+    "iso-8859-8-i": "iso8859-8",
+    "windows-31j": "cp932",
+    "iso8859-1": "cp1252",
+    "big5": "cp950",
+    "gb2312": "gb18030",
+    "euc_kr": "cp949",
+    "shift_jis": "cp932",
+    "iso2022_jp": "iso2022_jp_ext",
+}
+# Thunderbird keeps a deleted mail in its file, with this bit set in its status, until the folder is compacted.
+_DELETED = re.compile(rb"(?:[!-9;-~]+:.*\n){0,9}?X-Mozilla-Status: [0-9a-f]{3}[89a-f]")
 
 
 def text(source: Source) -> str:
-    return _text(source.whole(), source.encoding, lambda name: source.leave_out(name, "it is an attachment"))
+    data = source.whole()
+    if data.startswith(b"From ") and _NEXT_MAIL.search(data):
+        raise InputError("it holds several mails. Name it .mbox")
+    return _text(data, source.encoding, lambda name: source.leave_out(name, "it is an attachment"))
 
 
 def of_mailbox(source: Source) -> Iterator[Record]:
     for number, data in enumerate(_mails(source), 1):
+        if _DELETED.match(data):
+            source.leave_out(f"mail {number}", "it is marked as deleted")
+            continue
         leave_out = partial(source.leave_out, reason=f"it is an attachment of mail {number}")
         try:
             yield number, _text(_QUOTED_FROM.sub(rb"\1", data), source.encoding, leave_out)
@@ -69,22 +90,36 @@ def _text(data: bytes, encoding: str, leave_out: Callable[[str], None]) -> str:
         message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n"))
         if not message.keys():
             raise InputError("it is no mail, since it begins with no header such as Subject:. Name it .txt")
-        bodies = (_body(part, encoding) for part in _text_parts(message, leave_out))
-        parts = [_subject(message, encoding), *bodies]
+        is_one_text = message.get_content_type() in _TEXT and message.get_content_disposition() != "attachment"
+        shown = [message] if is_one_text else _text_parts(message, leave_out)
+        if _has(message, email.errors.MissingHeaderBodySeparatorDefect):
+            raise InputError("it is damaged: a line among its headers is no header. Mend it, or leave it out")
+        charset = next(filter(None, (part.get_content_charset() for part in shown)), None)
+        parts = [_subject(message, charset, encoding), *(_body(part, encoding) for part in shown)]
     except RecursionError:
         raise InputError("its parts are nested too deeply. Leave it out") from None
     # Mail travels with CRLF, whatever its author typed.
     return "\n\n".join(re.sub("\r\n?", "\n", part) for part in parts if part.strip())
 
 
-def _subject(message: Message, encoding: str) -> str:
+def _subject(message: Message, charset: str | None, encoding: str) -> str:
     raw = next((value for name, value in message.raw_items() if name.lower() == "subject"), "")
     if len(raw) > _SUBJECT_CHARACTERS:
         problem = f"its subject is over the limit of {_SUBJECT_CHARACTERS:,} characters; leave it out"
         raise LimitError(problem, limit=_SUBJECT_CHARACTERS, amount=len(raw))
     data = raw.encode("ascii", "surrogateescape")
-    subject = _decoded(data, None, encoding).replace("\r", "").replace("\n", "").strip()
-    return str(email.policy.default.header_fetch_parse("subject", subject)) if "=?" in subject else subject
+    try:
+        subject = data.decode()
+    except UnicodeDecodeError:
+        # The standard allows only UTF-8 here, but older programs write a subject as they write the body.
+        subject = _decoded(data, charset, encoding)
+    return _header_text(subject.replace("\r", "").replace("\n", "").strip())
+
+
+def _header_text(value: str) -> str:
+    """Decodes words such as =?utf-8?q?K=C3=B6ln?=."""
+    value = re.sub(r"=\?([\w.:-]{1,40})(?=\?[bqBQ]\?)", lambda word: f"=?{_codec(word[1]) or word[1]}", value)
+    return str(email.policy.default.header_fetch_parse("subject", value)) if "=?" in value else value
 
 
 def _text_parts(part: Message, leave_out: Callable[[str], None]) -> list[Message]:
@@ -93,20 +128,24 @@ def _text_parts(part: Message, leave_out: Callable[[str], None]) -> list[Message
     is_attached = part.get_content_disposition() == "attachment" or part.get_filename() is not None
     if kind in _ENCRYPTED:
         raise InputError("it is encrypted, or wrapped in a signature. Save its text from a mail program")
-    if kind in ("text/plain", "text/html") and not is_attached:
+    if kind in _TEXT and not is_attached:
         return [part]
     if part.get_content_maintype() != "multipart":
-        name = str(part.get_filename() or kind)[:_SUBJECT_CHARACTERS]
-        leave_out(str(email.policy.default.header_fetch_parse("subject", name)))
+        leave_out(_header_text(str(part.get_filename() or kind)[:_SUBJECT_CHARACTERS]))
         return []
     if not part.is_multipart():
         raise InputError("it is damaged: the boundary between its parts is missing. Save it again")
     found = [_text_parts(inner, leave_out) for inner in cast(list[Message], part.get_payload())]
-    if kind != "multipart/alternative":
+    if kind not in ("multipart/alternative", "multipart/related"):
         return [each for parts in found for each in parts]
-    # The alternatives say the same, so one is read: the plain one, unless that is blank.
-    filled = [parts for parts in found if any(_content(each).strip() for each in parts)]
-    return min(filled, key=lambda parts: any(map(_is_html, parts)), default=[])
+    # These parts say the same, so one is read: the plain one, unless that only says to look at the HTML.
+    words = [sum(map(_rough_words, parts)) for parts in found]
+    full = [parts for parts, own in zip(found, words, strict=True) if own and 5 * own + 50 >= max(words)]
+    return min(full, key=lambda parts: any(map(_is_html, parts)), default=[])
+
+
+def _rough_words(part: Message) -> int:
+    return len((_MARKUP.sub(b" ", _content(part)) if _is_html(part) else _content(part)).split())
 
 
 def _body(part: Message, encoding: str) -> str:
@@ -118,25 +157,44 @@ def _is_html(part: Message) -> bool:
     return part.get_content_subtype() == "html"
 
 
+def _has(part: Message, defect: type) -> bool:
+    return any(isinstance(each, defect) for each in part.defects)
+
+
 def _content(part: Message) -> bytes:
     # Python would pass over a name with a space after it, and give the encoded text.
-    if (transfer := part["Content-Transfer-Encoding"]) is not None:
-        part.replace_header("Content-Transfer-Encoding", str(transfer).strip(" \t\r\n;"))
-    content = cast(bytes, part.get_payload(decode=True))
-    if any(isinstance(defect, email.errors.InvalidBase64LengthDefect) for defect in part.defects):
-        raise InputError("it is damaged: its Base64 text is cut short. Save it again")
-    return content
+    if (transfer := str(part.get("Content-Transfer-Encoding", "")).strip(" \t\r\n;").lower()) != "base64":
+        if transfer:
+            part.replace_header("Content-Transfer-Encoding", transfer)
+        return cast(bytes, part.get_payload(decode=True))
+    try:
+        # Some programs encode a body in several runs, and Python would stop at the end of the first.
+        return b"".join(binascii.a2b_base64(run + "==") for run in str(part.get_payload()).split("="))
+    except ValueError:
+        raise InputError(
+            "it is damaged: its Base64 text is cut short, or has other text in it. Save it again"
+        ) from None
+
+
+def _codec(charset: str) -> str | None:
+    """Python's name for a character set that a mail names, or `None` if it knows none."""
+    name = charset.lower().removeprefix("x-")
+    try:
+        name = codecs.lookup(_CHARSETS.get(name) or re.sub(r"^(windows|cp)-(?=\d+$)", "cp", name)).name
+    except (LookupError, ValueError):
+        return None
+    return _CHARSETS.get(name, name)
 
 
 def _decoded(data: bytes, charset: str | None, encoding: str) -> str:
     """`charset` is what the mail says of itself, and `encoding` what the user says of the files."""
-    is_declared = charset not in (None, "", "us-ascii", "unknown-8bit")
+    # Scripts call any text ASCII.
+    declared = codec if charset and (codec := _codec(charset)) != "ascii" else None
     try:
-        name = codecs.lookup(charset if charset and is_declared else encoding).name
-        return data.decode(_SUPERSETS.get(name, name)).removeprefix("\ufeff")
+        return data.decode(declared or encoding).removeprefix("\ufeff")
     except (LookupError, ValueError):
-        if is_declared:
+        if declared:
             problem = f"its text cannot be read as {charset!r:.40}, which it names as its character set"
             raise InputError(f"{problem}. Save it again from a mail program") from None
-        problem = f"it names no character set, and is not {encoding.upper()} text. Name its encoding with "
-        raise InputError(problem, Keyword("encoding="), ", such as cp1252") from None
+        problem = f"its headers name no character set that is known, and it is not {encoding.upper()} text. "
+        raise InputError(problem, "Name its encoding with ", Keyword("encoding="), ", such as cp1252") from None

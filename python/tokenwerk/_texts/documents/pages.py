@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,11 @@ from .source import Source, reading
 
 # Browsers stop nesting at this depth too, and inscriptis takes one of Python's frames for each level.
 _DEPTH = 512
+# A browser shows what follows these, such as a gateway's footer. The parser would drop it.
+_ENDS = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
+# These have no content, which the parser does not know. So it takes what follows them for theirs.
+_VOID = "wbr", "source", "track", "embed"
+_NOT_SHOWN = "template noscript iframe video audio canvas desc metadata defs"
 
 
 def text(source: Source) -> str:
@@ -22,9 +28,10 @@ def visible(page: str) -> str:
         from lxml import etree
 
         # Without `huge_tree`, the parser silently drops the rest of a page after a long text or a deep element.
-        tree = etree.fromstring(page.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
+        tree = etree.fromstring(_ENDS.sub("", page).encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
         if tree is None:
             return ""
+        etree.strip_tags(tree, *_VOID)
         if tree.getroottree().xpath(f"boolean({'/*' * (_DEPTH + 1)})"):
             raise LimitError(f"its HTML is nested over the limit of {_DEPTH} levels; leave it out", limit=_DEPTH)
         for element in tree.iter(etree.Element):
@@ -46,10 +53,11 @@ def _settings() -> Any:
     from inscriptis.model.html_element import HtmlElement
     from inscriptis.model.tag import CustomHtmlTagHandlerMapping
 
-    css = dict(STRICT_CSS_PROFILE)
-    blocks = "table caption tr section dl dt dd hr details summary form fieldset center option"
+    # Where a page has no <body> tag, the parser can leave its text in the head.
+    css = {tag: style for tag, style in STRICT_CSS_PROFILE.items() if tag != "head"}
+    blocks = "table caption tr section dl dt dd hr details summary form fieldset center option text"
     css |= dict.fromkeys(blocks.split(), HtmlElement(display=Display.block))
-    css |= dict.fromkeys(["template", "noscript", "svg"], HtmlElement(display=Display.none))
+    css |= dict.fromkeys(_NOT_SHOWN.split(), HtmlElement(display=Display.none))
 
     def set_apart(state: Any, attributes: object) -> None:
         state.tags[-1].write(" ")

@@ -21,17 +21,19 @@ def text(source: Source) -> str:
     data = source.whole()
     _check_size(data)
     with reading("a PDF file"), _IN_USE:
-        pages, pictures = _pages(data)
+        pages, pictures, attachments = _pages(data)
     if not pages or len(pictures) >= len(pages):
         extent = f"{len(pictures)} of its pages have" if pages else "it has"
         raise InputError(f"{extent} no text, as in a scan. Add the text with OCR, or leave the file out")
     for number in pictures:
         source.leave_out(f"page {number}", "it is a picture with no text")
+    for name in attachments:
+        source.leave_out(name, "it is an attachment")
     return "\n".join(pages)
 
 
-def _pages(data: bytes) -> tuple[list[str], list[int]]:
-    """The text of each page that has some, and the numbers of those that show something and have none."""
+def _pages(data: bytes) -> tuple[list[str], list[int], list[str]]:
+    """The text of each page that has some, the numbers of those that show something else, and the attached files."""
     import pypdfium2
 
     try:
@@ -52,7 +54,11 @@ def _pages(data: bytes) -> tuple[list[str], list[int]]:
                     pictures.append(number + 1)
             if (size := size + len(found)) > DOCUMENT_BYTES:
                 raise too_large("its text is")
-    return pages, pictures
+        return (
+            pages,
+            pictures,
+            [document.get_attachment(each).get_name() for each in range(document.count_attachments())],
+        )
 
 
 def _check_size(data: bytes) -> None:

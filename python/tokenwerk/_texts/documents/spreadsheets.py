@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -16,7 +15,9 @@ from .tables import Row
 
 # calamine holds a sheet as a full grid of 32 bytes a cell, and ends the process if there is no room for that.
 _CELLS = 1 << 25
-_FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>]{0,200}(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>]{0,200}(?<!/)>(?!</)""")
+# A library that writes a formula does not work it out. Excel saves an empty result as t="str".
+_UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>|</c>)')
 _KIND = "an Excel workbook"
 
 
@@ -56,8 +57,13 @@ def sheets(source: Source) -> Iterator[tuple[str, int, Iterator[Row]]]:
     with reading(_KIND):
         import python_calamine as calamine
 
-        _check_extent(office_archive(data))
+        archive, uncomputed = office_archive(data), 0
+        for xml in map(archive.read, archive.infolist()):
+            _check_extent(xml)
+            uncomputed += sum(1 for _ in _UNCOMPUTED.finditer(xml))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+    if uncomputed:
+        source.leave_out("formulas", f"no value is saved for {uncomputed:,}, which Excel would work out")
     for about in book.sheets_metadata:
         if about.visible != calamine.SheetVisibleEnum.Visible:
             source.leave_out(about.name, "the sheet is hidden")
@@ -77,15 +83,14 @@ def _shown(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def _check_extent(archive: zipfile.ZipFile) -> None:
-    for member in archive.infolist():
-        columns, rows = set(), 0
-        for cell in _FILLED_CELL.finditer(archive.read(member)):
-            columns.add(cell[1])
-            rows = max(rows, int(cell[2]))
-        if (cells := rows * max(map(_column_number, columns), default=0)) > _CELLS:
-            problem = f"a sheet spans {cells:,} cells, over the limit of {_CELLS:,}"
-            raise LimitError(f"{problem}; delete stray cells far from the table", limit=_CELLS, amount=cells)
+def _check_extent(xml: bytes) -> None:
+    columns, rows = set(), 0
+    for cell in _FILLED_CELL.finditer(xml):
+        columns.add(cell[1])
+        rows = max(rows, int(cell[2]))
+    if (cells := rows * max(map(_column_number, columns), default=0)) > _CELLS:
+        problem = f"a sheet spans {cells:,} cells, over the limit of {_CELLS:,}"
+        raise LimitError(f"{problem}; delete stray cells far from the table", limit=_CELLS, amount=cells)
 
 
 def _column_number(letters: bytes) -> int:

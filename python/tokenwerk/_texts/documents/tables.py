@@ -98,7 +98,9 @@ def misfit(table: Table, row: Row, place: int) -> Error | None:
     if place < len(row) and (len(row) <= len(table.header) or width(row) <= len(table.header)):
         return None
     cells = f"the row has {len(row)} {'cell' if len(row) == 1 else 'cells'}, and the header {len(table.header)}"
-    return InputError(f"{cells}. Put quotes around a cell that holds {table.delimiter!r} or a line end")
+    return InputError(
+        f"{cells}. Put quotes around a cell that holds {table.delimiter!r} or a line end, or delete the row"
+    )
 
 
 def column_of_csv(source: Source, field: str) -> Iterator[Record]:
@@ -146,9 +148,9 @@ class Csv:
             for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True):
                 done += 1
                 yield row
-        except csv.Error as error:
+        except csv.Error:
             fix = "A cell that begins with a quote must end with one, and doubles those inside it"
-            raise InputError(f"this is not valid CSV: {error}. {fix}").at(self._path, done + 1, "row") from None
+            raise InputError(f"this is not valid CSV. {fix}").at(self._path, done + 1, "row") from None
 
 
 def _lines(stream: io.TextIOWrapper) -> Iterator[str]:

@@ -57,7 +57,12 @@ def _pieces(parent: Any) -> Iterator[str]:
             yield _text(element) + "\t"
         elif name == "tr":
             yield "".join(_pieces(element)).removesuffix("\t") + "\n"
-        elif name not in _NOT_SHOWN:
+        elif name not in _NOT_SHOWN and not (name == "r" and _is_hidden(element)):
             yield from _pieces(element)
             if name == "p":
                 yield "\n"
+
+
+def _is_hidden(run: Any) -> bool:
+    mark = run.find("{*}rPr/{*}vanish")
+    return mark is not None and not {"0", "false", "off"} & set(mark.values())

@@ -8,6 +8,8 @@ from typing import Any
 from ... import _report
 from ..._errors import ArgumentError
 from ..._report import page, results, rows
+from ..._results import LeftOut
+from ..._texts.formats import ending
 from ..._texts.reading import Texts, read_texts
 from ...cost.price_lists import price_list
 from .. import drawing, options, output, pricing
@@ -93,13 +95,18 @@ def report(
         progress=sys.stderr.isatty(),
         **given,
     )
-    made.left_out += inputs.unreadable()
+    errors = list(map(_without_quotes, inputs.errors))
+    made.left_out += [
+        LeftOut(str(error["file"]) + (f", record {error['line']}" if error["line"] else ""), str(error["reason"]))
+        for error in errors
+    ]
     if csv is not None:
         made.write_csv(csv)
     if html is not None:
         made.write_html(html)
     if as_json:
-        output.json_line({key: value for key, value in made.to_dict().items() if key != "left_out"} | inputs.unread())
+        record = {key: value for key, value in made.to_dict().items() if key != "left_out"} | inputs.unread()
+        output.json_line(record | ({"errors": errors} if errors else {}))
     else:
         _print(made)
     return inputs.status
@@ -115,6 +122,12 @@ def _check_output(path: str, start: str, force: bool) -> None:
                 raise ArgumentError(
                     f"{path} exists, and is no report. Add --force to replace it, or choose another name."
                 )
+
+
+def _without_quotes(error: dict[str, object]) -> dict[str, object]:
+    """An error about a table or a record can list its names, which are users' text where a header is missing."""
+    is_safe = ending(str(error["file"])) in (".pdf", ".docx", ".eml", ".mbox")
+    return error if is_safe else error | {"reason": "it could not be read; `tokenwerk count` says why"}
 
 
 def _print(made: _report.Report) -> None:
