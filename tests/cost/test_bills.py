@@ -155,6 +155,43 @@ def test_each_record_has_its_own_models_prices():
     assert pickle.loads(pickle.dumps(made)) == made
 
 
+def test_a_compaction_is_charged_once_through_litellm_and_langchain():
+    steps = [step("compaction", 150_000, 3000), step("message", 10_000, 1000)]
+    litellm = {"prompt_tokens": 160_000, "completion_tokens": 4000, "total_tokens": 164_000, "iterations": steps}
+    counts = {"input_tokens": 10_000, "output_tokens": 1000}
+    original = counts | {"iterations": steps, "server_tool_use": {"web_search_requests": 2}}
+    said = AIMessage("", usage_metadata=counts | {"total_tokens": 11_000}, response_metadata={"usage": original})
+    assert (Usage.from_record(litellm), Usage.from_record(said)) == (
+        Usage(160_000, 4000),
+        Usage(160_000, 4000, web_searches=2),
+    )
+
+
+@pytest.mark.parametrize(("model", "searches"), [("gemini-2.5-pro", 1), ("gemini-3-pro", 2)])
+def test_geminis_searches_are_counted(model, searches):
+    response = generated(prompt_token_count=5)
+    response.model_version = model
+    response.candidates = [gemini.Candidate(grounding_metadata={"web_search_queries": ["a", "b"]})]
+    assert Usage.from_record(response.model_dump(by_alias=True)) == Usage(5, web_searches=searches)
+
+
+def test_the_tier_and_the_host_are_the_records_own():
+    plain = completion().model_dump()
+    inlined = gemini.InlinedResponse(response=generated(prompt_token_count=5)).model_dump()
+    for record, model, tier in [
+        ({"key": "team-a", "response": plain}, "gpt-4o", None),
+        ({"custom_id": "a", "response": plain}, "gpt-4o", None),
+        ({"key": "team-a", "status": "ok", "model": "gpt-4o", "tier": "gold", **PLAIN}, "gpt-4o", None),
+        ({"model": "gpt-4o", "tier": "flex", **PLAIN}, "gpt-4o", "flex"),
+        (plain | {"service_tier": "priority"}, "gpt-4o", "priority"),
+        (plain | {"object": "batch"}, "gpt-4o", "batch"),
+        (inlined, "gemini", "batch"),
+        (plain | {"x_groq": {}, "service_tier": "on_demand"}, "groq/gpt-4o", None),
+        (plain | {"id": "gen-1", "model": "openai/gpt-4o"}, "openrouter/openai/gpt-4o", None),
+    ]:
+        assert [row[:2] for row in bill([record], Prices(1, 1)).rows] == [(model, tier)]
+
+
 def test_an_advisor_has_its_own_row():
     steps = [step("message", 100, 10), step("advisor_message", 1000, 10, model="gpt-4o")]
     made = bill([message(input_tokens=100, output_tokens=10, iterations=steps)], PRICES)
@@ -228,9 +265,11 @@ def test_the_rows_of_a_data_frame_are_records():
         (completion("gpt-4o-audio"), "no prices for 'gpt-4o-audio'"),
         (completion("gpt-4"), "no prices for 'gpt-4'"),
         (PLAIN, "name the model"),
+        ({"usage": PLAIN, "output": [{"type": "image_generation_call"}]}, "generated picture"),
+        ({"usage": PLAIN, "object": "chat.completion.chunk", "choices": [{}]}, "middle of a stream"),
         ({"prompt": "my password", "usage": None}, r"this one has prompt, usage \(None\)"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_what_could_give_a_wrong_sum_is_an_error_that_names_it(record, message):
     with pytest.raises(tokenwerk.Error, match=rf"{message}.*\(record 2\)") as caught:

@@ -38,7 +38,7 @@ def test_each_row_has_its_tokenizers_figures(load):
 
 
 def test_unknown_characters_and_those_in_bytes_are_told_apart(load):
-    text = "a red 🦊 and 𓀀𓀀 ñ"
+    text = "a red 🦊 and 𓀀𓀀 é"
     reference = tokenizers.Tokenizer.from_pretrained("openai-community/gpt2").encode(text)
     tokens_of_character = Counter(place for start, end in reference.offsets for place in range(start, end))
     split = sum(times > 1 for times in tokens_of_character.values())

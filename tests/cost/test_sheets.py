@@ -17,6 +17,8 @@ SHEETS = {
     "signs": "model\tinput\toutput\tcached input\nlarge\t2,50 €\t10,00 €\t1,25 €\nsmall\t0,15 €\t0,60 €\t\n",
     "headings": "Provider,Model name,Input price ($/1M tokens),Output (USD per million),Cached input / MTok,As of\n"
     "Us,large,$2.50,$10.00,$1.25,2026-03-01\nThem, small ,$0.15,$0.60,,1.3.2026\nSource: our contract\n",
+    "pasted": "Model\tBase Input Tokens\tCache Hits & Refreshes\tOutput Tokens\tEinheit\n"
+    "large\t$2.50 / MTok\t$1.25 / MTok\t$10 / MTok\t1 Mio. Token\nsmall\t$0.15 / 1M tokens\t-\t$0.60\t\n",
     "pandas": ",model,input,output,cached_input,unit\n0,large,2.5,10.0,1.25,1000000.0\n1,small,0.15,0.6,,1M\n",
 }
 
@@ -48,12 +50,14 @@ def test_a_workbook_is_a_sheet_too(tmp_path):
         ("model,input_cost_per_token,output_cost_per_token", 1),
         ("Preise je 1.000 Tokens\nmodel,input,output", 1000),
         ("Prices per thousand tokens as of 3/10/2026\nmodel,input,output", 1000),
+        ("Prix pour 1\u202f000 jetons\nModèle,Entrée,Sortie", 1000),
+        ("Preise je Tausend Token\nmodel,input,output", 1000),
         ("Prices for 1K tokens\nmodel,input,output", 1000),
         ("Prices as of 3/1/2026\nmodel,input,output", 10**6),
     ],
 )
 def test_a_unit_in_a_heading_or_a_title_is_heeded(tmp_path, top, unit):
-    (path := tmp_path / "prices.csv").write_text(f"{top}\na,1,2\n")
+    (path := tmp_path / "prices.csv").write_text(f"{top}\na,1,2\n", encoding="utf-8")
     assert prices_of("a", path) == Prices(1, 2, unit=unit)
 
 
@@ -69,13 +73,20 @@ def test_a_unit_in_a_heading_or_a_title_is_heeded(tmp_path, top, unit):
         ("model,input,output,currency\na,1,2,USD\nb,1,2,EUR", "EUR and USD"),
         ("model,input per 1k,output per 1M\na,1,2", "use one unit"),
         ("model,input,output\na,1,", "the output price is missing for 'a'"),
-        ("model,input,output\na,free,2", "cannot be read"),
+        ("model,input,output\na,ask,2", "cannot be read"),
         ("model,input,output\na,-1,2", "cannot be read"),
         ("model,input,output\n", "no prices"),
+        ("model,input,output\na,1,2\nAll prices per 1K tokens,,", "row 3: .*another unit"),
+        ("model,input,output,notes\na,1,2,per 1K tokens", "row 2: .*another unit"),
+        ("model,input,output\nBatch,,\na,1,2", "names a tier"),
+        ("model,input,output,tier\na,1,2,Batch", "no prices for 'a'"),
+        ("model;input;output\na;¥375;¥1,500", "ambiguous"),
+        ("model,input,output,cahced\na,1,2,$1.25 / MTok", "the column 'cahced' is unknown"),
+        ("model,input,output\na,1,2\nA,3,4", "twice"),
         ("model,price\na,1", "no header with input and output"),
         ("model,input,output\nab,1,2\nb,1,2", "no prices for 'a'"),
     ],
-    ids=range(14),
+    ids=range(21),
 )
 def test_a_sheet_that_could_be_misread_is_an_error(tmp_path, text, message):
     (path := tmp_path / "prices.csv").write_text(text, encoding="utf-8")

@@ -53,7 +53,7 @@ _SPELLINGS = {
     # Gemini gives these two beside its output and its input.
     "thoughts": "thoughts_token_count",
     "tool input": "tool_use_prompt_token_count",
-    "searches": "tool.web_search_requests in.web_search_requests web_searches",
+    "searches": "tool.web_search_requests in.web_search_requests web_search_requests web_searches",
     "other rates": "in.audio_tokens in.audio out.audio_tokens out.audio cache.audio_tokens tool.audio_tokens "
     "out.image_tokens out.video_tokens",
     # These are parts of a count above at its price, or are free.
@@ -118,7 +118,7 @@ def _added_up(found: dict[str, tuple[str, int]], is_cache_beside: bool) -> tuple
         return fitting[0]
     raise InputError(
         f"the record's {found['total'][0]} of {total} does not add up: its counts make {readings[0][0]} of input and "
-        f"{readings[0][1]} of output. Mend the record, or leave its total out if the rest is right"
+        f"{readings[0][1]} of output. If the rest is reasoning, add it as reasoning_tokens"
     )
 
 
@@ -189,4 +189,8 @@ def _snake_case(name: str) -> str:
 def _seen(record: object) -> str:
     """Only the keys are shown, since a line of a log can hold a user's prompt."""
     keys = [f"{key} (None)" if value is None else str(key) for key, value in _fields(record).items()]
-    return f"; this one has {', '.join(keys):.200}" if keys else f", not {type(record).__name__}"
+    return (
+        f"; this one has {', '.join(key[:40] for key in keys[:12])}{', ...' * (len(keys) > 12)}"
+        if keys
+        else f", not {type(record).__name__}"
+    )

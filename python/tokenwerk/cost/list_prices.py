@@ -65,7 +65,13 @@ class ListPrices:
             (None, name.removeprefix("models/")),
             ("openai", name),
         ):
-            if model and (provider_id is not None or "/" not in model or model.startswith(("accounts/", "@"))):
+            # Under its maker's name, a variant such as ":free" would be taken for the model itself.
+            is_variant = ":" in model and provider_id not in ("openrouter", "aws", "bedrock") and "/" in name
+            if (
+                model
+                and not is_variant
+                and (provider_id is not None or "/" not in model or model.startswith(("accounts/", "@")))
+            ):
                 try:
                     return self._data.find_provider_model(model, None, provider_id, None)[1]
                 except LookupError:

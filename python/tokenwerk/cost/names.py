@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from .._errors import InputError, Keyword
 
+TIERS = "batch", "flex", "priority"
 # A snapshot's date or number, as in gpt-4o-2024-08-06, claude-opus-4@20250514, gpt-4-0613 or gemini-2.0-flash-001.
 _SNAPSHOT = re.compile(r"[-@](?:\d{4}-\d\d-\d\d|\d{8}|\d\d-\d{4}|\d{4}|0\d\d|latest)$")
 
@@ -21,12 +22,18 @@ def nearest(model: str, names: Collection[str]) -> str | None:
     if model in names:
         return model
     folded = model.strip().casefold()
-    for wanted in folded, _SNAPSHOT.sub("", folded), folded.rpartition("/")[2], family(model):
-        if matches := [name for name in names if name.strip().casefold() == wanted]:
+    shorter = folded, folded.partition("/")[2] or folded, folded.rpartition("/")[2]
+    for wanted in (each for name in shorter for each in (name, _SNAPSHOT.sub("", name))):
+        if matches := [name for name in names if _plain(name) == _plain(wanted)]:
             if len(matches) > 1:
                 raise InputError(f"{model!r} could mean {' or '.join(map(repr, matches))}; rename one of them")
             return matches[0]
     return None
+
+
+def _plain(name: str) -> str:
+    """A pricing page writes Claude Sonnet 4.5, OpenRouter claude-sonnet-4.5, and the API claude-sonnet-4-5."""
+    return re.sub(r"[. ]", "-", name.strip().casefold())
 
 
 def chosen(model: str | None, names: Collection[str], source: str) -> str:

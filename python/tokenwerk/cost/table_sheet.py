@@ -4,67 +4,61 @@ from __future__ import annotations
 
 import re
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._errors import ArgumentError, Error, InputError
 from .._numbers import amount, read_decimal, read_whole
+from .._results import LeftOut
 from .._texts import formats
 from .._texts.documents import Source, spreadsheets, tables
+from .headings import HEADINGS, currencies_in, key_of, number_in, unit_in
+from .names import TIERS
 
 ENDINGS = formats.TABLES | {".txt", ".xlsx"}
 
-# The words of a heading, once its unit and its currency are taken away.
-_HEADINGS = {
-    "model": "model, model name, model id, name, modell",
-    "input": "input, prompt, in, eingabe",
-    "output": "output, completion, out, ausgabe",
-    "cached_input": "cached input, input cached, cached, cache read, cache hit, cached prompt",
-    "cache_write": "cache write, cache creation, cache write 5m, 5m cache write",
-    "cache_write_1h": "cache write 1h, 1h cache write",
-    "web_search": "web search",
-    "unit": "unit",
-    "window": "window, context window, context, context length",
-    "currency": "currency",
-}
-_KEYS = {heading: key for key, headings in _HEADINGS.items() for heading in headings.split(", ")}
 _TOKEN_PRICES = "input", "output", "cached_input", "cache_write", "cache_write_1h"
-_CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "US$": "USD"}
-# U+FFFD stands where Excel has saved a currency's sign in the code page of Windows.
-_CURRENCY = re.compile(r"US\$|[$€£¥₹\ufffd]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)\b", re.IGNORECASE)
-# Such as "per 1,000 tokens", "/1M", "per token" or "MTok".
-_UNIT = re.compile(
-    r"(?:/|\b(?:per|pro|je)\b|(?=\b(?:1 ?[km]|mtok|1[0.,' ]* tokens)\b))\s*"
-    r"(?P<number>1[0.,' ]*)?(?P<scale>million|mio|thousand|k|m)?\.?\s*(?P<tokens>tok(?:ens?)?)?\b"
-)
-_FILLERS = frozenset(["price", "prices", "cost", "preis", "rate", "token", "tokens", "tok"])
-_NO_PRICE = ("", "-", "–", "—", "n/a", "na")
+_NO_PRICE = "", "-", "–", "—", "n/a", "na"
+_USUAL_UNIT = 1_000_000
+_KEYS = ", ".join(HEADINGS)
+
+
+class _Sheet(NamedTuple):
+    table: tables.Table
+    # What each column holds, or `None` for a remark.
+    keys: list[str | None]
+    has_decimal_commas: bool
+    # The units that the headings and the titles name.
+    units: list[int | None]
 
 
 def parse(path: str, data: bytes) -> dict[str, dict[str, Any]]:
     table = _table(path, data)
-    headings = list(map(_heading, table.header))
-    keys = [key for key, _ in headings]
+    keys, rows = list(map(key_of, table.header)), list(table.rows)
     if twice := next((key for key in keys if key and keys.count(key) > 1), None):
         raise InputError(f"it has two columns for {twice}; delete one")
-    rows = [(number, row) for number, row in table.rows if tables.width(row) > 1]
-    has_commas = _has_decimal_commas(table.delimiter, [row for _, row in rows], keys)
-    _refuse_currencies([table.header, *(row for _, row in rows)], keys)
-    unit = _unit_of_all([*(unit for key, unit in headings if key in _TOKEN_PRICES), *map(_unit, table.titles)])
-    searches = next((unit for key, unit in headings if key == "web_search" and unit), 1)
+
+    def cells(row: tables.Row, *wanted: str) -> list[str]:
+        return [cell for key, cell in zip(keys, row, strict=False) if key in wanted]
+
+    money = [cell for _, row in rows for cell in cells(row, *_TOKEN_PRICES, "web_search", "currency")]
+    if len(currencies := currencies_in(" ".join([*cells(table.header, *_TOKEN_PRICES), *money]))) > 1:
+        raise InputError(f"its prices are in {' and '.join(sorted(currencies))}; use one currency")
+    # Alone, 1,250 is ambiguous. A price such as 0,50 shows what a comma means here, and so do semicolons.
+    has_commas = any(re.search(r"(?<![\d.])0,\d|,(\d\d?|\d{4,})(?![\d.,])", cell) for cell in money)
+    has_commas |= table.delimiter == ";" and currencies <= {"EUR", "\ufffd"} and not any("." in cell for cell in money)
+    sheet = _Sheet(table, keys, has_commas, list(map(unit_in, [*table.titles, *cells(table.header, *_TOKEN_PRICES)])))
+
     models: dict[str, dict[str, Any]] = {}
+    spellings: dict[str, str] = {}
     for number, row in rows:
         try:
-            if misfit := tables.misfit(table, row, 0):
-                raise misfit
-            prices = _prices(table.header, keys, row, has_commas)
-            name = prices.pop("model", "")
+            if sum(bool(cell.strip()) for cell in row) == 1:
+                _check_remark("".join(row), _one_unit(sheet.units))
+                continue
+            name, prices = _model(sheet, row)
             if not name and len(rows) > 1:
                 raise InputError("the model's name is missing")
-            if "web_search" in prices:
-                prices["web_search"] /= searches
-            if unit and prices.setdefault("unit", unit) != unit:
-                raise InputError(f"its unit is {prices['unit']:,} tokens, and the heading's {unit:,}; mend one")
-            if models.setdefault(name, prices) != prices:
+            if models.setdefault(spellings.setdefault(name.casefold(), name), prices) != prices:
                 raise InputError(f"it gives the prices of {name!r} twice")
         except Error as error:
             raise InputError(error.reason()).at(path, number, "row") from None
@@ -74,87 +68,84 @@ def parse(path: str, data: bytes) -> dict[str, dict[str, Any]]:
 
 
 def _table(path: str, data: bytes) -> tables.Table:
-    source = Source(path, iter([data]), formats.marked_encoding(data) or "utf-8", lambda _: None)
+    def refuse_formulas(part: LeftOut) -> None:
+        if part.path.endswith("/formulas"):
+            raise InputError("it has formulas with no saved value. Open it in a spreadsheet, and save it again")
 
     def is_header(row: tables.Row) -> bool:
-        return {"input", "output"} <= {key for key, _ in map(_heading, row)}
+        return {"input", "output"} <= set(map(key_of, row))
 
+    source = Source(path, iter([data]), formats.marked_encoding(data) or "utf-8", refuse_formulas)
     if formats.ending(path) == ".xlsx":
-        found = [table for *_, rows in spreadsheets.sheets(source) if (table := tables.below_header(rows, is_header))]
+        tabs = ((name, tables.below_header(rows, is_header)) for name, _, rows in spreadsheets.sheets(source))
+        found = [table._replace(titles=[name, *table.titles]) for name, table in tabs if table]
     else:
         # Only a sign or a remark is ever outside ASCII, and no count depends on those.
         found = [table] if (table := tables.Csv(source, "replace").table(is_header)) else []
-    if len(found) != 1:
-        problem = "several of its sheets have prices; keep one" if found else "it has no header with input and output"
-        raise InputError(f"{problem}. The columns are {', '.join(_HEADINGS)}")
+    if len(found) > 1:
+        raise InputError("several of its sheets have prices; keep one")
+    if not found:
+        raise InputError(f"it has no header with input and output. Name its columns from these: {_KEYS}")
     return found[0]
 
 
-def _heading(cell: str) -> tuple[str | None, int | None]:
-    """The key and the unit of a heading such as "Input price (USD per 1M tokens)"."""
-    text = _CURRENCY.sub(" ", cell.replace("_", " ")).lower()
-    words = [word for word in re.findall(r"\w+", _UNIT.sub(" ", text)) if word not in _FILLERS]
-    key = _KEYS.get(" ".join(words)) or _KEYS.get(" ".join(words).removesuffix(" in").removesuffix("s"))
-    return key, _unit(text) if key else None
-
-
-def _unit(text: str) -> int | None:
-    for found in _UNIT.finditer(text.lower()):
-        if found["scale"] or found["tokens"] or (found["number"] or "").strip() not in ("", "1", "10"):
-            scale = {None: "", "k": "k", "thousand": "k"}.get(found["scale"], "m")
-            return read_whole("the unit", (found["number"] or "1").strip(".,' ") + scale)
-    return None
-
-
-def _unit_of_all(units: list[int | None]) -> int | None:
-    if len(named := set(filter(None, units))) > 1:
-        raise InputError(
-            f"its prices are for {' and for '.join(map('{:,}'.format, sorted(named)))} tokens; use one unit"
-        )
-    return named.pop() if named else None
-
-
-def _price_cells(rows: list[tables.Row], keys: list[str | None]) -> list[str]:
-    return [cell for row in rows for key, cell in zip(keys, row, strict=False) if key in (*_TOKEN_PRICES, "web_search")]
-
-
-def _has_decimal_commas(delimiter: str | None, rows: list[tables.Row], keys: list[str | None]) -> bool:
-    """Alone, 1,250 is ambiguous. A price such as 0,50 beside it shows what a comma means here, and so do semicolons."""
-    cells = _price_cells(rows, keys)
-    is_shown = any(re.search(r"(?<![\d.])0,\d|,(\d\d?|\d{4,})(?![\d.,])", cell) for cell in cells)
-    return is_shown or (delimiter == ";" and not any("." in cell for cell in cells))
-
-
-def _refuse_currencies(rows: list[tables.Row], keys: list[str | None]) -> None:
-    cells = _price_cells(rows, keys)
-    signs = {sign.upper() for cell in cells for sign in _CURRENCY.findall(cell)}
-    if "currency" in keys:
-        signs |= {cell.strip().upper() for row in rows[1:] for cell in row[keys.index("currency") :][:1]} - {""}
-    if len(currencies := {_CURRENCIES.get(sign, sign) for sign in signs}) > 1:
-        raise InputError(f"its prices are in {' and '.join(sorted(currencies))}; use one currency")
-
-
-def _prices(header: tables.Row, keys: list[str | None], row: tables.Row, has_commas: bool) -> dict[str, Any]:
+def _model(sheet: _Sheet, row: tables.Row) -> tuple[str, dict[str, Any]]:
+    if misfit := tables.misfit(sheet.table, row, 0):
+        raise misfit
+    name, tier, units, remarks = "", "", list(sheet.units), []
     prices: dict[str, Any] = {}
-    for heading, key, cell in zip(header, keys, row, strict=False):
-        text = _CURRENCY.sub("", cell).strip()
-        if key == "currency" or text.lower() in _NO_PRICE:
+    for heading, key, cell in zip(sheet.table.header, sheet.keys, row, strict=False):
+        if key == "currency" or (number_in(cell) in _NO_PRICE and not unit_in(cell)):
             continue
+        text = number_in(cell)
         if key == "model":
-            prices[key] = cell.strip()
-        elif key in ("unit", "window"):
-            prices[key] = read_whole(key, re.sub(r"(?i)^per\b|\btokens?$", "", text).strip(), least=1)
+            name = cell.strip()
+        elif key == "tier":
+            tier = "" if text in ("standard", "default") else f" {text}"
+        elif key == "unit":
+            is_worded = re.search(r"[^\W\d]{2}", cell)
+            units.append((is_worded and unit_in(f"per {cell}")) or read_whole(key, cell, least=1))
+        elif key == "window":
+            prices[key] = read_whole(key, re.sub(r"(?i)tokens?$", "", cell.strip()), least=1)
+        elif key == "web_search":
+            prices[key] = _price(key, text, sheet) / (unit_in(cell) or unit_in(heading) or 1)
         elif key is not None:
-            prices[key] = _price(f"the {key} price", text, has_commas)
+            prices[key] = _price(key, text, sheet)
+            units.append(unit_in(cell))
         # A remark or a date is passed over, and so is pandas' index. A misspelled price must not be.
         elif heading.strip() and re.fullmatch(r"\d*[.,]?\d+", text):
-            raise InputError(f"the column {heading!r:.60} is unknown; the columns are {', '.join(_HEADINGS)}")
-    return prices
+            raise InputError(f"the column {heading!r:.60} is unknown; the columns are {_KEYS}")
+        else:
+            remarks.append(cell)
+    unit = _one_unit(units)
+    for remark in remarks:
+        _check_remark(remark, unit)
+    return name + tier, prices | {"unit": unit}
 
 
-def _price(name: str, text: str, has_commas: bool) -> Decimal:
-    if has_commas and re.fullmatch(r"\d+,\d+", text):
+def _one_unit(units: list[int | None]) -> int:
+    if len(named := set(filter(None, units))) > 1:
+        listed = " and for ".join(f"{unit:,}" for unit in sorted(named))
+        raise InputError(f"its prices are for {listed} tokens; use one unit")
+    return named.pop() if named else _USUAL_UNIT
+
+
+def _check_remark(remark: str, unit: int) -> None:
+    """A remark may speak of the rows above it or of those below, so one that would change a price is refused."""
+    if unit_in(remark) not in (None, unit):
+        raise InputError(f"{remark.strip()!r:.60} names another unit than {unit:,} tokens; put it in a column unit")
+    if (tier := remark.lower().strip().partition(" ")[0]) in TIERS and len(remark.split()) <= 2:
+        raise InputError(
+            f"{remark.strip()!r:.60} names a tier; write {tier} in a column tier, beside each of its models"
+        )
+
+
+def _price(key: str, text: str, sheet: _Sheet) -> Decimal:
+    name = f"the {key} price"
+    if text == "free":
+        return Decimal(0)
+    if sheet.has_decimal_commas and re.fullmatch(r"\d+,\d+", text):
         return amount(name, text.replace(",", "."))
-    if has_commas and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+    if sheet.has_decimal_commas and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
         raise ArgumentError(f'{name} "{text}" is ambiguous among decimal commas. Write it as the others are written')
     return read_decimal(name, text)

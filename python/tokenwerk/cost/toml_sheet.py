@@ -31,7 +31,7 @@ def parse(data: bytes) -> dict[str, _Table]:
     except Error:
         raise
     except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not a price sheet in TOML: {error}. A table's name must end in .csv") from None
+        raise InputError(f"it is not a price sheet in TOML: {error}. If it is CSV, name it .csv") from None
     models: dict[str, _Table] = {}
     for name, table in tables:
         if models.setdefault(name, table) is not table:

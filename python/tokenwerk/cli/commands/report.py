@@ -11,6 +11,7 @@ from ..._report import page, results, rows
 from ..._results import LeftOut
 from ..._texts.formats import ending
 from ..._texts.reading import Texts, read_texts
+from ...cost.names import TIERS
 from ...cost.price_lists import price_list
 from .. import drawing, options, output, pricing
 from ..inputs import Inputs
@@ -18,8 +19,6 @@ from ..loading import Loader
 
 _REQUEST, _FORECAST, _FILES = "A request", "Forecast", "Files to write"
 _LISTED_OVER = 20
-# A row of a sheet whose name ends in one of these is no model of its own.
-_TIERS = " batch", " flex", " priority"
 
 
 @options.command
@@ -84,7 +83,10 @@ def report(
             _check_output(path, start, force)
     # With nothing else to go by, a sheet says which models to compare.
     if not (model or loader.sources or prices is None):
-        model = tuple(name for name in price_list(prices).models if name and not name.lower().endswith(_TIERS))
+        if prices == "list":
+            raise ArgumentError("List prices are found by a model's name. Add --model NAME, once for each.")
+        named = filter(None, price_list(prices).models)
+        model = tuple(name for name in named if name.rpartition(" ")[2].lower() not in TIERS)
     tokenizers = loader.load_for_models(model)
     files = inputs.find(as_samples=True, apart=list(filter(None, [csv, html, instruction, priced.prices])))
     made = _report.report(
