@@ -58,7 +58,9 @@ def read_calls(record: object) -> list[Call]:
     places = [*layers, beside, _field(response, "proto"), usage]
     model = _model(places, response)
     counts = read_counts(usage, is_whole_record=nested is None)
-    counts = counts._replace(web_searches=counts.web_searches or _searches(response, original, model))
+    searches = counts.web_searches or _searches(response, original)
+    # Before version 3, Gemini charges once for a prompt, however many queries it takes.
+    counts = counts._replace(web_searches=min(searches, 1) if re.search(r"gemini-[12]\b", model or "") else searches)
     tier = "batch" if _is_of_batch(layers) else _tier([original, *places])
     call = Call(counts, model, tier, next(filter(None, (_time(_first(places, [name])) for name in _TIME)), None))
     # LiteLLM has added a compaction to its own counts.
@@ -115,7 +117,7 @@ def _model(places: list[object], response: object) -> str | None:
     return model and host + model.removeprefix(host)
 
 
-def _searches(response: object, usage: object, model: str | None) -> int:
+def _searches(response: object, usage: object) -> int:
     """Those that the counts do not show."""
     stated = _field(_field(usage, "server_tool_use"), "web_search_requests")
     stated = stated or _field(_field(_field(response, "tool_usage"), "web_search"), "num_requests")
@@ -126,8 +128,6 @@ def _searches(response: object, usage: object, model: str | None) -> int:
         _first([each], ("grounding_metadata", "groundingMetadata")) for each in _list(_field(response, "candidates"))
     )
     queries = sum(len(_list(_first([each], ("web_search_queries", "webSearchQueries")))) for each in grounds)
-    # Before version 3, Gemini charges once for a prompt, however many queries it takes.
-    queries = min(queries, 1) if re.search(r"gemini-[12]\b", model or "") else queries
     return int(stated or 0) or sum(action in (None, "search") for action in actions) or queries
 
 
