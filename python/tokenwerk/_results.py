@@ -1,8 +1,8 @@
 """The values that tokenizers and the reader return. They are named tuples, so their fields can only be appended to."""
 
 import builtins
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 
 class Token(NamedTuple):
@@ -35,20 +35,49 @@ class Truncation(NamedTuple):
     removed: tuple[int, int]
 
 
-class Chunk(NamedTuple):
-    """One of the parts that `chunks` has cut a text into.
-
-    Attributes:
-        text: The characters `[start:end]` of the whole text.
-        start: Where it begins.
-        end: Where it ends.
-        tokens: Its tokens when it is encoded by itself.
-    """
-
+class _ChunkFields(NamedTuple):
     text: str
     start: int
     end: int
     tokens: int
+
+
+class Chunk(_ChunkFields):
+    """One of the parts that `chunks` has cut a text into. It unpacks and compares as these four values.
+
+    Attributes:
+        text: The characters `[start:end]` of the whole text. A prefix is not in it.
+        start: Where it begins.
+        end: Where it ends.
+        tokens: Its tokens when it is encoded by itself, or those of `prefix + text` if there is a prefix.
+    """
+
+    _headings: tuple[str, ...] = ()
+
+    def __new__(cls, text: str, start: int, end: int, tokens: int, headings: Iterable[str] = ()) -> "Chunk":
+        chunk = tuple.__new__(cls, (text, start, end, tokens))
+        if headings:
+            chunk._headings = tuple(headings)
+        return chunk
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        """The titles of the Markdown headings that it starts at or under, from the top down. Otherwise empty."""
+        return self._headings
+
+    def __repr__(self) -> str:
+        fields = super().__repr__()
+        return f"{fields[:-1]}, headings={self.headings!r})" if self.headings else fields
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (*self, self.headings)
+
+    def _replace(self, /, **changes: Any) -> "Chunk":
+        headings = changes.pop("headings", self.headings)
+        return type(self)(*super()._replace(**changes), headings)
+
+    # `copy.replace` calls this, since Python 3.13.
+    __replace__ = _replace
 
 
 class Totals(NamedTuple):

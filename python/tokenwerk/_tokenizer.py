@@ -467,20 +467,37 @@ class Tokenizer:
         )
         return Truncation(text if start == end else text[:start] + marker + text[end:], tokens, (start, end))
 
-    def chunks(self, text: str, max_tokens: int, overlap: int = 0, *, add_special_tokens: bool = False) -> list[Chunk]:
-        """Cuts all of a text into chunks that each fit a number of tokens: at paragraphs, else sentences, else words.
+    def chunks(
+        self,
+        text: str,
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        format: Literal["text", "markdown", "code"] = "text",
+        prefix: str = "",
+        add_special_tokens: bool = False,
+    ) -> list[Chunk]:
+        """Cuts all of a text into chunks that each fit a number of tokens, where a reader would cut it.
 
         Args:
             text: The text.
             max_tokens: The most tokens in a chunk.
             overlap: The most tokens that a chunk repeats of the one before it.
+            format: `"text"` is cut at paragraphs, else sentences, else words. `"markdown"` is cut at headings, else
+                between blocks, and its chunks have `headings`. `"code"` is cut between definitions, else at lines.
+            prefix: What you will put before each chunk, such as `"passage: "`. It counts toward `max_tokens` and is
+                in a chunk's `tokens`, but not in its `text`.
             add_special_tokens: Whether the model's start and end tokens count too.
 
         Raises:
-            ArgumentError: A character does not fit by itself, or the overlap leaves no room.
+            ArgumentError: A character does not fit by itself, or the prefix or the overlap leaves no room.
         """
         budget, overlap = _arguments.size("max_tokens", max_tokens), _arguments.size("overlap", overlap)
-        spans = _native.chunks(self._engine, _arguments.text(text), budget, overlap, add_special_tokens)
+        _arguments.choice("format", format, "text", "markdown", "code")
+        text, prefix = _arguments.text(text), _arguments.text(prefix, "prefix")
+        spans, paths = _native.chunks(self._engine, text, budget, overlap, format, prefix, add_special_tokens)
+        if paths is not None:
+            return [Chunk(text[span[0] : span[1]], *span, path) for span, path in zip(spans, paths, strict=True)]
         # Calling `Chunk` would run a Python function, which takes as long as counting a short chunk.
         return [tuple.__new__(Chunk, (text[start:end], start, end, tokens)) for start, end, tokens in spans]
 

@@ -3,6 +3,7 @@
 from itertools import pairwise, product
 
 import pytest
+import regex
 
 import tokenwerk
 
@@ -42,6 +43,7 @@ def test_a_paragraph_that_fits_stays_whole(tok, blank):
         ("llama2/tokenizer.model", "The parcel left on Monday. The keeps begin middle"),
         ("t5", "e ascended. Every step creaked\t.for(RuntimeGlobals.ensureChu"),
         ("xlm-roberta", "ga berkesa" + "éaaaa" * 8),
+        ("xlm-roberta", "ধিকĆ\U000ef206<unk>ª11 \nо ံဖြစ်ရမည်၊ အဆိုပါ ဆန္ဒကို အချိန်"),
         # Over 100 letters are one unknown token, and any part of them is many.
         ("bert", "The parcel left on Monday, and it is two days late. " * 4 + "qz" * 60),
     ],
@@ -78,6 +80,96 @@ def test_sentences_end_after_their_quotes_and_not_at_an_abbreviation(tok):
 def test_sentences_without_spaces_are_found(tok):
     sentence = "他说：「今天天气很好。」"
     assert parts(tok, sentence * 3, tok.count(sentence) + 5) == [sentence] * 3
+
+
+@pytest.mark.parametrize(
+    ("budget", "expected"),
+    [
+        (16, ["Das ist klar.", " Die Frist endet am 31. Dezember des laufenden Jahres."]),
+        (12, ["Il a dit : « Je pars demain. »", " Puis il est sorti sans bruit."]),
+        (5, ["One two three", " four. "]),
+    ],
+)
+def test_known_cuts(load, budget, expected):
+    assert parts(load("o200k_base"), "".join(expected), budget) == expected
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Πού είναι το δέμα μου\u037e", " Το περιμένω από τη Δευτέρα το πρωί."],
+        ["Πού είναι το δέμα μου;", " Το περιμένω από τη Δευτέρα το πρωί."],
+        ["Ծանրոցը ճանապարհին է։", " Այն կհասնի երկուշաբթի առավոտյան"],
+        ["Ծանրոցը ճանապարհին է:", " Այն կհասնի երկուշաբթի առավոտյան"],
+        ["ამანათი გზაშია.", " ის ორშაბათს დილით ჩამოვა."],
+        ["أين الطرد؟", " أنتظره منذ صباح يوم الاثنين."],
+        ["पार्सल रास्ते में है।", " वह सोमवार की सुबह तक पहुँच जाएगा।"],
+        ["ጥቅሉ የት ነው፧", "ከሰኞ ጠዋት ጀምሮ እየጠበቅኩት ነው።"],
+        ["ᱱᱚᱣᱟ ᱫᱚ ᱵᱮᱥ᱾", " ᱟᱢ ᱫᱚ ᱚᱠᱟ ᱨᱮ ᱢᱮᱱᱟᱢᱟ᱾"],
+        ["𑄌𑄋𑄴𑄟 𑄞𑄌𑄴𑅁", " 𑄌𑄋𑄴𑄟 𑄞𑄌𑄴 𑄌𑄋𑄴𑄟 𑄞𑄌𑄴𑅁"],
+        ["พัสดุกำลังมา", " จะมาถึงในเช้าวันจันทร์หน้าอย่างแน่นอน"],
+        ["包裹在路上。", "“它星期一早上就会送到你家。”"],
+        ["Er rief: „Komm her!“", " Dann ging er ohne ein Wort hinaus."],
+        ["Er rief sie zu sich.", " »Komm doch bitte einmal her«, sagte er."],
+        ["Tu pars demain ?", " Je ne le savais pas du tout, vraiment !"],
+        ["Il dit «\u202fOui.\u202f»", " Puis il est sorti sans faire de bruit."],
+        ["**It is late.**", " We will refund the postage in full."],
+        ["It is late.", " Ask Dr. Smith or Mrs. Jones at the desk."],
+        ["It is late.", " J. R. Smith of the U.S. Mail knows why."],
+        ["It is late.", " See Fig. 3 and No. 12 in the list."],
+        ["It is late.", ' "Is it here?" she asked the driver.'],
+        ["The answer was no.", " We sent the parcel back to the shop."],
+        ["It was sent in 2024.", " We have not seen it since that day."],
+        ["Es ist spät.", " Das gilt z. B. für den 3. Versuch, vgl. Abb. 2."],
+        ["Уже поздно.", " См. рис. 3, т. е. Москву и область."],
+    ],
+)
+def test_two_sentences_are_cut_between_them_at_every_budget_that_holds_one(load, sentences):
+    tok, text = load("o200k_base"), "".join(sentences)
+    budgets = range(max(map(tok.count, sentences)), tok.count(text))
+    assert budgets and all(parts(tok, text, budget) == sentences for budget in budgets)
+
+
+def test_every_terminator_of_unicode_ends_a_sentence(tok):
+    # The Burmese comma is left out, and these two are newer than our tables.
+    stops = set(regex.findall(r"\p{Sentence_Terminal}", "".join(map(chr, range(0x20000))))) - set("\u104a\u2e60\u2e61")
+    assert len(stops) > 150
+    for stop in stops:
+        first, second = f"One two three{stop}", " Four five six seven eight nine ten"
+        assert parts(tok, first + second, tok.count(first + second) - 1) == [first, second], ascii(stop)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "code"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "One two. Three four five. ",
+        "\n\nOne two three four five.",
+        "One two three.\n\n \n\nFour five six.\r\n \r\n \t",
+    ],
+)
+def test_no_chunk_is_only_whitespace_if_another_cut_avoids_it(tok, format, text):
+    for budget in range(4, tok.count(text)):
+        assert all(chunk.text.strip() for chunk in tok.chunks(text, budget, format=format)), budget
+
+
+def test_whitespace_of_more_than_a_chunk_is_shared_by_its_neighbours(tok):
+    text = "One two three four five six seven" + " \t\v" * 6 + " eight"
+    assert 10 < tok.count(" \t\v" * 6) < 16
+    assert all(part.strip() for part in parts(tok, text, 10))
+
+
+def test_a_prefix_is_inside_the_budget_and_outside_the_text(load):
+    # This is the vocabulary of multilingual-e5.
+    e5, text = load("xlm-roberta"), "word " * 2000
+    first = e5.chunks(text, 512, prefix="passage: ", add_special_tokens=True)[0]
+    assert first.tokens == e5.count("passage: " + first.text, add_special_tokens=True) == 512
+    assert first.text == text[: first.end]
+
+
+def test_a_prefix_that_merges_with_the_text_is_counted_so(tok):
+    assert (tok.count("passage: "), tok.count("red fox"), tok.count("passage: red fox")) == (4, 2, 5)
+    assert tok.chunks("red fox", 5, prefix="passage: ") == [("red fox", 0, 7, 5)]
 
 
 def test_code_is_cut_at_lines(tok):
@@ -188,6 +280,10 @@ def test_an_empty_text_has_no_chunks_and_fits_any_budget(tok):
         ("chunks", {"max_tokens": 0}, "too small"),
         ("chunks", {"max_tokens": 4, "overlap": 4}, "overlap is 4, but it must be less"),
         ("chunks", {"max_tokens": 4, "overlap": -1}, "overlap is -1"),
+        ("chunks", {"max_tokens": 4, "format": "html"}, "pass one of 'text', 'markdown', 'code'"),
+        ("chunks", {"max_tokens": 2, "prefix": "a b c"}, "the prefix alone needs 3"),
+        ("chunks", {"max_tokens": 4, "prefix": "a b c\n"}, "too small for the character 'o' at 0; raise it to 5"),
+        ("chunks", {"max_tokens": 5, "overlap": 2, "prefix": "a b c"}, "less than the 2 tokens"),
         ("truncate", {"max_tokens": 0}, "too small"),
         ("truncate", {"max_tokens": 4, "keep": "middle"}, 'pass "start", "end" or "both"'),
         ("truncate", {"max_tokens": 1, "marker": "[cut here]"}, "the marker alone needs"),

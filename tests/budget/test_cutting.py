@@ -14,9 +14,26 @@ PARTS = [
     *["中文的句子", "。", "ภาษาไทย", " привет", "नमस्ते", "e\u0301", "\u0301" * 9, "ﷺ", "\u200b", "\x00", "\u2029"],
     *["🦊", "👨‍👩‍👧", "🇩🇪", "🇫", "\ud83e\udd8a", "\ud83e", "\udd8a", "<|endoftext|>", "</s>", "[SEP]", "http://a.b/c"],
 ]
-texts = st.lists(st.tuples(st.sampled_from(PARTS), st.sampled_from([1, 1, 1, 2, 25])), max_size=50).map(
-    lambda runs: "".join(part * times for part, times in runs)
-)
+STRUCTURE = {
+    "text": [],
+    "markdown": [
+        *["\n# ", "\n\n## Title\n\n", "\n===\n", "\n---\n", "---\n", "\n```\n", "\n  ```\n", "\n- ", "\n\t1. ", "\n> "],
+        *["\n    ", "\n|a|b|\n|-|-|\n", "\n<div>", "\n[^1]: ", "\n[a]: b\n", "*", "`", "&#120;", "\r", "\ufeff", "\t"],
+    ],
+    "code": [
+        *["\ndef f():", "\n    ", "\n\t\t", "\n@a", "\n# ", "\n}", "\n{", "(", ")", "\nelse:", '"""', "'", "`", "\\"],
+        *[" /*", "*/", "<<EOF\n", "\nEOF\n", "\r", "\f", "\ufeff"],
+    ],
+}
+
+
+def made_of(parts):
+    runs = st.lists(st.tuples(st.sampled_from(parts), st.sampled_from([1, 1, 1, 2, 25])), max_size=50)
+    return runs.map(lambda runs: "".join(part * times for part, times in runs))
+
+
+texts = made_of(PARTS)
+prefixes = st.sampled_from(["", "", "", "passage: ", "un", "e", "a\n", "\ud83e"])
 budgets = st.integers(2, 12) | st.integers(2, 200)
 seeded = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 
@@ -41,17 +58,21 @@ def assert_clean_cuts(text, cuts, fits):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("format", STRUCTURE)
 @seeded
-@given(text=texts, budget=budgets, share=st.sampled_from([0, 0, 0.2, 0.5, 1]), framed=st.booleans())
-def test_chunks_cover_the_text_and_each_fits(load, name, text, budget, share, framed):
-    tok = load(name)
+@given(
+    data=st.data(), budget=budgets, share=st.sampled_from([0, 0, 0.2, 0.5, 1]), prefix=prefixes, framed=st.booleans()
+)
+def test_chunks_cover_the_text_and_each_fits(load, name, format, data, budget, share, prefix, framed):
+    tok, text = load(name), data.draw(made_of(PARTS + 2 * STRUCTURE[format]))
 
     def count(part):
-        return tok.count(part, add_special_tokens=framed)
+        return tok.count(prefix + part, add_special_tokens=framed)
 
+    budget += tok.count(prefix)
     overlap = int(share * max(0, budget - count("") - 1))
     try:
-        chunks = tok.chunks(text, budget, overlap, add_special_tokens=framed)
+        chunks = tok.chunks(text, budget, overlap, format=format, prefix=prefix, add_special_tokens=framed)
     except ValueError as error:
         at = int(regex.search(r"too small for the character .* at (\d+)", str(error))[1])
         assert count(characters(text[at:])[0]) > budget
@@ -121,6 +142,18 @@ def test_real_text_is_cut_into_full_chunks_that_fit(load, documents, name, corpu
         assert 2990 < kept.tokens == tok.count(kept.text) <= 3000
 
 
+@pytest.mark.parametrize("name", [*MODELS, "xlm-roberta"])
+@pytest.mark.parametrize("format", STRUCTURE)
+def test_a_prefix_is_counted_together_with_real_text(load, documents, name, format):
+    tok = load(name)
+    text = "\n\n".join(text[:1500] for corpus in ["english", "code", "cjk"] for text in documents(corpus, 4))
+    for prefix, budget, overlap, framed in [("passage: ", 512, 0, True), ("search_document:", 60, 12, False)]:
+        chunks = tok.chunks(text, budget, overlap, format=format, prefix=prefix, add_special_tokens=framed)
+        counts = tok.count_batch([prefix + chunk.text for chunk in chunks], add_special_tokens=framed)
+        assert counts == [chunk.tokens for chunk in chunks]
+        assert 0.5 * budget < sum(counts) / len(counts) and max(counts) <= budget
+
+
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("keep", ["start", "end", "both"])
 def test_truncation_counts_exactly_in_text_without_seams(load, name, keep):
@@ -144,6 +177,41 @@ def test_long_runs_are_cut(load, name, unit):
     assert all(before.end >= after.start for before, after in pairwise(chunks))
     assert max(tok.count_batch([chunk.text for chunk in chunks])) <= 100
     assert tok.count(tok.truncate(text, 100, "both").text) <= 100
+
+
+# Work that grew with the square of these would not end, and recursion would overflow the stack.
+HOSTILE = {
+    "quotes": lambda n: ">" * n + " a\n" + "b\n" * n,
+    "lists": lambda n: "- " * n + "a" + "\n" * n + "b",
+    "numbered lists": lambda n: "1. > " * n + "a\n" + "b\n" * n,
+    "footnotes": lambda n: "[^a]: " * n + "a" + "\n" * n + "b",
+    "stairs": lambda n: "".join(" " * 2 * depth + "- a\n" for depth in range(int(n**0.5))) + "\n" * n + "b",
+    "brackets": lambda n: "([{\n" * n + "}])\n" * n,
+    "emphasis": lambda n: "# " + "*a **b [" * n + "c** d*]" * n,
+    "headings": lambda n: "# a\n" * n,
+    "a long heading": lambda n: "word\n" * n + "===\n\ntext",
+    "rules": lambda n: "---\na\n\n" * n,
+    "here documents": lambda n: "a <<END /* b\n" * n,
+    "comments": lambda n: "# a\n@b\n" * n,
+    "a table": lambda n: "|a" * 1000 + "\n" + "|-" * 1000 + "\n" + "b\n" * n,
+}
+
+
+@pytest.mark.parametrize("format", ["markdown", "code"])
+@pytest.mark.parametrize("kind", HOSTILE)
+def test_deeply_nested_and_endless_structures_are_cut(load, format, kind):
+    tok, text = load("o200k_base"), HOSTILE[kind](100_000)
+    chunks = tok.chunks(text, 512, format=format)
+    assert "".join(chunk.text for chunk in chunks) == text
+    assert max(tok.count_batch([chunk.text for chunk in chunks])) <= 512
+
+
+@pytest.mark.parametrize("format", STRUCTURE)
+def test_ten_megabytes_of_spaces_are_cut_into_full_chunks(load, format):
+    tok = load("o200k_base")
+    chunks = tok.chunks(" " * 10**7, 512, format=format)
+    assert sum(len(chunk.text) for chunk in chunks) == 10**7
+    assert {tok.count(text) for text in {chunk.text for chunk in chunks[:-1]}} == {512}
 
 
 def test_an_overlap_does_not_repeat_chunks_of_few_tokens_over_and_over(load):

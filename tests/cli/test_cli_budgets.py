@@ -1,5 +1,6 @@
 """`truncate`, `chunk` and `cost`."""
 
+import gzip
 import json
 import re
 from decimal import Decimal
@@ -49,6 +50,45 @@ def test_chunks_fit_and_cover_each_text(cli, reference):
 def test_chunks_overlap_on_request(cli):
     lines = cli("chunk", "-t", "cl100k_base", "--max", 4, "--overlap", 2, "red fox red fox red fox").out.splitlines()
     assert [json.loads(line)["start"] for line in lines] == [0, 7]
+
+
+PAGE = "# Refunds\n\nRefunds take five working days.\n\n# Shipping\n\nWe ship within two days, by post or by courier.\n"
+PROGRAM = "def a():\n    return 1\n\ndef b():\n    x = 2\n\n    return x + x + x + x\n"
+
+
+def printed(cli, *arguments, **settings):
+    return [json.loads(line) for line in cli("chunk", "--max", 20, *arguments, **settings).out.splitlines()]
+
+
+@pytest.mark.parametrize("name", ["page.md", "PAGE.Markdown", "page.md.gz"])
+def test_a_markdown_file_is_known_by_its_ending_and_has_headings(cli, name):
+    path = cli.write(name, gzip.compress(PAGE.encode()) if name.endswith(".gz") else PAGE)
+    assert [chunk["headings"] for chunk in printed(cli, "-f", path)] == [["Refunds"], ["Shipping"]]
+
+
+def test_each_file_gets_its_own_format_unless_one_is_named(cli):
+    files = cli.write("a.py", PROGRAM), cli.write("b.txt", PROGRAM)
+    for options, expected in [((), ["def b", "    r"]), (("--format", "code"), ["def b"] * 2)]:
+        assert [chunk["text"][:5] for chunk in printed(cli, *options, "-f", *files) if chunk["index"]] == expected
+    assert "headings" not in printed(cli, "--format", "text", "-f", cli.write("page.md", PAGE))[0]
+
+
+def test_records_and_pipes_are_text_unless_a_format_is_named(cli):
+    records = "--field", "text", "-f", cli.write("records.md", json.dumps({"text": PAGE}) + "\n")
+    for arguments, settings in [(records, {}), ((), {"stdin": PAGE})]:
+        assert "headings" not in printed(cli, *arguments, **settings)[0]
+        assert printed(cli, "--format", "markdown", *arguments, **settings)[1]["headings"] == ["Shipping"]
+
+
+def test_a_prefix_is_counted_and_not_printed(cli, reference):
+    chunks = printed(cli, "--prefix", "passage: ", stdin="word " * 50)
+    assert "".join(chunk["text"] for chunk in chunks) == "word " * 50
+    assert all(chunk["tokens"] == len(reference("passage: " + chunk["text"])) <= 20 for chunk in chunks)
+    assert "--prefix alone needs" in cli.error("chunk", "--max", 2, "--prefix", "a b c", "word")
+
+
+def test_advice_on_reading_a_file_does_not_name_the_format_of_chunks(cli):
+    assert "--plain" in cli.error("chunk", "--max", 20, "-f", cli.write("nuls.txt", "a\0b\0c\0"))
 
 
 def test_a_chunk_too_small_for_a_character_names_the_file(cli):

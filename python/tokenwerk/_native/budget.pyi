@@ -18,9 +18,9 @@ def truncate(
     """The start and end of the span to remove, and the tokens of what is left with `marker` in its place."""
 
 def chunks(
-    engine: Engine, text: str, max_tokens: int, overlap: int, add_special_tokens: bool, /
-) -> list[tuple[int, int, int]]:
-    """The start, end and tokens of each chunk."""
+    engine: Engine, text: str, max_tokens: int, overlap: int, format: str, prefix: str, add_special_tokens: bool, /
+) -> tuple[list[tuple[int, int, int]], list[list[str]] | None]:
+    """The start, end and tokens of each chunk, and for Markdown the headings that each is under."""
 
 @final
 class Counter:

@@ -3,11 +3,22 @@
 from typing import Literal
 
 from ..._errors import ArgumentError
+from ..._texts.formats import ending
 from .. import options, output
 from ..inputs import Inputs, file_name
 from ..loading import Loader
 
 _MAX_TOKENS = "--max-tokens --max -n"
+_Format = Literal["text", "markdown", "code"]
+_CODE_ENDINGS = (
+    "bash c cc cjs clj cpp cs css cu cxx dart el erl ex exs fs go gradle groovy h hh hpp hs java jl js jsx kt kts less "
+    "lisp lua m mjs ml mm nim php pl pm proto ps1 py pyi pyx r rb rs scala scss sh sol sql svelte swift tf toml ts tsx "
+    "vue yaml yml zig zsh"
+)
+_FORMAT_BY_ENDING: dict[str, _Format] = {
+    **dict.fromkeys((".md", ".markdown", ".mdown", ".mdx", ".mkd", ".qmd", ".rmd"), "markdown"),
+    **dict.fromkeys((f".{name}" for name in _CODE_ENDINGS.split()), "code"),
+}
 
 
 @options.command
@@ -51,15 +62,26 @@ def truncate(
 @options.command
 @options.whole(_MAX_TOKENS, "The most tokens in a chunk.", least=1, required=True)
 @options.whole("--overlap", "The most tokens that neighbours share.", default="0")
+@options.choice("--format written_in", "text|markdown|code", "What the texts are. By default, as a file's ending says.")
+@options.value("--prefix", "TEXT", "Will go before each chunk, so it counts. It is not printed.", default="")
 @options.add_special_tokens
 @options.flag("--json", "Changes nothing: the output is always JSON Lines.", expose_value=False)
 @options.many_texts
 @options.tokenizer
-def chunk(inputs: Inputs, loader: Loader, max_tokens: int, overlap: int, add_special_tokens: bool) -> int:
+def chunk(
+    inputs: Inputs,
+    loader: Loader,
+    max_tokens: int,
+    overlap: int,
+    written_in: _Format | None,
+    prefix: str,
+    add_special_tokens: bool,
+) -> int:
     """Cut texts into chunks that fit a number of tokens, as JSON Lines.
 
-    Example:
+    Examples:
       tokenwerk chunk --max 512 --overlap 64 -f docs/ > chunks.jsonl
+      tokenwerk chunk --max 512 --format markdown --prefix "passage: " -f pages.jsonl
     """
     files = inputs.find()
     tokenizer = loader.load()
@@ -68,8 +90,13 @@ def chunk(inputs: Inputs, loader: Loader, max_tokens: int, overlap: int, add_spe
     for file in files:
         for text, line in file.texts(inputs.on_error):
             with inputs.blamed(file, line):
-                chunks = tokenizer.chunks(text, max_tokens, overlap, add_special_tokens=add_special_tokens)
+                # A file's ending says nothing about its records.
+                format = written_in or _FORMAT_BY_ENDING.get(ending(file.path) if line is None else "", "text")
+                chunks = tokenizer.chunks(
+                    text, max_tokens, overlap, format=format, prefix=prefix, add_special_tokens=add_special_tokens
+                )
                 origin = {"tokenizer": tokenizer.name, "file": file_name(file), "line": line}
                 for index, found in enumerate(chunks):
-                    output.json_line({**origin, "index": index, **found._asdict()})
+                    headings = {"headings": found.headings} if format == "markdown" else {}
+                    output.json_line({**origin, "index": index, **found._asdict(), **headings})
     return inputs.status

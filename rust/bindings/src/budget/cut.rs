@@ -1,8 +1,8 @@
 //! Truncating and chunking. Results are positions, and Python slices the text.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
-use tokenwerk::budget::{self, Budget, Chunk, Keep, Truncation};
+use pyo3::types::PyString;
+use tokenwerk::budget::{self, Budget, Chunking, Format, Keep, Truncation};
 use tokenwerk::message;
 
 use crate::convert;
@@ -34,15 +34,26 @@ pub fn truncate<'py>(
 }
 
 #[pyfunction]
-#[pyo3(signature = (engine, text, max_tokens, overlap, add_special_tokens, /))]
+#[pyo3(signature = (engine, text, max_tokens, overlap, format, prefix, add_special_tokens, /))]
 pub fn chunks<'py>(
     engine: &Engine,
     text: &Bound<'py, PyString>,
     max_tokens: usize,
     overlap: usize,
+    format: &str,
+    prefix: &Bound<'py, PyString>,
     add_special_tokens: bool,
-) -> PyResult<Bound<'py, PyList>> {
+) -> Made<'py> {
+    let format = match format {
+        "text" => Format::Text,
+        "markdown" => Format::Markdown,
+        "code" => Format::Code,
+        _ => return Err(wrong_value(message!(["format"] " is {format:?}; pass \"text\", \"markdown\" or \"code\""))),
+    };
     let (py, text, budget) = (text.py(), convert::text(text)?, Budget { max_tokens, add_special_tokens });
-    let chunks = interruptible(py, |check| budget::chunks(&engine.tokenizer, text, budget, overlap, check))?;
-    objects::list(py, chunks.into_iter().map(|Chunk { span, tokens }| (span.start, span.end, tokens)))
+    let chunking = Chunking { overlap, format, prefix: convert::text(prefix)? };
+    let found = interruptible(py, |check| budget::chunks(&engine.tokenizer, text, budget, chunking, check))?;
+    let spans = objects::list(py, found.chunks.iter().map(|chunk| (chunk.span.start, chunk.span.end, chunk.tokens)));
+    let paths = found.chunks.iter().map(|chunk| objects::list(py, found.headings(chunk)));
+    (spans?, (format == Format::Markdown).then(|| objects::list(py, paths))).object(py)
 }

@@ -5,7 +5,9 @@
 use std::ops::Range;
 
 use super::clusters::Clusters;
-use super::{char_around, char_before, chars_before};
+use super::search::Places;
+use super::sentences::{self, Ending, is_unspaced};
+use super::{char_around, char_before, chars_before, is_line_end};
 use crate::Text;
 
 /// A break of one level is also a break of each level below it.
@@ -13,16 +15,16 @@ use crate::Text;
 pub enum Level {
     Char,
     Cluster,
-    /// After punctuation in a long word, such as a URL.
+    /// After punctuation in a long word, such as a URL, or at a space that binds, as in `« oui »`.
     Punctuation,
     Word,
-    /// A line end, or a full stop that may only end an abbreviation.
+    /// A line end, or what may be the end of a sentence.
     Line,
     Sentence,
     Paragraph,
 }
 
-/// How far to look past spaces and closing quotes.
+/// How far to look past spaces.
 const NEARBY: usize = 32;
 /// A longer line was not wrapped, so if it ends a sentence it is a paragraph.
 const WRAPPED_LINE: usize = 120;
@@ -34,9 +36,26 @@ pub struct Breaks<'t> {
     clusters: Clusters<'t>,
 }
 
+/// The breaks of one level.
+struct OfLevel<'b>(&'b Breaks<'b>, Level);
+
+impl Places for OfLevel<'_> {
+    fn first(&self, within: Range<usize>) -> Option<usize> {
+        self.0.first(self.1, within)
+    }
+
+    fn last(&self, within: Range<usize>) -> Option<usize> {
+        self.0.last(self.1, within)
+    }
+}
+
 impl<'t> Breaks<'t> {
     pub fn new(text: Text<'t>) -> Self {
         Self { text, clusters: Clusters::new(text) }
+    }
+
+    pub fn of(&self, level: Level) -> impl Places {
+        OfLevel(self, level)
     }
 
     /// The first break in `within`. The ends of the text are not breaks.
@@ -80,12 +99,16 @@ impl<'t> Breaks<'t> {
         if is_line_end(before) {
             return if is_line_end(after) { Level::Cluster } else { self.level_of_line_end(at) };
         }
-        let is_space = after.is_whitespace() && !matches!(after, '\u{A0}' | '\u{2007}' | '\u{202F}');
-        match self.stop_before(at) {
-            Some('.' | '…') if is_space && !is_line_end(after) && self.goes_on_in_lower_case(at) => Level::Line,
-            Some(_) if is_space && !is_line_end(after) => Level::Sentence,
-            Some(stop) if is_wide_stop(stop) && !is_space && !is_stop(after) && !is_closer(after) => Level::Sentence,
-            _ if is_space && !before.is_whitespace() => Level::Word,
+        if before.is_whitespace() && sentences::is_plain_space(after) {
+            return Level::Cluster;
+        }
+        let ending = if is_line_end(after) { Ending::No } else { sentences::ending_at(self.text, at) };
+        match ending {
+            Ending::Sure => Level::Sentence,
+            Ending::Doubtful => Level::Line,
+            _ if is_line_end(after) && !before.is_whitespace() => Level::Word,
+            _ if sentences::is_plain_space(after) && sentences::binds(self.text, at) => Level::Punctuation,
+            _ if sentences::is_plain_space(after) => Level::Word,
             _ if is_unspaced(after) && (is_unspaced(before) || matches!(before, '，' | '、' | '\u{200B}')) => {
                 Level::Word
             }
@@ -104,45 +127,15 @@ impl<'t> Breaks<'t> {
             let line = chars_before(self.text, visible_end).take_while(|&(_, c)| !is_line_end(c));
             line.take(WRAPPED_LINE + 1).count() > WRAPPED_LINE
         };
-        match self.stop_before(visible_end) {
-            _ if line_ends > 1 => Level::Paragraph,
-            Some(_) if is_long() => Level::Paragraph,
-            Some(_) => Level::Sentence,
-            None => Level::Line,
+        if line_ends > 1 {
+            return Level::Paragraph;
+        }
+        match sentences::ending_at(self.text, visible_end) {
+            Ending::Sure | Ending::Doubtful if is_long() => Level::Paragraph,
+            Ending::Sure => Level::Sentence,
+            Ending::Doubtful | Ending::No => Level::Line,
         }
     }
-
-    /// The sign that ends a sentence at `end`, with any closing quotes and brackets after it.
-    fn stop_before(&self, end: usize) -> Option<char> {
-        chars_before(self.text, end).take(NEARBY).map(|(_, c)| c).find(|&c| !is_closer(c)).filter(|&c| is_stop(c))
-    }
-
-    fn goes_on_in_lower_case(&self, at: usize) -> bool {
-        let ahead = at..self.text.len().min(at + NEARBY);
-        ahead.map(|index| char_around(self.text, index).1).find(|c| !c.is_whitespace()).is_some_and(char::is_lowercase)
-    }
-}
-
-fn is_line_end(c: char) -> bool {
-    matches!(c, '\n' | '\r' | '\u{2028}' | '\u{2029}')
-}
-
-fn is_stop(c: char) -> bool {
-    is_wide_stop(c) || matches!(c, '.' | '!' | '?' | '…' | '։' | '؟' | '۔' | '।' | '॥' | '။' | '።' | '។')
-}
-
-/// These need no space after them.
-fn is_wide_stop(c: char) -> bool {
-    matches!(c, '。' | '！' | '？' | '｡')
-}
-
-fn is_closer(c: char) -> bool {
-    matches!(c, '"' | '\'' | ')' | ']' | '«' | '»' | '‘' | '’' | '“' | '”' | '」' | '』' | '）')
-}
-
-/// Thai, Lao, Burmese, Khmer, kana and Han, which put no spaces between words.
-fn is_unspaced(c: char) -> bool {
-    matches!(u32::from(c), 0xE00..0xF00 | 0x1000..0x10A0 | 0x1780..0x1800 | 0x3041..0x3100 | 0x3400..0xA000)
 }
 
 /// The last bytes of U+2028 and U+2029 are here for UTF-8.
@@ -154,8 +147,14 @@ fn may_end_line(unit: u32) -> bool {
 /// True for the last unit of each line end, stop and closer, and false for most letters.
 #[inline]
 fn may_end_sentence(unit: u32) -> bool {
-    let is_ascii_sign = b"\n\r.!?\"')]".iter().fold(false, |any, &sign| any | (unit == u32::from(sign)));
-    is_ascii_sign | (0x80..0xC0).contains(&unit) | (0x589..0x3041).contains(&unit) | (0xFF00..0xFF62).contains(&unit)
+    let is_ascii_sign = b"\n\r.!?;:\"')]*".iter().fold(false, |any, &sign| any | (unit == u32::from(sign)));
+    let is_in = |range: Range<u32>| range.contains(&unit);
+    is_ascii_sign
+        | is_in(0x80..0xC0)
+        | (unit == 0x37E)
+        | is_in(0x589..0x3041)
+        | is_in(0xA4FF..0xAC00)
+        | (unit >= 0xDC00)
 }
 
 /// The first or last unit in `within` that passes a `quick` test of its value, and then a `full` one of its position.
@@ -207,9 +206,10 @@ mod tests {
 
     #[test]
     fn the_quick_tests_of_units_miss_no_sign() {
-        for c in ('\0'..=char::MAX).filter(|&c| is_line_end(c) || is_stop(c) || is_closer(c)) {
+        for c in ('\0'..=char::MAX).filter(|&c| is_line_end(c) || sentences::is_stop(c) || sentences::is_closer(c)) {
             let last_byte = c.to_string().bytes().last().expect("a character has bytes");
-            for unit in [c.into(), last_byte.into()] {
+            let last_half = c.encode_utf16(&mut [0; 2]).last().copied().expect("a character has units");
+            for unit in [c.into(), last_byte.into(), last_half.into()] {
                 assert!(may_end_sentence(unit) && (may_end_line(unit) || !is_line_end(c)), "{c:?}");
             }
         }

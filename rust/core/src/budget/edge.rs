@@ -53,14 +53,14 @@ impl<'a> Edge<'a> {
     pub fn longest(&mut self, breaks: &Breaks, room: usize, may_split: bool) -> Result<Cut> {
         let mut bracket = Bracket { fits: Cut { at: self.at, tokens: 0 }, over: self.part };
         // Words come first, because a part of one often has more tokens than all of it.
-        bracket.narrow(breaks, Level::Word, room, |at| self.count(at))?;
-        bracket.narrow(breaks, Level::Cluster, room, |at| self.count(at))?;
+        bracket.narrow(&breaks.of(Level::Word), room, |at| self.count(at))?;
+        bracket.narrow(&breaks.of(Level::Cluster), room, |at| self.count(at))?;
         if let Some(further) = self.by_whole_tokens(breaks, bracket.fits.at, room)? {
             bracket = further;
-            bracket.narrow(breaks, Level::Cluster, room, |at| self.count(at))?;
+            bracket.narrow(&breaks.of(Level::Cluster), room, |at| self.count(at))?;
         }
         if may_split && bracket.fits.at == self.at {
-            bracket.narrow(breaks, Level::Char, room, |at| self.count(at))?;
+            bracket.narrow(&breaks.of(Level::Char), room, |at| self.count(at))?;
         }
         Ok(bracket.fits)
     }

@@ -4,24 +4,32 @@
 //! whatever is returned has been counted as a text by itself.
 
 mod breaks;
+mod chunker;
 mod chunks;
 mod clusters;
+mod code;
+mod code_lines;
 mod edge;
-mod stream_counter;
-
+mod headings;
+mod markdown;
+mod outline;
+mod prefixed;
 mod search;
+mod sentences;
 mod span_counter;
 mod starts;
+mod stream_counter;
 mod truncate;
 mod unknown;
 mod words;
 
-pub use chunks::{Chunk, chunks};
+pub use chunks::{Chunk, Chunking, Chunks, Format, chunks};
 pub use stream_counter::{StreamCounter, Totals};
-
 pub use truncate::{Keep, Truncation, truncate};
 pub use unknown::count_unknown;
 pub use words::count_words;
+
+use std::ops::Range;
 
 use crate::error::argument;
 use crate::spec::Slot;
@@ -86,4 +94,29 @@ fn char_before(text: Text, end: usize) -> Option<(usize, char)> {
 #[inline]
 fn chars_before(text: Text, mut end: usize) -> impl Iterator<Item = (usize, char)> {
     std::iter::from_fn(move || char_before(text, end).inspect(|&(start, _)| end = start))
+}
+
+/// The characters from `start` on.
+#[inline]
+fn chars_from(text: Text, mut start: usize) -> impl Iterator<Item = char> {
+    std::iter::from_fn(move || {
+        let (c, len) = (start < text.len()).then(|| text.char_at(start))?;
+        start += len;
+        Some(c)
+    })
+}
+
+fn is_line_end(c: char) -> bool {
+    matches!(c, '\n' | '\r' | '\u{2028}' | '\u{2029}')
+}
+
+/// Whether the unit `index` belongs to neither whitespace, as Python has it, nor a byte-order mark.
+#[inline]
+fn is_visible(text: Text, index: usize) -> bool {
+    let c = char_around(text, index).1;
+    !c.is_whitespace() && !matches!(c, '\u{1C}'..='\u{1F}' | '\u{FEFF}')
+}
+
+fn first_visible(text: Text, mut within: Range<usize>) -> Option<usize> {
+    within.find(|&index| is_visible(text, index))
 }

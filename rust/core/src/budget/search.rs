@@ -1,7 +1,14 @@
 //! Finding the break at which a budget runs out, in few counts.
 
-use super::breaks::{Breaks, Level};
+use std::ops::Range;
+
 use crate::Result;
+
+/// Positions at which a text may be cut.
+pub trait Places {
+    fn first(&self, within: Range<usize>) -> Option<usize>;
+    fn last(&self, within: Range<usize>) -> Option<usize>;
+}
 
 /// A cut, and the tokens of the text that it keeps.
 #[derive(Debug, Clone, Copy)]
@@ -18,14 +25,13 @@ pub struct Bracket {
 }
 
 impl Bracket {
-    /// Moves the two cuts together until no break of `level` lies between them.
+    /// Moves the two cuts together until none of `places` lies between them.
     ///
     /// Counts grow about evenly, so each guess is interpolated. A side that stays put loses weight, which keeps an
     /// uneven text from making the steps small (the Illinois rule).
     pub fn narrow(
         &mut self,
-        breaks: &Breaks,
-        level: Level,
+        places: &impl Places,
         budget: usize,
         mut count: impl FnMut(usize) -> Result<usize>,
     ) -> Result<()> {
@@ -37,13 +43,13 @@ impl Bracket {
         while low < high {
             let step = (self.over.at as f64 - self.fits.at as f64) * spare / (spare + excess);
             let guess = self.fits.at.saturating_add_signed(step as isize).clamp(low, high - 1);
-            // A break, and the span around it that has no other.
+            // A place, and the span around it that has no other.
             let found = if forwards {
-                let earlier = breaks.last(level, low..guess + 1).map(|at| (at, at..guess + 1));
-                earlier.or_else(|| breaks.first(level, guess + 1..high).map(|at| (at, low..at + 1)))
+                let earlier = places.last(low..guess + 1).map(|at| (at, at..guess + 1));
+                earlier.or_else(|| places.first(guess + 1..high).map(|at| (at, low..at + 1)))
             } else {
-                let later = breaks.first(level, guess..high).map(|at| (at, guess..at + 1));
-                later.or_else(|| breaks.last(level, low..guess).map(|at| (at, at..high)))
+                let later = places.first(guess..high).map(|at| (at, guess..at + 1));
+                later.or_else(|| places.last(low..guess).map(|at| (at, at..high)))
             };
             let Some((at, searched)) = found else { break };
             let cut = Cut { at, tokens: count(at)? };
