@@ -21,3 +21,5 @@ class Config(NamedTuple):
     split_special_tokens: bool = False
     # The IDs that end a reply, if the files say. A string says why they cannot be read, which matters only on use.
     stop_ids: tuple[int, ...] | str | None = None
+    # Whether chats are in Harmony, although added tokens have made this another tokenizer than o200k_harmony.
+    is_harmony: bool = False

@@ -916,6 +916,8 @@ class Tokenizer:
 
     @lazy
     def _openai_name(self) -> str | None:
+        if self._config.is_harmony:
+            return "o200k_harmony"
         return openai.name_of_chat_encoding(self._special_tokens, lambda: self.fingerprint)
 
     # The vocabulary.
@@ -1025,6 +1027,46 @@ class Tokenizer:
     def get_vocab(self) -> dict[str, int]:
         """Every token as a tokenizer.json spells it, with its ID. Added tokens are included."""
         return _native.vocabulary(self._engine)
+
+    def with_tokens(
+        self,
+        tokens: str | Iterable[str] = (),
+        pad_token: str | None = None,
+        *,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        unk_token: str | None = None,
+        sep_token: str | None = None,
+        cls_token: str | None = None,
+        mask_token: str | None = None,
+        special: bool = False,
+    ) -> Tokenizer:
+        """A new tokenizer with more tokens and roles, numbered as by transformers' `add_tokens`. This one is unchanged.
+
+        The tokens get the next IDs in order, and then those of the roles do, in the order below. A token that is
+        there already keeps its ID. A role's token is special.
+
+        Args:
+            tokens: One token, or several.
+            pad_token: The token for `pad_id`.
+            bos_token: The token for `bos_id`. The tokens that frame a text stay as they are.
+            eos_token: The token for `eos_id`. It is also among the `stop_ids`.
+            unk_token: The token for `unk_id`. Text that the vocabulary cannot spell still becomes the old one.
+            sep_token: The separator, for chat templates and for the saved folder.
+            cls_token: The same for the token that a text is classified by.
+            mask_token: The same for the mask.
+            special: Whether `tokens` are special ones, which text becomes only where `allowed_special` says so.
+
+        Raises:
+            ArgumentError: A token is empty, or is how the vocabulary spells a token for other text.
+            InputError: Two tokens match the same text, as `"Foo"` and `"foo"` do in a model that ignores case.
+        """
+        from ._files.more_tokens import add
+
+        roles = {"pad_token": pad_token, "bos_token": bos_token, "eos_token": eos_token, "unk_token": unk_token}
+        roles |= {"sep_token": sep_token, "cls_token": cls_token, "mask_token": mask_token}
+        config = self._config._replace(is_harmony=self._openai_name == "o200k_harmony")
+        return Tokenizer(self.name, *add(self._engine, config, tokens, bool(special), roles))
 
     @lazy
     def _special_token_values(self) -> set[int]:

@@ -30,6 +30,11 @@ def from_files(
     Only in a folder do the settings change IDs. `templates` take the place of those in the settings.
     """
 
+def with_tokens(
+    engine: Engine, tokens: list[tuple[str, bool]], templates: list[str], named_tokens: dict[str, str], /
+) -> Engine:
+    """A copy with more added tokens, each with whether it is special. The rest says which of them open a turn."""
+
 def check_class(companions: dict[str, bytes], /) -> None:
     """Refuses the class that the settings name, if it needs a tokenizer.json."""
 

@@ -25,6 +25,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(role_candidates, module)?)?;
     module.add_function(wrap_pyfunction!(tokenizer_classes, module)?)?;
     module.add_function(wrap_pyfunction!(check_class, module)?)?;
+    module.add_function(wrap_pyfunction!(with_tokens, module)?)?;
     module.add_function(wrap_pyfunction!(from_files, module)?)
 }
 
@@ -161,6 +162,23 @@ fn from_files<'py>(
     })?;
     let config = config(py, usage, &spec)?;
     Ok((Engine::compile(py, spec)?, config))
+}
+
+#[pyfunction]
+#[pyo3(signature = (engine, tokens, templates, named_tokens, /))]
+fn with_tokens(
+    py: Python,
+    engine: &Engine,
+    tokens: Vec<(String, bool)>,
+    templates: Vec<String>,
+    named_tokens: BTreeMap<String, String>,
+) -> PyResult<Engine> {
+    let spec = convert::run(py, usize::MAX, || {
+        let spec = formats::with_tokens(engine.tokenizer.spec(), tokens)?;
+        let turn_markers = tokenwerk::chat::turn_markers(&spec, &templates, &named_tokens);
+        Ok(Spec { turn_markers, drops_unmatched: false, ..spec })
+    })?;
+    Engine::compile(py, spec)
 }
 
 fn config<'py>(py: Python<'py>, usage: Usage, spec: &Spec) -> PyResult<Bound<'py, PyDict>> {
