@@ -105,6 +105,7 @@ def test_known_cuts(load, budget, expected):
         ["أين الطرد؟", " أنتظره منذ صباح يوم الاثنين."],
         ["पार्सल रास्ते में है।", " वह सोमवार की सुबह तक पहुँच जाएगा।"],
         ["ጥቅሉ የት ነው፧", "ከሰኞ ጠዋት ጀምሮ እየጠበቅኩት ነው።"],
+        ["ጥቅሉ፡በመንገድ፡ላይ፡ነው፡፡", "ከሰኞ፡ጠዋት፡ጀምሮ፡እየጠበቅኩት፡ነው።"],
         ["ᱱᱚᱣᱟ ᱫᱚ ᱵᱮᱥ᱾", " ᱟᱢ ᱫᱚ ᱚᱠᱟ ᱨᱮ ᱢᱮᱱᱟᱢᱟ᱾"],
         ["𑄌𑄋𑄴𑄟 𑄞𑄌𑄴𑅁", " 𑄌𑄋𑄴𑄟 𑄞𑄌𑄴 𑄌𑄋𑄴𑄟 𑄞𑄌𑄴𑅁"],
         ["พัสดุกำลังมา", " จะมาถึงในเช้าวันจันทร์หน้าอย่างแน่นอน"],
@@ -159,6 +160,10 @@ def test_whitespace_of_more_than_a_chunk_is_shared_by_its_neighbours(tok):
     assert all(part.strip() for part in parts(tok, text, 10))
 
 
+def test_a_chunk_takes_whitespace_that_would_be_left_alone(load):
+    assert parts(load("gpt2"), "one   \n three  two", 4) == ["one   ", "\n three  two"]
+
+
 def test_a_prefix_is_inside_the_budget_and_outside_the_text(load):
     # This is the vocabulary of multilingual-e5.
     e5, text = load("xlm-roberta"), "word " * 2000
@@ -191,6 +196,10 @@ def test_an_overlap_starts_at_a_sentence_if_one_is_near(tok):
 def test_text_without_spaces_overlaps_too(tok):
     for text in ["的一是不了人我在有他" * 50, "abcdefghij" * 200]:
         assert all(after.start < before.end for before, after in pairwise(tok.chunks(text, 40, 8)))
+
+
+def test_ethiopic_words_end_at_their_separator(tok):
+    assert all(part.endswith("፡") for part in parts(tok, "ጥቅሉ፡በመንገድ፡ላይ፡" * 5, 25))
 
 
 def test_a_cluster_is_split_only_if_it_is_over_the_budget(tok):

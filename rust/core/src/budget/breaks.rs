@@ -112,6 +112,8 @@ impl<'t> Breaks<'t> {
             _ if is_unspaced(after) && (is_unspaced(before) || matches!(before, '，' | '、' | '\u{200B}')) => {
                 Level::Word
             }
+            // Ethiopic and Tibetan have signs of their own where other scripts have a space.
+            _ if matches!(before, '፡' | '་') && after.is_alphabetic() => Level::Word,
             _ if before.is_ascii_punctuation() && after.is_alphanumeric() => Level::Punctuation,
             _ => Level::Cluster,
         }

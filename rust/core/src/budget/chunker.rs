@@ -115,7 +115,7 @@ impl<'a> Chunker<'a> {
         loop {
             let Cut { at: start, tokens } = self.overlap_start(latest, overlap)?;
             let opening = Opening { start, repeated: Cut { at: latest.end, tokens }, exact: false };
-            if let Some(alike) = self.alike(latest, start)? {
+            if let Some(alike) = self.alike(latest, start) {
                 return Ok(Some(alike));
             }
             match self.counted_end(opening)? {
@@ -126,16 +126,17 @@ impl<'a> Chunker<'a> {
         }
     }
 
-    /// Inside a very long word, a chunk that is as long as the latest and is full. A run of one character has no seams,
-    /// so a search would encode all of each chunk that it tries.
-    fn alike(&mut self, latest: Span, start: usize) -> Result<Option<Span>> {
-        let end = start + (latest.end - latest.start);
-        let is_candidate = self.split_word.start <= latest.start
+    /// Inside a very long word, a chunk from `start` with the same text as the full `latest`. A run of one character
+    /// has no seams, so a search would encode all of each chunk that it tries.
+    fn alike(&self, latest: Span, start: usize) -> Option<Span> {
+        let (shift, text) = (start - latest.start, self.text);
+        let end = latest.end + shift;
+        let is_alike = self.split_word.start <= latest.start
             && end < self.split_word.end
-            && latest.tokens == self.room
-            && self.breaks.first(Level::Cluster, end..end + 1).is_some()
-            && self.breaks.last(Level::Punctuation, latest.end + 1..end).is_none();
-        Ok(if is_candidate { self.span(start..end)?.filter(|span| span.tokens == self.room) } else { None })
+            && latest.tokens + self.room / 16 >= self.room
+            && (start..end).all(|at| text.unit(at) == text.unit(at - shift))
+            && self.breaks.first(Level::Cluster, end..end + 1).is_some();
+        is_alike.then_some(Span { start, end, ..latest })
     }
 
     /// Whether a chunk has only whitespace, or only the headings of the next one.
@@ -148,30 +149,37 @@ impl<'a> Chunker<'a> {
             && headings.last_start(span.start..visible + 1).is_some()
     }
 
-    /// Two chunks in place of `latest` and the whitespace `blank`, if an earlier cut leaves no chunk without text.
-    /// The chunk before them ends at `earlier_end`.
+    /// Two chunks in place of `latest` and the whitespace `blank`, if another cut leaves no chunk without text. The
+    /// chunk before them ends at `earlier_end`.
     pub fn shared_out(&mut self, earlier_end: usize, latest: Span, blank: Span) -> Result<Option<[Span; 2]>> {
-        let text = self.text;
+        let (text, outline) = (self.text, self.outline);
         let is_blank = |span: Span| first_visible(text, span.start..span.end).is_none();
         let Some(first) = first_visible(text, latest.start..latest.end).filter(|_| is_blank(blank)) else {
             return Ok(None);
         };
+        // Either `latest` takes all the whitespace that it has room for, or it gives up some of its text.
+        let over = Cut { at: blank.end, tokens: self.room.max(latest.tokens + blank.tokens) + 1 };
+        let mut filled = Bracket { fits: Cut { at: latest.end, tokens: latest.tokens }, over };
+        filled.narrow(&self.breaks.of(Level::Cluster), self.room, |end| self.counter.count(latest.start..end))?;
         let last = (first..latest.end).rfind(|&index| is_visible(text, index)).unwrap_or(first);
         let within = first.max(earlier_end) + 1..last + 1;
-        let outline = self.outline;
         let boundary = outline.within(within.clone()).iter().rfind(|boundary| boundary.rank != AFTER_HEADING);
         let levels = [Level::Sentence, Level::Line, Level::Word, Level::Cluster];
         let breaks = levels.map(|level| self.breaks.last(level, within.clone()));
-        for at in [boundary.map(|boundary| boundary.at)].into_iter().chain(breaks).flatten() {
+        let later = Some(filled.fits.at).filter(|&at| at > latest.end);
+        for at in [later, boundary.map(|boundary| boundary.at)].into_iter().chain(breaks).flatten() {
             let kept_whole = outline.wholes_around(latest.start, at).find(|whole| whole.end <= latest.end);
             let at = kept_whole.map_or(at, |whole| whole.start);
-            if !within.contains(&at) || outline.rank_at(at) == Some(AFTER_HEADING) {
+            if at < within.start || outline.rank_at(at) == Some(AFTER_HEADING) {
                 continue;
             }
-            let Some(shorter) = self.span(latest.start..at)? else { continue };
-            let Some(next) = self.after(shorter, 0)?.filter(|next| next.end > latest.end) else { continue };
-            if !is_blank(next) && (next.end == text.len() || self.after(next, 0)?.is_some_and(|span| !is_blank(span))) {
-                return Ok(Some([shorter, next]));
+            let Some(moved) = self.span(latest.start..at)? else { continue };
+            let Some(next) = self.after(moved, 0)?.filter(|next| next.end > latest.end) else { continue };
+            let is_followed_by_blank = next.end < text.len()
+                && first_visible(text, blank.start..next.end).is_none()
+                && self.after(next, 0)?.is_none_or(is_blank);
+            if !is_blank(next) && !is_followed_by_blank {
+                return Ok(Some([moved, next]));
             }
         }
         Ok(None)

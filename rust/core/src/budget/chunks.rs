@@ -137,9 +137,9 @@ fn cut(
             if let Some(both) = chunker.span(latest.start..span.end)? {
                 spans.pop();
                 span = both;
-            } else if let Some([shorter, next]) = chunker.shared_out(earlier_end, latest, span)? {
+            } else if let Some([moved, next]) = chunker.shared_out(earlier_end, latest, span)? {
                 spans.pop();
-                spans.push(shorter);
+                spans.push(moved);
                 span = next;
             }
         }

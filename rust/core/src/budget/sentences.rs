@@ -87,10 +87,12 @@ fn stop_before(text: Text, end: usize, is_spaced: bool) -> Option<(usize, char)>
         next = c;
         if is_spaced { !is_closer(c) && !is_inner_space } else { !closes_unspaced(c) }
     })?;
-    // Greek's question mark is usually typed as a semicolon, and Armenian's full stop as a colon.
+    // Greek's question mark is usually typed as a semicolon, Armenian's full stop as a colon, and Ethiopic's as two
+    // of its word separators.
     let is_stop = match (c, char_before(text, start)) {
         (';', Some((_, letter))) => matches!(letter, '\u{386}'..='\u{3CE}' | '\u{1F00}'..='\u{1FFC}'),
         (':', Some((_, letter))) => matches!(letter, '\u{531}'..='\u{587}'),
+        ('፡', Some((_, '፡'))) => true,
         _ => is_stop(c),
     };
     is_stop.then_some((start, c))
