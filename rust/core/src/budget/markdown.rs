@@ -14,13 +14,13 @@ const AFTER_RULE: Rank = 7;
 const BLOCK: Rank = 8;
 /// No list or quote opens to the right of this column. The parser's time for each line grows with their depth.
 const DEEPEST_COLUMN: usize = 100;
-/// About the most that the parser needs for each character that is no letter or space.
+/// About the most that the parser needs for each character that is no letter, digit or space.
 const BYTES_FOR_SIGN: usize = 96;
 
 pub fn read(text: Text) -> Result<(Outline, Headings)> {
     let (mut bytes, origin) = skeleton(text)?;
     limit_nesting(&mut bytes, origin);
-    let is_sign = |&byte: &u8| ((byte | 0x20).wrapping_sub(b'a') >= 26) & (byte != b' ');
+    let is_sign = |&byte: &u8| !byte.is_ascii_alphanumeric() & (byte != b' ');
     let count = |block: &[u8]| usize::from(block.iter().map(|byte| u8::from(is_sign(byte))).sum::<u8>());
     memory::expect(bytes.chunks(128).map(count).sum::<usize>().saturating_mul(BYTES_FOR_SIGN))?;
     let source = str::from_utf8(&bytes).expect("a skeleton is ASCII");
