@@ -467,20 +467,37 @@ class Tokenizer:
         )
         return Truncation(text if start == end else text[:start] + marker + text[end:], tokens, (start, end))
 
-    def chunks(self, text: str, max_tokens: int, overlap: int = 0, *, add_special_tokens: bool = False) -> list[Chunk]:
-        """Cuts all of a text into chunks that each fit a number of tokens: at paragraphs, else sentences, else words.
+    def chunks(
+        self,
+        text: str,
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        format: Literal["text", "markdown", "code"] = "text",
+        prefix: str = "",
+        add_special_tokens: bool = False,
+    ) -> list[Chunk]:
+        """Cuts all of a text into chunks that each fit a number of tokens, where a reader would cut it.
 
         Args:
             text: The text.
             max_tokens: The most tokens in a chunk.
             overlap: The most tokens that a chunk repeats of the one before it.
+            format: `"text"` is cut at paragraphs, else sentences, else words. `"markdown"` is cut at headings, else
+                between blocks, and its chunks have `headings`. `"code"` is cut between definitions, else at lines.
+            prefix: What you will put before each chunk, such as `"passage: "`. It counts toward `max_tokens` and is
+                in a chunk's `tokens`, but not in its `text`.
             add_special_tokens: Whether the model's start and end tokens count too.
 
         Raises:
-            ArgumentError: A character does not fit by itself, or the overlap leaves no room.
+            ArgumentError: A character does not fit by itself, or the prefix or the overlap leaves no room.
         """
         budget, overlap = _arguments.size("max_tokens", max_tokens), _arguments.size("overlap", overlap)
-        spans = _native.chunks(self._engine, _arguments.text(text), budget, overlap, add_special_tokens)
+        _arguments.choice("format", format, "text", "markdown", "code")
+        text, prefix = _arguments.text(text), _arguments.text(prefix, "prefix")
+        spans, paths = _native.chunks(self._engine, text, budget, overlap, format, prefix, add_special_tokens)
+        if paths is not None:
+            return [Chunk(text[span[0] : span[1]], *span, path) for span, path in zip(spans, paths, strict=True)]
         # Calling `Chunk` would run a Python function, which takes as long as counting a short chunk.
         return [tuple.__new__(Chunk, (text[start:end], start, end, tokens)) for start, end, tokens in spans]
 
@@ -899,6 +916,8 @@ class Tokenizer:
 
     @lazy
     def _openai_name(self) -> str | None:
+        if self._config.is_harmony:
+            return "o200k_harmony"
         return openai.name_of_chat_encoding(self._special_tokens, lambda: self.fingerprint)
 
     # The vocabulary.
@@ -1008,6 +1027,46 @@ class Tokenizer:
     def get_vocab(self) -> dict[str, int]:
         """Every token as a tokenizer.json spells it, with its ID. Added tokens are included."""
         return _native.vocabulary(self._engine)
+
+    def with_tokens(
+        self,
+        tokens: str | Iterable[str] = (),
+        pad_token: str | None = None,
+        *,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        unk_token: str | None = None,
+        sep_token: str | None = None,
+        cls_token: str | None = None,
+        mask_token: str | None = None,
+        special: bool = False,
+    ) -> Tokenizer:
+        """A new tokenizer with more tokens and roles, numbered as by transformers' `add_tokens`. This one is unchanged.
+
+        The tokens get the next IDs in order, and then those of the roles do, in the order below. A token that is
+        there already keeps its ID. A role's token is special.
+
+        Args:
+            tokens: One token, or several.
+            pad_token: The token for `pad_id`.
+            bos_token: The token for `bos_id`. The tokens that frame a text stay as they are.
+            eos_token: The token for `eos_id`. It is also among the `stop_ids`.
+            unk_token: The token for `unk_id`. Text that the vocabulary cannot spell still becomes the old one.
+            sep_token: The separator, for chat templates and for the saved folder.
+            cls_token: The same for the token that a text is classified by.
+            mask_token: The same for the mask.
+            special: Whether `tokens` are special ones, which text becomes only where `allowed_special` says so.
+
+        Raises:
+            ArgumentError: A token is empty, or is how the vocabulary spells a token for other text.
+            InputError: Two tokens match the same text, as `"Foo"` and `"foo"` do in a model that ignores case.
+        """
+        from ._files.more_tokens import add
+
+        roles = {"pad_token": pad_token, "bos_token": bos_token, "eos_token": eos_token, "unk_token": unk_token}
+        roles |= {"sep_token": sep_token, "cls_token": cls_token, "mask_token": mask_token}
+        config = self._config._replace(is_harmony=self._openai_name == "o200k_harmony")
+        return Tokenizer(self.name, *add(self._engine, config, tokens, bool(special), roles))
 
     @lazy
     def _special_token_values(self) -> set[int]:
