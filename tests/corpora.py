@@ -12,6 +12,12 @@ import tiktoken
 import tokenwerk
 
 WORDS = ["the", "Fox", "isn't", "größer", "東京", "🦊", "12345", "\n", "\r\n", "\t", '"', "\\", "<|endoftext|>", " "]
+END = "<|endoftext|>"
+# A chat template for GPT-2, whose one special token ends each turn.
+TEMPLATE = (
+    "{% for message in messages %}{{ message.role }}:\n{{ message.content }}<|endoftext|>\n{% endfor %}"
+    "{% if add_generation_prompt %}assistant:\n{% endif %}"
+)
 
 
 @functools.cache
@@ -23,6 +29,19 @@ def texts(count, seed=0, words=40):
 def json_lines(documents, field="text"):
     """Every other line has its text outside ASCII escaped."""
     lines = (json.dumps({"id": n, field: text}, ensure_ascii=n % 2 == 0) for n, text in enumerate(documents))
+    return "".join(line + "\n" for line in lines).encode()
+
+
+def chats(count, seed=0):
+    """Lists of two or four messages, which spell a special token here and there."""
+    words = iter(texts(4 * count, seed))
+    roles = [("user", "assistant") * (1 + n % 2) for n in range(count)]
+    return [[{"role": role, "content": f"{next(words)}."} for role in own] for own in roles]
+
+
+def chat_lines(records):
+    """Each is a record, or only its messages."""
+    lines = (json.dumps(record if isinstance(record, dict) else {"messages": record}) for record in records)
     return "".join(line + "\n" for line in lines).encode()
 
 

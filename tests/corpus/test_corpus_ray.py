@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from corpora import contents, json_lines, run_python, save, texts
+from corpora import END, TEMPLATE, chat_lines, chats, contents, json_lines, run_python, save, texts
+from published_templates import write_tokenizer
+from tokenwerk import get_tokenizer
 from tokenwerk.corpus import pack, read
 
 CLUSTER = """
@@ -82,6 +84,22 @@ def test_a_run_that_loses_a_worker_gives_the_bytes_of_a_local_run(tmp_path, envi
     assert contents(tmp_path / "ray") == contents(
         pack(tmp_path / "in", tmp_path / "here", "cl100k_base", **options).folder
     )
+
+
+def test_chats_from_workers_have_the_bytes_of_a_local_run(tmp_path, environment, address):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    write_tokenizer(folder, "{{ bos_token }}{{ strftime_now('%Y') }}{{ mood }}" + TEMPLATE.replace(END, "</s>"))
+    save(tmp_path / "in/a.jsonl", chat_lines(chats(200)) + b"{}\n")
+    pq.write_table(pa.table({"messages": chats(200, seed=1)}), tmp_path / "in/b.parquet", row_group_size=50)
+    options = {"chat": True, "chat_template_kwargs": {"mood": "calm"}, "date": "1999-01-01", "skip_bad": True}
+    options["shard_bytes"] = 20_000
+    arguments = tmp_path / "in", tmp_path / "ray", folder, json.dumps({**options, "ray": address})
+    result = run_python(DRIVER, *arguments, env=environment)
+    assert result.returncode == 0, result.stderr
+    here = pack(tmp_path / "in", tmp_path / "here", folder, **options)
+    assert contents(tmp_path / "ray") == contents(here.folder)
+    assert len(here) == 400 and get_tokenizer(folder).decode(here[-1]).startswith("<s>1999calm")
 
 
 def test_a_bad_record_on_a_worker_is_the_same_error_and_the_run_can_be_finished_locally(tmp_path, environment, address):

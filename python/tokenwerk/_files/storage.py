@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from .._errors import InputError, LimitError
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
+    from collections.abc import Callable, Iterator, Mapping, Sequence
 
 FILE_BYTES = 256 << 20
 DRAFT_ENDING = ".tmp"
@@ -50,24 +51,38 @@ def read_regular(path: str) -> bytes:
 @contextmanager
 def _draft(folder: str, data: bytes, like: os.stat_result | None) -> Iterator[str]:
     """A finished file in `folder`, with the owner and mode of `like`. It is removed unless it has been moved."""
-    draft = os.path.join(folder, f".{os.urandom(8).hex()}{DRAFT_ENDING}")
-    mode = 0o666 if like is None else 0o600
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+    with _spare_name(folder) as draft:
+        with _writing(draft, like) as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if like is not None:
-            if os.name == "posix":
-                # Anyone may keep a group that they are in, and only root another's ownership.
-                with suppress(OSError):
-                    os.chown(draft, -1, like.st_gid)
-                    os.chown(draft, like.st_uid, -1)
-            os.chmod(draft, stat.S_IMODE(like.st_mode))
         yield draft
+
+
+@contextmanager
+def _spare_name(folder: str) -> Iterator[str]:
+    """A hidden path in `folder`. A file that is left there is removed."""
+    path = os.path.join(folder, f".{os.urandom(8).hex()}{DRAFT_ENDING}")
+    try:
+        yield path
     finally:
         with suppress(FileNotFoundError, NotADirectoryError):
-            os.remove(draft)
+            os.remove(path)
+
+
+@contextmanager
+def _writing(draft: str, like: os.stat_result | None) -> Iterator[BinaryIO]:
+    """A new file, which at the end is on the disk, with the owner and mode of `like`."""
+    mode = 0o666 if like is None else 0o600
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    if like is not None:
+        if os.name == "posix":
+            # Anyone may keep a group that they are in, and only root another's ownership.
+            with suppress(OSError):
+                os.chown(draft, -1, like.st_gid)
+                os.chown(draft, like.st_uid, -1)
+        os.chmod(draft, stat.S_IMODE(like.st_mode))
 
 
 def _status(path: str) -> os.stat_result | None:
@@ -124,6 +139,55 @@ def replace_together(folder: str, files: Mapping[str, bytes | None], key: str, p
                 for step in reversed(old):
                     _move(*step)
             raise
+
+
+@contextmanager
+def streaming_together(paths: Sequence[str], outdated: Sequence[str] = ()) -> Iterator[list[BinaryIO]]:
+    """Open files of any size, which at the end take the place of `paths`, while those of `outdated` are removed.
+
+    Every old file goes before a new one comes, so the two kinds are never seen together. The last of `paths` is the
+    first to go and the last to come: where it is, all are. On an exception, the old files come back. A link among
+    `paths` stays a link, and a mode stays.
+    """
+    targets = [os.path.realpath(path) for path in paths]
+    folders = [os.path.dirname(target) for target in targets]
+    for folder in folders:
+        os.makedirs(folder, exist_ok=True)
+    with ExitStack() as spares:
+        drafts = [spares.enter_context(_spare_name(folder)) for folder in folders]
+        with ExitStack() as files:
+            likes = map(_status, targets)
+            yield [files.enter_context(_writing(draft, like)) for draft, like in zip(drafts, likes, strict=True)]
+        old = [path for path in [*reversed(targets), *outdated] if os.path.lexists(path)]
+        if len(targets) == 1 and old == targets:
+            os.replace(drafts[0], targets[0])
+            return
+        going = [(path, spares.enter_context(_spare_name(os.path.dirname(path)))) for path in old]
+        begun = []
+        try:
+            for source, target in [*going, *zip(drafts, targets, strict=True)]:
+                begun.append((source, target))
+                os.replace(source, target)
+                # Otherwise a loss of power could keep a later move and lose this one.
+                sync_folder(os.path.dirname(target) or os.curdir)
+        except BaseException:
+            for source, target in reversed(begun):
+                if not os.path.lexists(source):
+                    os.replace(target, source)
+            raise
+
+
+def sync_folder(path: str | os.PathLike[str]) -> None:
+    # Windows cannot open a folder, and some network file systems cannot sync one.
+    if os.name != "nt":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
+        finally:
+            os.close(descriptor)
 
 
 def _move(draft: str | None, path: str) -> None:

@@ -32,6 +32,10 @@ class Layout:
     def lines() -> Layout:
         """Each line that is not blank, as it stands."""
 
+    @staticmethod
+    def json_records() -> Layout:
+        """Each record that `json` finds, as it stands."""
+
 @final
 class RecordReader:
     """Reads from `position` on. If there is a `read`, that gives the file's text as UTF-8, and `b""` at the end."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from .. import _native
 from .._arguments import wrong_type
@@ -105,7 +105,14 @@ class Formats:
         return ids
 
     def _choose(self, has_tools: bool, template: str | None) -> _Format:
-        """`template` is the name of one of the model's templates, or the source of another."""
+        source = self.source(has_tools, template)
+        return cast("_Format", self._built_in) if source is None else self._from_source(source)
+
+    def source(self, has_tools: bool, template: str | None) -> str | None:
+        """The source of the template to use, or `None` for the built-in format.
+
+        `template` is the name of one of the model's templates, or the source of another.
+        """
         templates = self._templates
         if template is None and templates:
             template = "tool_use" if has_tools and "tool_use" in templates else "default"
@@ -116,7 +123,7 @@ class Formats:
                     "with its tokenizer_config.json, or in Python pass a template's source as ",
                     Keyword("chat_template="),
                 )
-            return self._built_in
+            return None
         if not isinstance(template, str):
             raise wrong_type("chat_template", template, "a template's name or source")
         if template not in templates and "{" not in template:
@@ -124,7 +131,7 @@ class Formats:
                 f"the tokenizer has no chat template named {template!r:.60}; "
                 f"pass as chat_template= a template's source, or one of the names {list(templates)}"
             )
-        return self._from_source(templates.get(template, template))
+        return templates.get(template, template)
 
 
 def _with_response_format(request: Request, read: frozenset[str]) -> tuple[list[Any], dict[str, Any]]:

@@ -22,6 +22,7 @@ COMMANDS = {
     "convert": ("vocabularies", "Vocabularies and corpora"),
     "train": ("train", "Vocabularies and corpora"),
     "pack": ("pack", "Vocabularies and corpora"),
+    "export": ("export", "Vocabularies and corpora"),
     "run": ("run", "Other programs"),
 }
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .._files.storage import DRAFT_ENDING, write_atomically
+from .._files.storage import DRAFT_ENDING, sync_folder, write_atomically
 from ._format import ARRAY_FILE, MANIFEST, UNFINISHED, VERSION, Json, load_manifest, stored_arrays
 
 # What a system puts in a folder that its user takes for empty.
@@ -50,6 +50,10 @@ class Folder:
     def begun_job(self) -> Json | None:
         """The job that the finished work here belongs to, if there is any such work."""
         return _load(self._state / "job.json") if any(self._state.glob("shard-*.json")) else None
+
+    def earlier_job(self) -> Json | None:
+        """The job of the corpus that is here, finished or not."""
+        return load_manifest(self.path) or self.begun_job()
 
     def begin(self, job: Json) -> None:
         self._write(self._state / "job.json", job)
@@ -110,9 +114,9 @@ class Folder:
 
     def _write(self, path: Path, contents: Json) -> None:
         # The files that these contents speak of must survive a loss of power before they do.
-        _sync_folder(self.path)
+        sync_folder(self.path)
         write_atomically(str(path), json.dumps(contents, indent=1).encode() + b"\n", drafts=str(self._state))
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
 
 
 def _load(path: Path) -> Json | None:
@@ -121,16 +125,3 @@ def _load(path: Path) -> Json | None:
     except (FileNotFoundError, ValueError):
         return None
     return contents
-
-
-def _sync_folder(path: Path) -> None:
-    # Windows cannot open a folder, and some network file systems cannot sync one.
-    if os.name != "nt":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
-                raise
-        finally:
-            os.close(descriptor)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import _native
-from .._errors import UnsupportedError
+from .._errors import ArgumentError, Keyword, UnsupportedError
 
 FORMAT = "tokenwerk-corpus"
 VERSION = 2
@@ -18,7 +18,8 @@ MANIFEST = "manifest.json"
 # The folder that holds the state of a run until the manifest is written.
 UNFINISHED = "pack.unfinished"
 ARRAYS = ("ids", "offsets", "records")
-ARRAY_FILE = re.compile(rf"shard-\d+-\d+\.({'|'.join(ARRAYS)})\.npy")
+CHAT_ARRAYS = (*ARRAYS, "mask")
+ARRAY_FILE = re.compile(rf"shard-\d+-\d+\.({'|'.join(CHAT_ARRAYS)})\.npy")
 HEADER_BYTES = 128
 
 Json = dict[str, Any]
@@ -53,7 +54,7 @@ class StoredArray(NamedTuple):
 
 def stored_arrays(folder: Path, shard: Json, dtype: str) -> dict[str, StoredArray]:
     def stored(array: str, kind: str, items: int) -> StoredArray:
-        code, width = {"uint16": ("<u2", 2), "uint32": ("<u4", 4), "int64": ("<i8", 8)}[kind]
+        code, width = {"uint16": ("<u2", 2), "uint32": ("<u4", 4), "int64": ("<i8", 8), "bool": ("|b1", 1)}[kind]
         path = array_path(folder, shard["name"], array)
         return StoredArray(path, code, HEADER_BYTES + items * width, shard["crc32"][array])
 
@@ -63,7 +64,12 @@ def stored_arrays(folder: Path, shard: Json, dtype: str) -> dict[str, StoredArra
         "ids": stored("ids", dtype, shard["tokens"]),
         "offsets": stored("offsets", "int64", shard["documents"] + 1),
         "records": stored("records", "int64", shard["documents"]),
+        **({"mask": stored("mask", "bool", shard["tokens"])} if "mask" in shard["crc32"] else {}),
     }
+
+
+def no_masks() -> ArgumentError:
+    return ArgumentError("this is a corpus of texts, which has no masks; pack chats with ", Keyword("chat=True"))
 
 
 def load_manifest(folder: Path) -> Json | None:

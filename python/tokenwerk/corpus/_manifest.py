@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .._results import LeftOut
 from .._tokenizer import Tokenizer
+from . import _chats
 from ._format import FORMAT, VERSION, Json
 from ._inputs import Input, absolute
 from ._paths import absolute_path, stored_paths
@@ -27,7 +28,8 @@ def describe_job(
         "version": VERSION,
         "tokenizer": {"name": tokenizer.name, "fingerprint": tokenizer.fingerprint, **markers},
         "dtype": dtype,
-        "options": options._asdict(),
+        "options": {name: value for name, value in options._asdict().items() if name != "chat"},
+        **({"chat": options.chat.described()} if options.chat else {}),
         "inputs": [_entry(file._replace(path=path)) for file, path in zip(inputs, paths, strict=True)],
         **({"left_out": unread} if unread else {}),
     }
@@ -45,6 +47,8 @@ def difference(folder: Path, earlier: Json, job: Json) -> str | None:
     before, now = (list(each["tokenizer"].get("turn_markers", ())) for each in (earlier, job))
     if before != now:
         return f"the turn markers that stay text were {before} and are now {now}"
+    if reason := _chats.difference(earlier.get("chat"), job.get("chat")):
+        return reason
     for option, value in job["options"].items():
         if earlier["options"].get(option) != value:
             return f"the option {option} was {earlier['options'].get(option)!r} and is now {value!r}"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import datetime
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from .. import _arguments
 from .._arguments import StrPath, whole
@@ -15,7 +16,7 @@ from .._texts.formats import Format, Reading
 from .._texts.reading import listed
 from .._texts.walker import Walker
 from .._tokenizer import Tokenizer
-from . import _cluster, _local, _ray_connection
+from . import _chats, _cluster, _local, _ray_connection
 from ._folder import Folder
 from ._format import Json, load_manifest
 from ._inputs import find_inputs
@@ -37,6 +38,11 @@ def pack(
     encoding: str = "utf-8",
     exclude: str | Iterable[str] = (),
     gitignore: bool = False,
+    chat: bool = False,
+    chat_template: str | None = None,
+    chat_template_kwargs: Mapping[str, Any] | None = None,
+    allow_loss: bool = False,
+    date: datetime.date | str | None = None,
     bos: bool | int | str | None = False,
     eos: bool | int | str | None = False,
     skip_bad: bool = False,
@@ -56,12 +62,19 @@ def pack(
         out: The folder to write, or to resume.
         tokenizer: A tokenizer, or a source that `get_tokenizer` takes.
         format: As for `read_texts`.
-        field: As for `read_texts`.
+        field: As for `read_texts`. For chats, the field with the messages: by default `messages` or `conversations`.
         separator: As for `read_texts`.
         encoding: As for `read_texts`.
         exclude: As for `read_texts`.
         gitignore: As for `read_texts`.
-        bos: A token before each document: `True` for the tokenizer's own, an ID, or a spelling.
+        chat: Whether each record is [a chat](fine-tuning.md), which is stored with the mask that `prepare_chat` gives.
+        chat_template: As for `encode_chat`.
+        chat_template_kwargs: Variables for the template. One that it does not read is refused.
+        allow_loss: As for `encode_chat`.
+        date: The day that a template takes for today, as a date or as in "2025-01-31". By default, the day on which
+            the run began.
+        bos: A token before each document: `True` for the tokenizer's own, an ID, or a spelling. A chat that has it
+            there gets no second one.
         eos: The same, after each document.
         skip_bad: Whether to list bad records in the manifest. Otherwise the first one stops the run.
         shard_bytes: About how much input makes one shard. A shard holds whole documents.
@@ -72,6 +85,7 @@ def pack(
 
     Raises:
         InputError: A file or a record cannot be read.
+        TemplateError: The template refuses a chat.
         ArgumentError: `out` holds another run.
         FileExistsError: `out` is in use by another run, or is no corpus.
     """
@@ -80,17 +94,30 @@ def pack(
     out = _arguments.path("out", out)
     tokenizer, folder = as_tokenizer(tokenizer), Folder(Path(out).absolute())
     frame = _token_id(tokenizer, "bos", bos, tokenizer.bos_id), _token_id(tokenizer, "eos", eos, tokenizer.eos_id)
-    walker = Walker(Reading(field, format, encoding, separator, prefers="records"), exclude, gitignore, output=out)
-    options = Options(walker.reading.text_field, separator, *frame, bool(skip_bad), shard_bytes)
+    reading, chat_options = Reading(field, format, encoding, separator, prefers="records"), None
+    if chat:
+        chat_options = _chats.checked(tokenizer, reading, chat_template, chat_template_kwargs, allow_loss, date)
+        # With a field named, a file of records is recognised under any name.
+        reading = reading._replace(field="messages" if field is None else field)
+    else:
+        _chats.refuse_options(
+            chat_template=chat_template, chat_template_kwargs=chat_template_kwargs, allow_loss=allow_loss, date=date
+        )
+    walker = Walker(reading, exclude, gitignore, output=out)
+    options = Options(walker.reading.text_field, separator, *frame, bool(skip_bad), shard_bytes, chat_options)
     inputs = find_inputs(walker, listed(paths))
-    units = plan(inputs, options)
-    dtype = dtype_of(tokenizer._engine)
-    job = describe_job(folder.path, tokenizer, dtype, options, inputs, walker.left_out)
+    if chat_options:
+        _chats.check_inputs(inputs)
+    units = plan(inputs, options, chat_options.compiled(tokenizer._engine) if chat_options else None)
+    job = describe_job(folder.path, tokenizer, dtype_of(tokenizer._engine), options, inputs, walker.left_out)
 
     connection = _on_cluster(ray, threads) if ray else nullcontext()
     with connection, folder.claimed():
         if overwrite:
             folder.clear()
+        if chat_options and chat_options.date and date is None:
+            chat_options = chat_options.on_the_day_of(folder.earlier_job())
+            options, job["chat"] = options._replace(chat=chat_options), chat_options.described()
         if manifest := load_manifest(folder.path):
             _refuse_change(folder, manifest, job)
             Corpus(folder.path, manifest).verify()

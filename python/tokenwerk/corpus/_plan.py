@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .. import _native
 from .._texts import parquet
+from ._chats import ChatOptions
 from ._inputs import Input
 
 # About how much text one compressed byte stands for.
@@ -22,6 +23,7 @@ class Options(NamedTuple):
     eos_id: int | None
     skip_bad: bool
     shard_bytes: int
+    chat: ChatOptions | None
 
 
 class Part(NamedTuple):
@@ -45,11 +47,11 @@ class Unit(NamedTuple):
         return sum(part.size for part in self.parts)
 
 
-def plan(inputs: list[Input], options: Options) -> list[Unit]:
+def plan(inputs: list[Input], options: Options, chats: _native.Chats | None) -> list[Unit]:
     units: list[Unit] = []
     room = -1
     for number, file in enumerate(inputs):
-        for part in _parts(number, file, options):
+        for part in _parts(number, file, options, chats):
             is_whole = part.start == 0 and part.end is None
             weight = part.size * (_COMPRESSION if _native.is_compressed(file.path) else 1)
             if not is_whole or weight > room or _is_parquet(part) != _is_parquet(units[-1].parts[0]):
@@ -64,10 +66,11 @@ def _is_parquet(part: Part) -> bool:
     return part.file.format == "parquet"
 
 
-def _parts(number: int, file: Input, options: Options) -> Iterator[Part]:
+def _parts(number: int, file: Input, options: Options, chats: _native.Chats | None) -> Iterator[Part]:
     if file.format == "parquet":
         start = size = 0
-        for group, group_size in enumerate(parquet.group_sizes(file.path, options.field)):
+        sizes = parquet.record_sizes(file.path, chats.reads) if chats else parquet.group_sizes(file.path, options.field)
+        for group, group_size in enumerate(sizes):
             if size and size + group_size > options.shard_bytes:
                 yield Part(number, file, size, start, group)
                 start, size = group, 0

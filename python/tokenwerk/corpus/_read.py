@@ -17,14 +17,18 @@ from typing import Any, NamedTuple, SupportsIndex, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _arguments
 from .._arguments import StrPath, wrong_type
-from .._errors import ArgumentError, InputError
+from .._errors import ArgumentError, InputError, Keyword
 from .._results import LeftOut
 from .._sources import get_tokenizer
 from .._tokenizer import Tokenizer
-from ._format import MANIFEST, UNFINISHED, Json, load_manifest
+from . import _export
+from ._export import ExportFormat
+from ._format import MANIFEST, UNFINISHED, Json, load_manifest, no_masks
 from ._paths import absolute_path
 from ._shard_files import ShardFiles, Stamp, document
+from ._windows import Windows
 
 Ids = NDArray[np.unsignedinteger[Any]]
 
@@ -68,7 +72,7 @@ class Shard:
         self.name: str = entry["name"]
         self.documents: int = entry["documents"]
         self.tokens: int = entry["tokens"]
-        self._load = load
+        self._load, self._has_mask = load, "mask" in entry["crc32"]
 
     def __repr__(self) -> str:
         return f"<Shard {self.name}: {self.documents:,} documents, {self.tokens:,} tokens>"
@@ -83,6 +87,13 @@ class Shard:
         """Where each document begins, and last where they all end."""
         return self._load(self.name, "offsets")
 
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """In a corpus of chats, whether the assistant wrote each of `ids`."""
+        if not self._has_mask:
+            raise no_masks()
+        return self._load(self.name, "mask")
+
 
 class Corpus(Sequence[Ids]):
     """A sequence of documents, each a read-only, memory-mapped array of IDs. `read` and `pack` make one.
@@ -95,6 +106,7 @@ class Corpus(Sequence[Ids]):
         fingerprint: That of the tokenizer which made it.
         dtype: The type of the IDs.
         tokens: The number of IDs in all.
+        has_masks: Whether it is a corpus of chats.
         shards: Its `Shard`s, in order.
     """
 
@@ -107,6 +119,7 @@ class Corpus(Sequence[Ids]):
             self.fingerprint: str = manifest["tokenizer"]["fingerprint"]
             self.dtype: np.dtype[Any] = np.dtype(manifest["dtype"])
             self.tokens: int = manifest["tokens"]
+            self.has_masks = "chat" in manifest
             self.shards = [Shard(shard, self._files.load) for shard in manifest["shards"]]
             sources = [source for shard in manifest["shards"] for source in shard["sources"]]
             real_folder = os.path.realpath(folder)
@@ -138,15 +151,55 @@ class Corpus(Sequence[Ids]):
     def __getitem__(self, index: SupportsIndex | slice) -> Ids | list[Ids]:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        number, within = self._locate(self._checked(index))
-        shard = self.shards[number]
-        start, end = shard.offsets[within : within + 2].tolist()
+        shard, start, end = self._range(index)
         return document(shard.ids, start, end)
 
     def __iter__(self) -> Iterator[Ids]:
         for shard in self.shards:
             ids = shard.ids
             yield from (document(ids, start, end) for start, end in pairwise(shard.offsets))
+
+    def mask(self, index: SupportsIndex) -> NDArray[np.bool_]:
+        """Whether the assistant wrote each token of a chat, as a read-only array. A corpus of texts has none.
+
+        Args:
+            index: The document's.
+        """
+        shard, start, end = self._range(index)
+        return document(shard.mask, start, end)
+
+    def windows(self, length: int) -> Windows:
+        """All documents end to end, cut into arrays of one length with no overlap. The short rest is left out.
+
+        Args:
+            length: The number of IDs in each.
+
+        Raises:
+            ArgumentError: No token stands between the documents.
+        """
+        length = _arguments.size("length", length, least=1)
+        self._refuse_unmarked("windows")
+        return Windows(self, length)
+
+    def export(self, path: StrPath, format: ExportFormat, *, overwrite: bool = False) -> list[Path]:
+        """Writes the corpus in [a trainer's format](training-runs.md#exports), and gives the paths of the files.
+
+        It checks every checksum, and writes all of the files or none.
+
+        Args:
+            path: The file to write. For Megatron, the prefix to which `.bin` and `.idx` are added.
+            format: `"megatron"`, `"flat"` for bare IDs of the corpus's `dtype`, or `"parquet"`. The first two put the
+                masks of chats in files of their own, beside the IDs.
+            overwrite: Whether to replace an earlier export.
+
+        Raises:
+            ArgumentError: The corpus is empty, or the file is to be flat and no token stands between the documents.
+            FileExistsError: One of the files exists.
+        """
+        if format == "flat":
+            self._refuse_unmarked("a flat file")
+        source = _export.Source(self.folder, self.manifest, self._files)
+        return _export.export(source, _arguments.path("path", path), format, bool(overwrite))
 
     def source(self, index: SupportsIndex) -> Source:
         """The file and the record that a document came from.
@@ -174,6 +227,23 @@ class Corpus(Sequence[Ids]):
     def verify(self) -> None:
         """Reads every file now, and raises `InputError` at the first whose checksum is wrong."""
         self._files.verify()
+
+    def _refuse_unmarked(self, result: str) -> None:
+        if self.has_masks:
+            is_marked = not any(shard["unmarked"] for shard in self.manifest["shards"])
+        else:
+            is_marked = any(self.manifest["options"][token] is not None for token in ("bos_id", "eos_id"))
+        if len(self) > 1 and not is_marked:
+            raise ArgumentError(
+                f"{str(self.folder)!r} has no token between its documents, so from {result} a model would never learn"
+                " where one ends. Pack it again with ",
+                Keyword("eos="),
+            )
+
+    def _range(self, index: SupportsIndex) -> tuple[Shard, int, int]:
+        number, within = self._locate(self._checked(index))
+        start, end = self.shards[number].offsets[within : within + 2].tolist()
+        return self.shards[number], start, end
 
     def _checked(self, index: SupportsIndex) -> int:
         index = operator.index(index)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,6 +56,17 @@ class ShardFiles:
         files = self._files
         # The function does not refer to `self`, so the mappings end as soon as the corpus is dropped.
         self.load = lru_cache(_RECENT_FILES)(lambda shard, array: _load(files[shard, array], trusted))
+
+    @contextmanager
+    def stream(self, shard: str, array: str) -> Iterator[Callable[[int], NDArray[Any]]]:
+        """Checks a file, and gives a function that reads its next items. A mapping would keep them in memory."""
+        file = self._files[shard, array]
+        stamp = _stamp(file)
+        with open(file.path, "rb") as stream:
+            _check(file, stamp)
+            stream.seek(HEADER_BYTES)
+            yield lambda count: np.frombuffer(stream.read(count * np.dtype(file.dtype).itemsize), file.dtype)
+        _refuse_change(file, stamp)
 
     def verify(self) -> None:
         for file in self._files.values():

@@ -11,7 +11,7 @@ from .._errors import Error, Keyword
 from .._texts import parquet
 from .._texts.files import TextFile
 from ._folder import Folder
-from ._format import ARRAYS, Json, array_path, shard_name
+from ._format import ARRAYS, CHAT_ARRAYS, Json, array_path, shard_name
 from ._plan import Options, Part, Unit
 
 # The manifest lists each skipped record, and is held in memory.
@@ -38,6 +38,8 @@ class _Work:
     ) -> None:
         self.engine, self.options, self.folder, self.unit, self.threads = engine, options, folder, unit, threads
         self.report, self.size, self.done = advance, unit.size, 0
+        self.chats = options.chat.compiled(engine) if options.chat else None
+        self.arrays = CHAT_ARRAYS if self.chats else ARRAYS
         # A reader stays open from shard to shard, since a compressed file can only be read from its start.
         self.reader: _native.RecordReader | None = None
 
@@ -64,11 +66,12 @@ class _Work:
         self.report(more)
 
     def write_shard(self, name: str, position: tuple[int, int]) -> Json:
-        with self.folder.drafts(len(ARRAYS)) as drafts:
+        with self.folder.drafts(len(self.arrays)) as drafts:
             packer = _native.Packer(
                 self.engine,
-                drafts,
+                drafts[: len(ARRAYS)],
                 self.advance,
+                chats=(self.chats, drafts[-1]) if self.chats else None,
                 frame=(self.options.bos_id, self.options.eos_id),
                 narrow=dtype_of(self.engine) == "uint16",
                 may_skip=SKIPPED_RECORDS if self.options.skip_bad else 0,
@@ -76,18 +79,19 @@ class _Work:
             )
             with closing(packer):
                 following, lines = self.fill(packer, position)
-                tokens, sources, skipped, checksums = packer.finish()
+                tokens, sources, skipped, unmarked, checksums = packer.finish()
             for part in self.unit.parts:
                 part.file.check_unchanged()
             if sources:
-                for draft, array in zip(drafts, ARRAYS, strict=True):
+                for draft, array in zip(drafts, self.arrays, strict=True):
                     draft.replace(array_path(self.folder.path, name, array))
         shard = {
             "name": name,
             "documents": sum(documents for _, documents in sources),
             "tokens": tokens,
-            "crc32": {array: f"{crc:08x}" for array, crc in zip(ARRAYS, checksums, strict=True)},
+            "crc32": {array: f"{crc:08x}" for array, crc in zip(self.arrays, checksums, strict=True)},
             "sources": [{"input": input, "documents": documents} for input, documents in sources],
+            **({"unmarked": unmarked} if self.chats else {}),
         }
         listed = [{"input": input, "record": record, "reason": reason} for input, record, reason in skipped]
         receipt = {"shard": shard, "skipped": listed, "next": following, "lines": lines, "done": self.done}
@@ -99,17 +103,28 @@ class _Work:
         part, *others = parts = self.unit.parts
         if part.file.format == "parquet":
             for part in parts:
-                with closing(parquet.runs(part.file.path, self.options.field, part.start, part.end)) as runs:
-                    for rows_before, run in runs:
-                        self.stop_at(packer.add_column(part.input, rows_before, run))
+                self.add_parquet(packer, part)
             return None, 0
         if others:
-            self.stop_at(packer.add_files([(part.input, self.open(part).reader()) for part in parts], None))
+            self.stop_at(packer.add_files([(part.input, self.read(part)) for part in parts], None))
             return None, 0
-        self.reader = self.reader or self.open(part).reader(position)
+        self.reader = self.reader or self.read(part, position)
         self.stop_at(packer.add_files([(part.input, self.reader)], part.end or position[0] + self.options.shard_bytes))
         offset, lines = self.reader.position() or (None, 0)
         return offset if part.end is None else None, lines
+
+    def add_parquet(self, packer: _native.Packer, part: Part) -> None:
+        if self.chats:
+            with parquet.records(part.file.path, self.chats.reads, part.start, part.end) as reader:
+                self.stop_at(packer.add_files([(part.input, reader)], None))
+            return
+        with closing(parquet.runs(part.file.path, self.options.field, part.start, part.end)) as runs:
+            for rows_before, run in runs:
+                self.stop_at(packer.add_column(part.input, rows_before, run))
+
+    def read(self, part: Part, position: tuple[int, int] = (0, 0)) -> _native.RecordReader:
+        whole_records = _native.Layout.json_records if part.file.format == "json" else _native.Layout.lines
+        return self.open(part).reader(position, whole_records() if self.chats else None)
 
     def open(self, part: Part) -> TextFile:
         return part.file.opened(self.options.field, self.options.separator)

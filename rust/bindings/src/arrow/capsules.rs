@@ -1,4 +1,4 @@
-//! Takes the arrays of a column of strings out of the capsules in which Python's libraries export it.
+//! Takes the arrays of a column of strings, or of some rows, out of the capsules in which Python's libraries export them.
 //!
 //! Arrow's C interface carries no sizes of buffers. So this relies on what the interface obliges a producer to do:
 //! keep each buffer as long as the offsets and views say, and unchanged until its array is released.
@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_int};
 use std::fmt::Display;
 use std::ptr::NonNull;
 
-use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
@@ -23,14 +23,7 @@ use crate::guarded;
 /// The chunks of `column`, which hold strings or nothing but nulls. Their offsets and views are not checked yet.
 pub fn chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayData>> {
     if let Some(export) = guarded::attribute(column, c"__arrow_c_array__")? {
-        let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = guarded::call0(&export)?.extract()?;
-        let schema = schema.pointer_checked(Some(c"arrow_schema"))?.as_ptr().cast();
-        let array = array.pointer_checked(Some(c"arrow_array"))?.as_ptr().cast();
-        // SAFETY: capsules of these names hold these structs. Moving one out leaves it marked as released.
-        let (schema, array) = unsafe { (FFI_ArrowSchema::from_raw(schema), FFI_ArrowArray::from_raw(array)) };
-        if array.is_released() {
-            return Err(used_up());
-        }
+        let (schema, array) = exported(&export)?;
         // SAFETY: the producer exported the two together.
         return Ok(vec![unsafe { import(array, string_type(&schema)?) }?]);
     }
@@ -42,6 +35,23 @@ pub fn chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayData>> {
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: a capsule of this name holds a stream, which is ours to use. The capsule releases it afterwards.
     drain(unsafe { stream.cast().as_mut() })
+}
+
+/// One of pyarrow's record batches, as an array of structs.
+pub fn rows(batch: &Bound<PyAny>) -> PyResult<ArrayData> {
+    let (schema, array) = exported(&batch.getattr("__arrow_c_array__")?)?;
+    // SAFETY: the producer exported the two together.
+    unsafe { from_ffi(array, &schema) }.map_err(malformed)
+}
+
+/// What a method `__arrow_c_array__` gives.
+fn exported(export: &Bound<PyAny>) -> PyResult<(FFI_ArrowSchema, FFI_ArrowArray)> {
+    let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = guarded::call0(export)?.extract()?;
+    let schema = schema.pointer_checked(Some(c"arrow_schema"))?.as_ptr().cast();
+    let array = array.pointer_checked(Some(c"arrow_array"))?.as_ptr().cast();
+    // SAFETY: capsules of these names hold these structs. Moving one out leaves it marked as released.
+    let (schema, array) = unsafe { (FFI_ArrowSchema::from_raw(schema), FFI_ArrowArray::from_raw(array)) };
+    if array.is_released() || schema.release().is_none() { Err(used_up()) } else { Ok((schema, array)) }
 }
 
 /// A stream's callbacks may run Python code, so they must be [`guarded`]. That rules out arrow-rs's own reader.

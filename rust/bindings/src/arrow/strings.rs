@@ -25,16 +25,21 @@ impl Strings {
             for row in 0..chunk.len() {
                 let index = rows.len();
                 let malformed = || Error::Invalid(message!("the Arrow column is malformed at index {index}"));
-                rows.push(match chunk.data_type() {
-                    _ if chunk.is_null(row) => None,
-                    DataType::Utf8 => Some(between_offsets::<i32>(chunk, row).ok_or_else(malformed)?),
-                    DataType::LargeUtf8 => Some(between_offsets::<i64>(chunk, row).ok_or_else(malformed)?),
-                    DataType::Utf8View => Some(viewed(chunk, row).ok_or_else(malformed)?),
-                    _ => None,
-                });
+                let is_null = chunk.is_null(row) || chunk.data_type().is_null();
+                rows.push(if is_null { None } else { Some(string(chunk, row).ok_or_else(malformed)?) });
             }
         }
         Ok(rows)
+    }
+}
+
+/// The bytes of a row that is not null. Gives `None` if the array is malformed, or holds no strings.
+pub(super) fn string(chunk: &ArrayData, row: usize) -> Option<&[u8]> {
+    match chunk.data_type() {
+        DataType::Utf8 | DataType::Binary => between_offsets::<i32>(chunk, row),
+        DataType::LargeUtf8 | DataType::LargeBinary => between_offsets::<i64>(chunk, row),
+        DataType::Utf8View | DataType::BinaryView => viewed(chunk, row),
+        _ => None,
     }
 }
 

@@ -21,7 +21,7 @@ use crate::objects::{self, Made, Object};
 #[pyclass(frozen, module = "tokenwerk._native")]
 pub struct ChatFormat {
     engine: Py<Engine>,
-    format: Format,
+    pub format: Arc<Format>,
 }
 
 impl ChatFormat {
@@ -42,19 +42,19 @@ impl ChatFormat {
         named_tokens: BTreeMap<String, String>,
     ) -> PyResult<Self> {
         let format = run(py, usize::MAX, || Format::template(&engine.get().tokenizer, source, named_tokens))?;
-        Ok(Self { engine, format })
+        Ok(Self { engine, format: format.into() })
     }
 
     #[staticmethod]
     #[pyo3(signature = (engine, /))]
     fn harmony(engine: Py<Engine>) -> PyResult<Self> {
-        Ok(Self { format: Format::harmony(&engine.get().tokenizer).map_err(error)?, engine })
+        Ok(Self { format: Format::harmony(&engine.get().tokenizer).map_err(error)?.into(), engine })
     }
 
     #[staticmethod]
     #[pyo3(signature = (engine, is_gpt_4o, /))]
     fn hosted(engine: Py<Engine>, is_gpt_4o: bool) -> Self {
-        Self { engine, format: Format::hosted(if is_gpt_4o { HostedModel::Gpt4o } else { HostedModel::Gpt4 }) }
+        Self { engine, format: Format::hosted(if is_gpt_4o { HostedModel::Gpt4o } else { HostedModel::Gpt4 }).into() }
     }
 
     fn variables<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
@@ -207,7 +207,7 @@ impl Chat {
     fn with_messages(&self, py: Python, messages: Vec<PyRef<ChatMessage>>) -> Self {
         let (messages, chat) = (messages.iter().map(|message| Arc::clone(&message.0)).collect(), &self.chat);
         let (tools, variables) = (chat.tools.clone(), Arc::clone(&chat.variables));
-        self.with(py, chat::Chat { messages, tools, variables, ending: chat.ending, allows_loss: chat.allows_loss })
+        self.with(py, chat::Chat { messages, tools, variables, ..*chat })
     }
 
     #[pyo3(signature = (as_empty_list, /))]

@@ -9,16 +9,16 @@ use pyo3::prelude::*;
 use tokenwerk::Result;
 use tokenwerk::corpus::{self, Failure, Settings};
 
+use super::chats::Chats;
 use crate::arrow::Strings;
-
 use crate::engine::Engine;
 use crate::errors::{error, exception, os_error};
 use crate::interrupts::Visits;
 use crate::objects;
 use crate::texts::{RecordReader, exclusive};
 
-/// Tokens, sources, skipped records and checksums.
-type Summary = (u64, Vec<(usize, u64)>, Vec<(usize, u64, String)>, [u32; 3]);
+/// Tokens, sources, skipped records, unmarked chats and checksums.
+type Summary = (u64, Vec<(usize, u64)>, Vec<(usize, u64, String)>, u64, Vec<u32>);
 
 /// The input and the number of the bad record that stopped the work, and what is wrong with it.
 type Stopped = Option<(usize, u64, Py<PyAny>)>;
@@ -33,25 +33,29 @@ pub fn cores() -> usize {
 pub struct Packer {
     engine: Py<Engine>,
     advance: Py<PyAny>,
+    chats: Option<Py<Chats>>,
     open: Mutex<Option<corpus::Packer>>,
 }
 
 #[pymethods]
 impl Packer {
     #[new]
-    #[pyo3(signature = (engine, paths, advance, *, frame, narrow, may_skip, threads))]
+    #[pyo3(signature = (engine, paths, advance, *, chats, frame, narrow, may_skip, threads))]
+    #[allow(clippy::too_many_arguments)]
     fn new(
         engine: Py<Engine>,
         paths: [PathBuf; 3],
         advance: Py<PyAny>,
+        chats: Option<(Py<Chats>, PathBuf)>,
         frame: (Option<u32>, Option<u32>),
         narrow: bool,
         may_skip: usize,
         threads: usize,
     ) -> PyResult<Self> {
         let settings = Settings { bos: frame.0, eos: frame.1, narrow, may_skip, threads };
-        let packer = corpus::Packer::create(&paths, settings).map_err(|error| os_error(&error))?;
-        Ok(Self { engine, advance, open: Some(packer).into() })
+        let (chats, mask) = chats.unzip();
+        let packer = corpus::Packer::create(&paths, mask.as_deref(), settings).map_err(|error| os_error(&error))?;
+        Ok(Self { engine, advance, chats, open: Some(packer).into() })
     }
 
     #[pyo3(signature = (readers, until, /))]
@@ -60,7 +64,10 @@ impl Packer {
         let mut held = held.collect::<PyResult<Vec<_>>>()?;
         let readers = held.iter_mut().map(|(input, reader)| (*input, &mut **reader)).collect();
         let (tokenizer, until) = (&self.engine.get().tokenizer, until.unwrap_or(u64::MAX));
-        self.run(py, |packer, advance| packer.add_files(tokenizer, readers, until, advance))
+        self.run(py, |packer, advance| match &self.chats {
+            Some(chats) => packer.add_chats(tokenizer, &chats.get().0, readers, until, advance),
+            None => packer.add_files(tokenizer, readers, until, advance),
+        })
     }
 
     #[pyo3(signature = (input, rows_before, column, /))]
@@ -73,7 +80,7 @@ impl Packer {
     fn finish(&self, py: Python) -> PyResult<Summary> {
         let packer = exclusive(&self.open)?.take().ok_or_else(closed)?;
         let summary = py.detach(|| packer.finish()).map_err(|error| os_error(&error))?;
-        Ok((summary.tokens, summary.sources, summary.skipped, summary.checksums))
+        Ok((summary.tokens, summary.sources, summary.skipped, summary.unmarked, summary.checksums))
     }
 
     fn close(&self) -> PyResult<()> {
@@ -86,7 +93,7 @@ impl Packer {
     fn run(
         &self,
         py: Python,
-        work: impl FnOnce(&mut corpus::Packer, &mut dyn FnMut(u64) -> Result<()>) -> Result<(), Failure> + Send,
+        work: impl FnOnce(&mut corpus::Packer, &mut (dyn FnMut(u64) -> Result<()> + Send)) -> Result<(), Failure> + Send,
     ) -> PyResult<Stopped> {
         let mut open = exclusive(&self.open)?;
         let packer = open.as_mut().ok_or_else(closed)?;

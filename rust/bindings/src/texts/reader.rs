@@ -73,6 +73,11 @@ impl Layout {
     fn lines() -> Self {
         Self(records::Layout::Lines)
     }
+
+    #[staticmethod]
+    fn json_records() -> Self {
+        Self(records::Layout::JsonRecords)
+    }
 }
 
 #[pyclass(frozen, module = "tokenwerk._native")]

@@ -34,6 +34,6 @@ impl Continuation {
 }
 
 /// Whether a token is only whitespace.
-pub(super) fn is_blank(decoder: &Decoder, id: u32) -> bool {
+pub(crate) fn is_blank(decoder: &Decoder, id: u32) -> bool {
     decoder.token_bytes(id).is_some_and(|bytes| !bytes.is_empty() && bytes.trim_ascii().is_empty())
 }

@@ -40,7 +40,7 @@ impl Data {
         parse(json).or_else(|| parse(&without_lone_surrogates(json)))
     }
 
-    fn from_parsed(value: &JsonValue, depth: usize) -> Option<Self> {
+    pub(super) fn from_parsed(value: &JsonValue, depth: usize) -> Option<Self> {
         let inner = |value| Self::from_parsed(value, depth + 1);
         Some(match value {
             JsonValue::Str(text) => Self::Text(text.to_string()),
@@ -174,7 +174,7 @@ impl Data {
 }
 
 /// A model that is cut off in an emoji writes the escape of half a surrogate pair. As in any text, that is U+FFFD.
-fn without_lone_surrogates(json: &str) -> String {
+pub(super) fn without_lone_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let (mut mended, mut rest) = (String::new(), json);
     while let Some(at) = rest.find('\\') {

@@ -7,7 +7,7 @@ use super::hosted::HostedModel;
 use super::template::TemplateFormat;
 use super::{Chat, Check, Data, Ending, Message, Prepared};
 use crate::error::{argument, cannot};
-use crate::{Error, Result, Tokenizer};
+use crate::{Encoder, Error, Result, Tokenizer};
 
 /// How one model reads a chat. Its methods take the tokenizer for which it was made.
 pub struct Format(Kind);
@@ -102,10 +102,21 @@ impl Format {
 
     /// The chat for training, with no generation prompt. It is refused where the assistant's part is in doubt.
     pub fn prepare(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Prepared> {
+        self.prepare_with(tokenizer, &mut tokenizer.encoder(), chat, check)
+    }
+
+    /// As [`Self::prepare`], with an encoder that keeps what it learns for the next chat.
+    pub(super) fn prepare_with(
+        &self,
+        tokenizer: &Tokenizer,
+        encoder: &mut Encoder,
+        chat: &Chat,
+        check: Check,
+    ) -> Result<Prepared> {
         let chat = &Chat { ending: Ending::Closed, ..chat.clone() };
         match self.checked(chat)? {
-            Kind::Template(format) => format.prepare(tokenizer, chat, check),
-            Kind::Harmony(harmony) => harmony.prepare(tokenizer, chat, check),
+            Kind::Template(format) => format.prepare(tokenizer, encoder, chat, check),
+            Kind::Harmony(harmony) => harmony.prepare(encoder, chat, check),
             Kind::Hosted(_) => Err(unpublished()),
         }
     }

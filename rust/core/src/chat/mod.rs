@@ -21,17 +21,21 @@
 
 mod continuation;
 mod data;
+mod dataset;
 mod format;
 mod harmony;
 mod hosted;
 mod jinja;
+mod json;
 mod messages;
 mod template;
 mod tools;
 
 use std::sync::Arc;
 
+pub(crate) use continuation::is_blank;
 pub use data::Data;
+pub use dataset::{DatasetOptions, DatasetReader};
 pub use format::Format;
 pub use hosted::HostedModel;
 pub use messages::{Message, calls_answered};
@@ -54,6 +58,8 @@ pub struct Chat {
     pub ending: Ending,
     /// Whether a template may drop a part of the chat. Otherwise that is an error.
     pub allows_loss: bool,
+    /// The day that a template takes for today. Without one, it reads the clock.
+    pub date: Option<chrono::NaiveDate>,
 }
 
 /// How the text of a chat ends.
@@ -78,7 +84,14 @@ impl Ending {
 impl Chat {
     /// A chat with no tools or variables, which ends in the generation prompt.
     pub fn new(messages: Vec<Arc<Message>>) -> Self {
-        Self { messages, tools: None, variables: Arc::default(), ending: Ending::Prompt, allows_loss: false }
+        Self {
+            messages,
+            tools: None,
+            variables: Arc::default(),
+            ending: Ending::Prompt,
+            allows_loss: false,
+            date: None,
+        }
     }
 
     /// Its bytes of text, plus a fixed amount for each value. The limits on a template grow with this.

@@ -21,7 +21,11 @@ pub(super) struct EncodedRecords {
     /// The number of the file that the records are from.
     pub input: usize,
     pub ids: Vec<u32>,
+    /// For chats, whether the assistant wrote each of the IDs. Otherwise it is empty.
+    pub mask: Vec<bool>,
     pub entries: Vec<Entry>,
+    /// How many of the chats neither begin nor end with a token that marks the place.
+    pub unmarked: u64,
     /// The bytes of input that this batch accounts for.
     pub progress: u64,
     ordinary: Policy,
@@ -32,7 +36,9 @@ impl EncodedRecords {
         Self {
             input,
             ids: Vec::with_capacity(size.min(BLOCK_BYTES) / 2),
+            mask: Vec::new(),
             entries: Vec::new(),
+            unmarked: 0,
             progress,
             ordinary: Policy::default(),
         }

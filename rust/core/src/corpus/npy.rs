@@ -14,6 +14,7 @@ const WRITE_BACK_BYTES: u64 = 8 << 20;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Dtype(&'static str, u64);
 
+pub(super) const BOOL: Dtype = Dtype("|b1", 1);
 pub(super) const UINT16: Dtype = Dtype("<u2", 2);
 pub(super) const UINT32: Dtype = Dtype("<u4", 4);
 pub(super) const INT64: Dtype = Dtype("<i8", 8);
@@ -53,6 +54,10 @@ impl NpyFile {
             UINT16 => self.extend(ids, |id| (id as u16).to_le_bytes()),
             _ => self.extend(ids, u32::to_le_bytes),
         }
+    }
+
+    pub fn extend_mask(&mut self, mask: &[bool]) -> io::Result<()> {
+        self.extend(mask, |is_set| [u8::from(is_set)])
     }
 
     fn extend<T: Copy, const N: usize>(&mut self, items: &[T], to_bytes: impl Fn(T) -> [u8; N]) -> io::Result<()> {

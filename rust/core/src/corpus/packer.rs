@@ -1,16 +1,18 @@
 //! Runs files or columns through the tokenizer on several threads, into one shard.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{io, iter};
+use std::{io, iter, thread};
 
+use super::chats::Chats;
 use super::encoded::EncodedRecords;
 use super::npy::{UINT16, UINT32};
 use super::settings::Settings;
 use super::shard::{Failure, Shard, Summary};
 use crate::cache::Cache;
-use crate::parallel::in_order;
+use crate::parallel::{in_order, lock};
 use crate::records::{BLOCK_BYTES, BLOCK_RECORDS, Reader, Record, RecordBlock, column_text};
 use crate::{Encoder, Error, Policy, Result, Tokenizer};
 
@@ -53,10 +55,10 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// Creates the files of IDs, offsets and records.
-    pub fn create(paths: &[PathBuf; 3], settings: Settings) -> io::Result<Self> {
+    /// Creates the files of IDs, offsets and records. A shard of chats has a `mask` too, and takes only chats.
+    pub fn create(paths: &[PathBuf; 3], mask: Option<&Path>, settings: Settings) -> io::Result<Self> {
         let dtype = if settings.narrow { UINT16 } else { UINT32 };
-        Ok(Self { shard: Shard::create(paths, dtype, settings.may_skip)?, settings, cache: Cache::default() })
+        Ok(Self { shard: Shard::create(paths, mask, dtype, settings.may_skip)?, settings, cache: Cache::default() })
     }
 
     /// Adds the records that begin before the offset `until`, from each numbered reader in turn.
@@ -87,6 +89,37 @@ impl Packer {
         let work = |encoder: &mut Encoder, job: Result<FileJob>| match job? {
             job if job.carries.contains(&true) => Ok(Outcome::Waiting(job)),
             job => job.encode(encoder, &settings, &Cell::default()).map(Outcome::Encoded),
+        };
+        self.run(tokenizer, blocks, work, advance)
+    }
+
+    /// As [`Self::add_files`], for readers that give each record whole, as the JSON of one chat.
+    pub fn add_chats(
+        &mut self,
+        tokenizer: &Tokenizer,
+        chats: &Chats,
+        readers: Vec<(usize, &mut Reader)>,
+        until: u64,
+        advance: impl FnMut(u64) -> Result<()> + Send,
+    ) -> Result<(), Failure> {
+        let blocks = readers.into_iter().flat_map(|(input, reader)| {
+            iter::from_fn(move || {
+                let block = reader.next_block(until, &|_| None).transpose()?;
+                Some((block.as_ref().map_or(0, RecordBlock::size), (input, block)))
+            })
+        });
+        // A template may take long over one block. Only the calling thread learns of Ctrl-C, and tells the others.
+        let (settings, advance, caller) = (self.settings, Mutex::new(advance), thread::current().id());
+        let is_stopped = AtomicBool::new(false);
+        let advance = |bytes| lock(&advance)(bytes).inspect_err(|_| is_stopped.store(true, Relaxed));
+        let work = |encoder: &mut Encoder, (input, block): (usize, Result<RecordBlock>)| {
+            let is_caller = thread::current().id() == caller;
+            let mut check = || match is_stopped.load(Relaxed) {
+                true => Err(Error::Interrupted),
+                false if is_caller => advance(0),
+                false => Ok(()),
+            };
+            chats.encode(tokenizer, encoder, &settings, input, &block?, &mut check).map(Outcome::Encoded)
         };
         self.run(tokenizer, blocks, work, advance)
     }

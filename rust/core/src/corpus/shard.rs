@@ -1,10 +1,10 @@
 //! Appends batches, in order, to the files of a shard.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::encoded::{EncodedRecords, Entry};
-use super::npy::{Dtype, INT64, Mark, NpyFile};
+use super::npy::{BOOL, Dtype, INT64, Mark, NpyFile};
 use crate::records::Fault;
 
 /// Why a shard could not be finished.
@@ -44,14 +44,18 @@ pub struct Summary {
     pub sources: Vec<(usize, u64)>,
     /// The input and the number of each record that was left out, and the reason, which quotes nothing of it.
     pub skipped: Vec<(usize, u64, String)>,
-    /// The CRC-32 of the files of IDs, offsets and records.
-    pub checksums: [u32; 3],
+    /// How many chats neither begin nor end with a token that marks the place.
+    pub unmarked: u64,
+    /// The CRC-32 of the files of IDs, offsets, records and, if there is one, the mask.
+    pub checksums: Vec<u32>,
 }
 
 pub(super) struct Shard {
     ids: NpyFile,
     offsets: NpyFile,
     records: NpyFile,
+    /// Only chats have one. They never come in pieces, so it is never rewound.
+    mask: Option<NpyFile>,
     /// Where the IDs of a document that comes in pieces begin. A later piece may turn out bad.
     open_document: Option<Mark>,
     may_skip: usize,
@@ -59,14 +63,23 @@ pub(super) struct Shard {
 }
 
 impl Shard {
-    pub fn create([ids, offsets, records]: &[PathBuf; 3], dtype: Dtype, may_skip: usize) -> io::Result<Self> {
+    pub fn create(
+        [ids, offsets, records]: &[PathBuf; 3],
+        mask: Option<&Path>,
+        dtype: Dtype,
+        may_skip: usize,
+    ) -> io::Result<Self> {
         let (ids, records) = (NpyFile::create(ids, dtype)?, NpyFile::create(records, INT64)?);
         let mut offsets = NpyFile::create(offsets, INT64)?;
         offsets.push(0)?;
-        Ok(Self { ids, offsets, records, open_document: None, may_skip, summary: Summary::default() })
+        let mask = mask.map(|path| NpyFile::create(path, BOOL)).transpose()?;
+        Ok(Self { ids, offsets, records, mask, open_document: None, may_skip, summary: Summary::default() })
     }
 
-    pub fn append(&mut self, EncodedRecords { input, ids, entries, .. }: EncodedRecords) -> Result<(), Failure> {
+    pub fn append(&mut self, batch: EncodedRecords) -> Result<(), Failure> {
+        let EncodedRecords { input, ids, mask, entries, unmarked, .. } = batch;
+        self.mask.as_mut().map_or(Ok(()), |file| file.extend_mask(&mask))?;
+        self.summary.unmarked += unmarked;
         let mut rest = &ids[..];
         for Entry { tokens, record, first, last } in entries {
             let own = tokens.map(|len| rest.split_off(..len).unwrap_or_default());
@@ -110,7 +123,8 @@ impl Shard {
 
     pub fn finish(self) -> io::Result<Summary> {
         let tokens = self.ids.len();
-        let checksums = [self.ids.finish()?, self.offsets.finish()?, self.records.finish()?];
+        let files = [self.ids, self.offsets, self.records].into_iter().chain(self.mask);
+        let checksums = files.map(NpyFile::finish).collect::<io::Result<_>>()?;
         Ok(Summary { tokens, checksums, ..self.summary })
     }
 }

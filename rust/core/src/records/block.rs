@@ -64,7 +64,7 @@ impl RecordBlock {
                 Layout::Whole | Layout::Separated(_) => visit(utf8(bytes).ok_or_else(not_utf8)),
                 _ if bytes.len() > RECORD_BYTES => visit(Err(too_long("the record is longer than", None, ""))),
                 _ if unmarked.trim_ascii_start().is_empty() => Ok(()),
-                Layout::Lines => visit(utf8(unmarked).ok_or_else(not_utf8)),
+                Layout::Lines | Layout::JsonRecords => visit(utf8(unmarked).ok_or_else(not_utf8)),
                 Layout::JsonLines(field) => {
                     json::with_field(unmarked, field, "JSON Lines has one object on each line", visit)
                 }

@@ -26,6 +26,8 @@ pub enum Layout {
     Json(Arc<str>),
     /// Each line that is not blank is a document. As in JSON Lines, LF, CRLF and CR all end a line.
     Lines,
+    /// The file is as for [`Self::Json`], and each record is a document as it stands, unparsed.
+    JsonRecords,
 }
 
 impl Layout {
@@ -50,7 +52,7 @@ impl Layout {
     pub fn unit(&self) -> Option<&'static str> {
         match self {
             Self::Whole => None,
-            Self::Json(_) => Some("record"),
+            Self::Json(_) | Self::JsonRecords => Some("record"),
             Self::Separated(_) | Self::JsonLines(_) | Self::Lines => Some("line"),
         }
     }

@@ -133,7 +133,7 @@ impl Reader {
     }
 
     fn open(&mut self) -> Result<Contents> {
-        let (offset, is_json) = (self.position.offset, matches!(self.layout, Layout::Json(_)));
+        let (offset, is_json) = (self.position.offset, matches!(self.layout, Layout::Json(_) | Layout::JsonRecords));
         // The offsets of an array's records are those of its lines, which are made from its start on.
         let skipped = if is_json { 0 } else { offset };
         let contents = match self.given.take() {

@@ -8,7 +8,7 @@ use entries::{Control, Controls, Entry, Piece, RESPONSE_FORMAT, SETTINGS, SPELLI
 
 use super::continuation::Continuation;
 use super::{Chat, Check, Data, Ending, Prepared};
-use crate::{Policy, Result, Tokenizer, memory};
+use crate::{Encoder, Policy, Result, Tokenizer, memory};
 
 const PROMPT: [Piece; 2] = [Piece::Control(Control::Start), Piece::Text("assistant")];
 
@@ -36,17 +36,17 @@ impl Harmony {
 
     pub fn encode(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Vec<u32>> {
         let mut ids = Vec::new();
-        self.append(tokenizer, pieces(&entries::of(chat)?, chat.ending), &mut ids, check).map(|()| ids)
+        self.append(&mut tokenizer.encoder(), pieces(&entries::of(chat)?, chat.ending), &mut ids, check).map(|()| ids)
     }
 
     fn append<'a>(
         &self,
-        tokenizer: &Tokenizer,
+        encoder: &mut Encoder,
         pieces: impl IntoIterator<Item = Piece<'a>>,
         ids: &mut Vec<u32>,
         check: Check,
     ) -> Result<()> {
-        let (mut encoder, plain) = (tokenizer.encoder(), Policy::default());
+        let plain = Policy::default();
         pieces.into_iter().try_for_each(|piece| match piece {
             Piece::Control(control) => memory::push(ids, self.controls.id(control)),
             Piece::Text(text) if text.len() < 256 => encoder.encode(text, &plain, ids),
@@ -64,7 +64,7 @@ impl Harmony {
         let (entries, mut ids) = (entries::of(chat)?, Vec::new());
         let mut count = |pieces: &mut dyn Iterator<Item = Piece>| {
             ids.clear();
-            self.append(tokenizer, pieces, &mut ids, check).map(|()| ids.len())
+            self.append(&mut tokenizer.encoder(), pieces, &mut ids, check).map(|()| ids.len())
         };
         let counts = entries.iter().map(|entry| count(&mut entry.pieces())).collect::<Result<Vec<_>>>()?;
         let prompt = if chat.ending == Ending::Prompt { count(&mut PROMPT.into_iter())? } else { 0 };
@@ -103,7 +103,7 @@ impl Harmony {
             });
         }
         let closing = old.last().and_then(|entry| entry.pieces().last());
-        self.append(tokenizer, closing.into_iter().chain(pieces(new, chat.ending)), &mut ids, check)?;
+        self.append(&mut tokenizer.encoder(), closing.into_iter().chain(pieces(new, chat.ending)), &mut ids, check)?;
         // Any of the tokens that end a message will do, if the model has written it.
         let is_closed = sampled.last().is_some_and(|&id| self.controls.ends_entry(id));
         ids[0] = if is_closed { sampled[sampled.len() - 1] } else { ids[0] };
@@ -111,7 +111,7 @@ impl Harmony {
     }
 
     /// As gpt-oss's own template has it for training: a last answer keeps its reasoning, and ends in `<|return|>`.
-    pub fn prepare(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Prepared> {
+    pub fn prepare(&self, encoder: &mut Encoder, chat: &Chat, check: Check) -> Result<Prepared> {
         let (entries, mut prepared, mut follows_assistant) = (entries::of(chat)?, Prepared::default(), false);
         let ending = if entries.last().is_some_and(Entry::is_final) { Ending::InContent } else { Ending::Closed };
         for entry in kept(&entries, ending).map(|index| &entries[index]) {
@@ -119,9 +119,9 @@ impl Harmony {
             // The prompt opens the assistant's turn. Its further entries it opens by itself.
             let mut pieces = entry.pieces();
             let header = if follows_assistant { 0 } else { PROMPT.len() + usize::from(entry.name.is_some()) };
-            self.append(tokenizer, pieces.by_ref().take(header), ids, check)?;
+            self.append(encoder, pieces.by_ref().take(header), ids, check)?;
             assistant_mask.resize(ids.len(), false);
-            self.append(tokenizer, pieces, ids, check)?;
+            self.append(encoder, pieces, ids, check)?;
             assistant_mask.resize(ids.len(), entry.is_assistants());
             message_index.resize(ids.len(), entry.message.map(|index| index as u32));
             follows_assistant = entry.is_assistants() && !entry.is_final() && entry.recipient.is_none();

@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 use std::rc::Rc;
 
+use chrono::{Local, NaiveDate, NaiveDateTime};
+
 use super::arguments::{Arguments, int_or, missing};
 use super::fault::{Fault, Outcome, failure, unavailable};
 use super::meter::{Meter, over_limit};
@@ -18,6 +20,7 @@ pub fn call<'a>(
     arguments: Arguments<'a>,
     namespaces: &mut Namespaces<'a>,
     meter: &'a Meter,
+    date: Option<NaiveDate>,
 ) -> Outcome<Value<'a>> {
     match function {
         Builtin::Dict => dict(arguments, meter).map(Value::from),
@@ -29,7 +32,7 @@ pub fn call<'a>(
         }
         Builtin::StrftimeNow => {
             let [format] = arguments.required(["format"])?;
-            strftime_now(format.string()?, meter).map(Value::from)
+            strftime_now(format.string()?, date, meter).map(Value::from)
         }
         Builtin::Cycler if arguments.positional.is_empty() => Err(failure!("a cycler needs at least one item")),
         Builtin::Cycler => {
@@ -74,11 +77,11 @@ fn range<'a>(arguments: Arguments<'a>, meter: &'a Meter) -> Outcome<Value<'a>> {
     Value::object(meter, Kind::Range(range))
 }
 
-/// The local time. Only those directives are taken that C's `strftime` and chrono write alike.
-fn strftime_now<'a>(format: &Str<'a>, meter: &'a Meter) -> Outcome<Str<'a>> {
+/// The local time, or midnight of `date`. Only those directives are taken that C's `strftime` and chrono write alike.
+fn strftime_now<'a>(format: &Str<'a>, date: Option<NaiveDate>, meter: &'a Meter) -> Outcome<Str<'a>> {
     texts::check_pattern(format)?;
     meter.spend(100 + format.len())?;
-    let now = chrono::Local::now();
+    let now = date.map_or_else(|| Local::now().naive_local(), NaiveDateTime::from);
     Str::build(meter, |out| {
         let mut rest = &**format;
         while let Some(at) = rest.find('%') {

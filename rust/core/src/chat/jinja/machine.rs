@@ -23,6 +23,8 @@ pub struct Settings<'c> {
     pub marks_rounds: bool,
     /// About how long the output will be.
     pub expected_len: usize,
+    /// The day that `strftime_now` gives in place of the clock's time.
+    pub date: Option<chrono::NaiveDate>,
     /// Is called now and then, and stops the work by returning an error.
     pub check: &'c mut dyn FnMut() -> Result<()>,
 }
@@ -614,7 +616,9 @@ impl<'a> Machine<'a, '_> {
     #[inline(never)]
     fn call(&mut self, function: &Value<'a>, arguments: Arguments<'a>) -> Outcome<Value<'a>> {
         match (function, function.kind()) {
-            (Value::Builtin(builtin), _) => functions::call(*builtin, arguments, &mut self.namespaces, self.meter),
+            (Value::Builtin(builtin), _) => {
+                functions::call(*builtin, arguments, &mut self.namespaces, self.meter, self.settings.date)
+            }
             (_, Some(value::Kind::Method(owner, name))) => methods::call(owner, name, arguments, self.meter),
             (_, Some(&value::Kind::Macro(definition, home))) => {
                 self.living(home)?;

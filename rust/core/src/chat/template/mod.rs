@@ -27,7 +27,7 @@ use shield::Shield;
 use super::continuation::{Continuation, is_blank};
 use super::jinja::Meter;
 use super::{Chat, Check, Ending, Prepared};
-use crate::{Error, Input, Located, Policy, Result, Tokenizer};
+use crate::{Encoder, Error, Input, Located, Policy, Result, Tokenizer};
 
 /// A template, with what is known about it and one tokenizer.
 pub(super) struct TemplateFormat {
@@ -71,16 +71,16 @@ impl TemplateFormat {
         lengths.iter().map(count).collect()
     }
 
-    pub fn prepare(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Prepared> {
+    pub fn prepare(&self, tokenizer: &Tokenizer, encoder: &mut Encoder, chat: &Chat, check: Check) -> Result<Prepared> {
         let rendered = self.template.render(chat, true, check)?;
-        let tokens = self.locate(tokenizer, &rendered)?;
+        let tokens = self.locate(tokenizer, encoder, &rendered)?;
         masks::prepare(&self.template, chat, &rendered, tokens, tokenizer.spec(), check)
     }
 
-    fn locate(&self, tokenizer: &Tokenizer, rendered: &Rendered) -> Result<Located> {
+    fn locate(&self, tokenizer: &Tokenizer, encoder: &mut Encoder, rendered: &Rendered) -> Result<Located> {
         self.shield.encode(tokenizer, rendered, |input| {
             let mut tokens = Located::default();
-            tokenizer.encoder().locate(input, &Policy::allow_all(), &mut tokens).map(|()| tokens)
+            encoder.locate(input, &Policy::allow_all(), &mut tokens).map(|()| tokens)
         })
     }
 
@@ -90,7 +90,7 @@ impl TemplateFormat {
         let mut last_written = |json: &[&str]| {
             for tools in [None, Some(Arc::from([samples::tool()]))] {
                 let chat = Chat { tools, ending: Ending::Closed, ..Chat::new(samples::messages(json)) };
-                let prepared = match self.prepare(tokenizer, &chat, check) {
+                let prepared = match self.prepare(tokenizer, &mut tokenizer.encoder(), &chat, check) {
                     Err(Error::Template(_)) => continue,
                     prepared => prepared?,
                 };
@@ -131,7 +131,7 @@ impl TemplateFormat {
             }
             rendered => rendered?,
         };
-        let mut tokens = self.locate(tokenizer, &rendered)?;
+        let mut tokens = self.locate(tokenizer, &mut tokenizer.encoder(), &rendered)?;
         let closing = replies::closing_tokens(framing.clone(), &tokens, &rendered, tokenizer.spec());
         let new_text = rendered.spans().find(|span| span.range.start >= framing.end && !span.is_framing());
         let new_text = new_text.map_or(rendered.text.len(), |span| span.range.start);

@@ -158,8 +158,8 @@ impl<'a> Renderer<'a> {
         };
         let expected_len =
             if self.expected_len == 0 { self.chat.size().min(1 << 24) } else { self.expected_len * 9 / 8 };
-        let output =
-            self.template.program.render(variable, self.meter, Settings { marks_rounds, expected_len, check })?;
+        let settings = Settings { marks_rounds, expected_len, date: self.chat.date, check };
+        let output = self.template.program.render(variable, self.meter, settings)?;
         let sources = Rc::clone(&variables.sources);
         Ok(Rendered { text: output.text, runs: output.runs, sources, generated: output.generated })
     }

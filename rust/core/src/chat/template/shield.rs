@@ -81,9 +81,9 @@ impl Shield {
         &self,
         tokenizer: &Tokenizer,
         rendered: &Rendered,
-        encode: impl Fn(Input) -> Result<T>,
+        mut encode: impl FnMut(Input) -> Result<T>,
     ) -> Result<T> {
-        let pass = |built: &BTreeSet<u32>| {
+        let mut pass = |built: &BTreeSet<u32>| {
             let sightings = RefCell::default();
             let gate = |token: &AddedToken, range: Range<usize>| {
                 self.admits(token, rendered.guard(range), built, &mut sightings.borrow_mut())
