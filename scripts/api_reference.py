@@ -23,7 +23,7 @@ SECTIONS = {
     "Reading files": "read_texts Texts Text LeftOut",
     "Measuring": "Measurement Tally compare_tokenizers compare_counts measuring.Comparison",
     "Cost": "Prices Usage forecast capacity cost.Forecast cost.Volume cost.Capacity",
-    "Corpora": "corpus.pack corpus.read corpus.Corpus corpus.Shard corpus.Source corpus.Skipped",
+    "Corpora": "corpus.pack corpus.read corpus.Corpus corpus.Windows corpus.Shard corpus.Source corpus.Skipped",
     "Caches": "set_cache_limits cache_usage CacheUsage",
     "Vocabulary files": "load.load_tiktoken_bpe load.dump_tiktoken_bpe load.data_gym_to_mergeable_bpe_ranks "
     "load.read_file load.read_file_cached load.check_hash",

@@ -129,8 +129,16 @@ def records(
     """A reader that gives the wanted columns of each row in these row groups as JSON, under the row's number."""
     with _opened(path) as file:
         rows_before = sum(file.metadata.row_group(group).num_rows for group in range(start))
-    with closing(_json_lines(path, is_wanted, start, end)) as blocks:
-        yield _native.RecordReader(path, _native.Layout.lines(), (0, rows_before), lambda: next(blocks, b""))
+    # One thread decodes, a block ahead. pyarrow's allocator holds memory back for each thread that has used it.
+    with closing(_json_lines(path, is_wanted, start, end)) as blocks, ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, b"")
+
+        def read() -> bytes:
+            nonlocal coming
+            block, coming = coming.result(), pool.submit(next, blocks, b"")
+            return block
+
+        yield _native.RecordReader(path, _native.Layout.lines(), (0, rows_before), read)
 
 
 def _json_lines(
