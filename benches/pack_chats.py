@@ -1,11 +1,13 @@
 """Packing chats, beside `datasets.map` with `apply_chat_template`, on two cores.
 
-    python benches/pack_chats.py [--rounds 3] [--megabytes 20] [--corpus DIR] [FOLDER ...]
+    python benches/pack_chats.py [--rounds 1] [--megabytes 60] [--corpus DIR] [FOLDER ...]
 
 The chats are cut from the corpus in TOKENWERK_TEST_DATA, and no text is used twice. Each measurement has a fresh
 process, in which the tokenizer is loaded before the clock starts. `pack` is timed from the JSON Lines file until the
 IDs and the masks are on disk. `map` starts from a data set that is loaded already, and makes no masks. It is run in
-three usual ways, and the fastest counts. All IDs are compared. It needs Linux, transformers and datasets.
+batches, in one process and in two, and the faster counts. All IDs are compared.
+
+It needs Linux, transformers and datasets.
 """
 
 import argparse
@@ -26,7 +28,6 @@ import numpy as np
 
 DATA = Path(os.environ["TOKENWERK_TEST_DATA"])
 MAPS = {
-    "map, 2 processes": {"num_proc": 2},
     "map, batched": {"batched": True},
     "map, batched, 2 processes": {"batched": True, "num_proc": 2},
 }
@@ -81,7 +82,7 @@ def mapper(path, folder, out, options):
 
     # With a fingerprint given, datasets spends no time on hashing the tokenizer.
     settings = {"input_columns": "messages", "remove_columns": "messages", "new_fingerprint": "race", **options}
-    return lambda: dataset.map(tokenize, **settings)["input_ids"]
+    return lambda: dataset.map(tokenize, **settings)
 
 
 def cpu_seconds():
@@ -96,6 +97,8 @@ def measure(name, path, folder):
         start, cpu_start = time.perf_counter(), cpu_seconds()
         chats = work()
         seconds, cpu = time.perf_counter() - start, cpu_seconds() - cpu_start
+        if name != "pack":
+            chats = chats.with_format("numpy")["input_ids"]
         return seconds, cpu, [zlib.crc32(np.array(ids, np.int64)) for ids in chats]
 
 
@@ -119,8 +122,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="*", default=[str(DATA / "tokenizers/qwen3")])
     parser.add_argument("--corpus", type=Path, default=DATA / "corpus", help="a folder of JSON Lines with text")
-    parser.add_argument("--megabytes", type=float, default=20)
-    parser.add_argument("--rounds", type=int, default=3, help="the median is reported")
+    parser.add_argument("--megabytes", type=float, default=60)
+    parser.add_argument("--rounds", type=int, default=1, help="the median is reported")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         path = Path(home, "chats.jsonl")

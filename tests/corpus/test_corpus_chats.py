@@ -145,10 +145,20 @@ def from_table(tmp_path, table, **options):
     return pack(tmp_path / "a.parquet", tmp_path / "out", "gpt2", chat=True, chat_template=FULL, **options)
 
 
+def without_nulls(value):
+    if isinstance(value, dict):
+        return {key: without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value
+
+
 def test_the_nulls_with_which_parquet_fills_its_structs_do_not_reach_the_model(tmp_path, gpt2):
     table = pa.Table.from_pylist(VARIED)
     assert table["tools"][0][0]["function"]["parameters"]["properties"].as_py()["days"] is None
-    assert stored(from_table(tmp_path, table)) == as_varied(gpt2)
+    corpus = from_table(tmp_path, table)
+    assert "null" not in gpt2.decode(corpus[0]) + gpt2.decode(corpus[1])
+    # The order of the fields is the table's, and older versions of pyarrow sort them.
+    records = [*map(without_nulls, table.to_pylist()[:2]), VARIED[2]]
+    assert stored(corpus) == [prepared(gpt2, **record, chat_template=FULL) for record in records]
 
 
 @pytest.mark.parametrize("spell", [json.dumps, lambda value: [json.dumps(each) for each in value]])
@@ -233,7 +243,12 @@ def test_sharegpt_is_read_with_its_system_text_its_tools_and_its_calls(tmp_path,
     ("record", "options", "messages", "variables"),
     [
         ({"dialog": PAIR, "messages": "other"}, {"field": "dialog"}, PAIR, {}),
-        ({"Messages": PAIR, "conversations": None, "images": [], "weight": 1.0, "tools": ""}, {}, PAIR, {}),
+        (
+            {"Messages": PAIR, "conversations": None, "images": [], "video": False, "weight": 1.0, "tools": ""},
+            {},
+            PAIR,
+            {},
+        ),
         ({"messages": PAIR, "system_prompt": "A"}, {}, [say("system", "A"), *PAIR], {}),
         ({"messages": [say("system", "A"), *PAIR], "system": "A"}, {}, [say("system", "A"), *PAIR], {}),
         (
@@ -249,7 +264,7 @@ def test_sharegpt_is_read_with_its_system_text_its_tools_and_its_calls(tmp_path,
             PAIR,
             {"mood": END},
         ),
-        ({"messages": PAIR, "documents": [{"text": "a"}]}, {"allow_loss": True}, PAIR, {}),
+        ({"messages": PAIR, "documents": [{"text": "a"}], "mood": "x"}, {"allow_loss": True}, PAIR, {}),
     ],
 )
 def test_the_fields_of_a_record_are_followed(packed, gpt2, record, options, messages, variables):

@@ -110,6 +110,8 @@ def test_what_cannot_be_exported_is_refused(tmp_path, corpus):
         packed(tmp_path, []).export(tmp_path / "x", "megatron")
     with pytest.raises(ValueError, match="pass one of megatron, flat, parquet"):
         corpus.export(tmp_path / "x", "npy")
+    with pytest.raises(ValueError, match='pass format="parquet"'):
+        corpus.export(tmp_path / "x.parquet")
     with pytest.raises(ValueError, match="names no file"):
         corpus.export(f"{tmp_path}/", "megatron")
     with pytest.raises(FileExistsError, match="Not a regular file"):
@@ -124,7 +126,7 @@ def test_what_cannot_be_exported_is_refused(tmp_path, corpus):
 )
 def test_no_file_is_overwritten_unasked(tmp_path, corpus, format, taken):
     save(tmp_path / taken, "mine")
-    with pytest.raises(FileExistsError, match="ask to overwrite"):
+    with pytest.raises(FileExistsError, match="or set overwrite"):
         corpus.export(tmp_path / "x.bin", format)
     assert contents(tmp_path) == {taken: b"mine"}
 

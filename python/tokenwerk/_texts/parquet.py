@@ -129,7 +129,7 @@ def records(
     """A reader that gives the wanted columns of each row in these row groups as JSON, under the row's number."""
     with _opened(path) as file:
         rows_before = sum(file.metadata.row_group(group).num_rows for group in range(start))
-    # One thread decodes, a block ahead. pyarrow's allocator holds memory back for each thread that has used it.
+    # It decodes a block ahead, so that the threads which ask for more seldom wait.
     with closing(_json_lines(path, is_wanted, start, end)) as blocks, ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, blocks, b"")
 

@@ -58,6 +58,8 @@ class Source(NamedTuple):
 def export(source: Source, path: str, format: ExportFormat, overwrite: bool) -> list[Path]:
     if format not in get_args(ExportFormat):
         raise ArgumentError(Keyword("format"), f" is {format!r:.60}; pass one of {', '.join(get_args(ExportFormat))}")
+    if path.lower().endswith(".parquet") and format != "parquet":
+        raise ArgumentError(f"{path!r} is a name for Parquet; choose another, or pass ", Keyword('format="parquet"'))
     if not source.manifest["tokens"]:
         raise ArgumentError(f"{str(source.folder)!r} has no tokens, and trainers cannot open an empty export")
     if os.path.basename(path) in ("", os.curdir, os.pardir):
@@ -92,7 +94,7 @@ def _check_free(source: Source, paths: list[str], overwrite: bool) -> None:
         if os.path.exists(path) and not os.path.isfile(path):
             raise FileExistsError(errno.EEXIST, "Not a regular file; choose another name", path)
         if os.path.exists(path) and not overwrite:
-            raise FileExistsError(errno.EEXIST, "The file exists; choose another name, or ask to overwrite it", path)
+            raise FileExistsError(errno.EEXIST, "The file exists; choose another name, or set overwrite", path)
 
 
 def _int32(numbers: NDArray[Any], what: str) -> NDArray[np.int32]:

@@ -181,7 +181,7 @@ class Corpus(Sequence[Ids]):
         self._refuse_unmarked("windows")
         return Windows(self, length)
 
-    def export(self, path: StrPath, format: ExportFormat, *, overwrite: bool = False) -> list[Path]:
+    def export(self, path: StrPath, format: ExportFormat = "megatron", *, overwrite: bool = False) -> list[Path]:
         """Writes the corpus in [a trainer's format](training-runs.md#exports), and gives the paths of the files.
 
         It checks every checksum, and writes all of the files or none.

@@ -10,7 +10,7 @@ from .. import options, output
 @options.command
 @options.argument("folders", "CORPUS", "The folder that pack wrote.")
 @options.value("--out -o", "PATH", "The file to write. For megatron, the prefix of .bin and .idx.", required=True)
-@options.choice("--format", "megatron|flat|parquet", "flat is bare IDs, as nanoGPT reads them.", required=True)
+@options.choice("--format", "megatron|flat|parquet", "flat is bare IDs, as nanoGPT reads them.", default="megatron")
 @options.flag("--overwrite --force overwrite", "Replace an earlier export.")
 @options.as_json
 def export(folders: tuple[str, ...], out: str, format: Any, overwrite: bool, as_json: bool) -> None:

@@ -26,7 +26,10 @@ impl Located {
             return Ok(());
         }
         let offsets = self.offsets[first..].iter_mut();
-        if let Some(positions) = text.positions_by_byte()? {
+        if let Text::Utf8(text) = text {
+            let whole = |[start, end]: [usize; 2]| [text.floor_char_boundary(start), text.ceil_char_boundary(end)];
+            offsets.for_each(|offset| *offset = whole(*offset));
+        } else if let Some(positions) = text.positions_by_byte()? {
             let after = |end: usize| end.checked_sub(1).map_or(0, |last| positions[last] as usize + 1);
             offsets.for_each(|[start, end]| (*start, *end) = (positions[*start] as usize, after(*end)));
         } else {

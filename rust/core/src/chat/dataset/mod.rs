@@ -101,7 +101,7 @@ impl DatasetReader {
     /// The chat with its format, and the indices of the answers that are not to be trained on.
     fn chat(&self, fields: Vec<(&str, Data)>, reader: &mut JsonReader) -> Result<(&Format, Chat, Vec<u32>)> {
         let Record { system, messages, tools, variables, documents } =
-            Record::read(fields, self.field.as_deref(), reader)?;
+            Record::read(fields, self.field.as_deref(), self.blank.allows_loss, reader)?;
         let format = &*self.formats[usize::from(!tools.is_empty())];
         let (mut chat, mut untrained) = (self.blank.clone(), Vec::new());
         if !tools.is_empty() {

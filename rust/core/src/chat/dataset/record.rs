@@ -42,7 +42,12 @@ pub fn named(object: Data) -> impl Iterator<Item = (String, Data)> {
 
 impl Record {
     /// `fields` are those of [`fields`] that the record has.
-    pub fn read(mut fields: Vec<(&str, Data)>, field: Option<&str>, reader: &mut JsonReader) -> Result<Self> {
+    pub fn read(
+        mut fields: Vec<(&str, Data)>,
+        field: Option<&str>,
+        allows_loss: bool,
+        reader: &mut JsonReader,
+    ) -> Result<Self> {
         // A table gives each row all columns, and leaves those empty that the row has no use for.
         fields.retain(|(_, value)| !value.is_empty() || matches!(value, Data::Bool(_) | Data::Int(_)));
         let mut take = |name: &str| Some(fields.swap_remove(fields.iter().position(|(key, _)| *key == name)?).1);
@@ -58,7 +63,7 @@ impl Record {
         let system = system_message(SYSTEM.map(&mut take), messages.first())?;
         let variables = take(VARIABLES).map_or(Ok(Vec::new()), |given| variables(reader.unquoted(given)?))?;
         let documents = take("documents");
-        fields.iter().try_for_each(|(name, value)| refuse_other(name, value))?;
+        fields.iter().try_for_each(|(name, value)| refuse_other(name, value, allows_loss))?;
         Ok(Self { system, messages, tools, variables, documents })
     }
 }
@@ -124,14 +129,17 @@ fn variables(given: Data) -> Result<Vec<(String, Data)>> {
     }
 }
 
-fn refuse_other(name: &str, value: &Data) -> Result<()> {
+fn refuse_other(name: &str, value: &Data, allows_loss: bool) -> Result<()> {
     Err(match (name, value) {
         ("weight", Data::Int(1) | Data::Float(1.0)) => return Ok(()),
         ("weight", _) => invalid!("the record has a weight other than 1, which a mask cannot hold; remove it"),
         ("functions", _) => invalid!("the record has the outdated functions; spell them as tools"),
+        _ if MEDIA.contains(&name) && value.is_empty() => return Ok(()),
         _ if MEDIA.contains(&name) => invalid!("the record has the field {name:?}, and only text can be packed"),
-        _ => {
-            invalid!("the record's field {name:?} is a setting of the template; move it into {VARIABLES}, or rename it")
-        }
+        _ if allows_loss => return Ok(()),
+        _ => Error::Invalid(message!(
+            "the record's field {name:?} is a setting of the template; move it into {VARIABLES}, or to ignore it, pass "
+                ["allow_loss=True"]
+        )),
     })
 }

@@ -40,7 +40,7 @@ pub fn respell(message: &mut Data, position: usize, reader: &mut JsonReader) -> 
 fn role(speaker: &str) -> Option<&'static str> {
     match speaker {
         "human" => Some("user"),
-        "gpt" | "chatgpt" | "bard" | "bing" | "function_call" => Some("assistant"),
+        "gpt" | "chatgpt" | "bard" | "bing" | "model" | "function_call" => Some("assistant"),
         "observation" => Some("tool"),
         _ => None,
     }

@@ -97,6 +97,10 @@ fn message_of_each(tokens: &Located, spans: &[Span], start_of_chat: usize) -> Ve
     }
     let mut first = 0;
     let message = |&[start, end]: &[usize; 2]| {
+        // Nearly every token lies within the same span as the one before it.
+        if start < end && spans.get(first).is_some_and(|span| span.range.start <= start && end <= span.range.end) {
+            return owners[first].filter(|_| end > start_of_chat);
+        }
         first += spans[first..].iter().take_while(|span| span.range.end <= start).count();
         let touched = spans[first..].iter().take_while(|span| span.range.start < end.max(start + 1));
         // A token that spans two turns goes with the text in it.
