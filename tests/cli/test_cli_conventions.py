@@ -10,7 +10,7 @@ import pytest
 
 import tokenwerk
 
-COMMANDS = "encode decode show view count compare truncate chunk cost fetch convert train pack run"
+COMMANDS = "encode decode show view count compare truncate chunk cost fetch convert train pack export run"
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9b31md\re\u202ef\x00g\x7f"
 
 
