@@ -3,9 +3,9 @@
     python benches/pack_chats.py [--rounds 1] [--megabytes 60] [--corpus DIR] [FOLDER ...]
 
 The chats are cut from the corpus in TOKENWERK_TEST_DATA, and no text is used twice. Each measurement has a fresh
-process, in which the tokenizer is loaded before the clock starts. `pack` is timed from the JSON Lines file until the
-IDs and the masks are on disk. `map` starts from a data set that is loaded already, and makes no masks. It is run in
-batches, in one process and in two, and the faster counts. All IDs are compared.
+process, in which the tokenizer is loaded before the clock starts. Both are timed from the JSON Lines file until the
+result is written, and both hash their tokenizer meanwhile. Only `pack` makes masks, and waits for the disk. `map` runs
+in batches, in one process and in two, and the faster counts. All IDs are compared.
 
 It needs Linux, transformers and datasets.
 """
@@ -75,14 +75,12 @@ def mapper(path, folder, out, options):
 
     datasets.disable_progress_bars()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    dataset = datasets.Dataset.from_json(str(path), cache_dir=out)
 
     def tokenize(messages):
         return {"input_ids": tokenizer.apply_chat_template(messages, return_dict=False)}
 
-    # With a fingerprint given, datasets spends no time on hashing the tokenizer.
-    settings = {"input_columns": "messages", "remove_columns": "messages", "new_fingerprint": "race", **options}
-    return lambda: dataset.map(tokenize, **settings)
+    settings = {"input_columns": "messages", "remove_columns": "messages", **options}
+    return lambda: datasets.Dataset.from_json(str(path), cache_dir=out).map(tokenize, **settings)
 
 
 def cpu_seconds():
@@ -105,7 +103,9 @@ def measure(name, path, folder):
 def race(path, folder, rounds):
     runs = {name: [] for name in ["pack", *MAPS]}
     for _ in range(rounds):
-        for name, own in runs.items():
+        # A run of pack is short, so a moment's noise weighs more in it.
+        for name in ["pack", *(each for name in MAPS for each in (name, "pack"))]:
+            own = runs[name]
             with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
                 own.append(pool.submit(measure, name, path, folder).result())
             if own[-1][2] != runs["pack"][0][2]:

@@ -272,6 +272,17 @@ def test_the_fields_of_a_record_are_followed(packed, gpt2, record, options, mess
     assert stored(packed(record, chat_template=FULL, **options)) == [expected]
 
 
+def test_what_one_chat_shows_of_a_template_is_not_assumed_for_one_with_other_settings(packed, gpt2):
+    template = (
+        "{% for message in messages %}<|endoftext|>{{ message.role }}:\n{{ message.content }}"
+        "{{ '' if is_open else '!' }}{% endfor %}{% if add_generation_prompt %}<|endoftext|>assistant:\n{% endif %}"
+    )
+    closed = {"messages": [*PAIR, QUESTION]}
+    corpus = packed(closed, closed | {"chat_template_kwargs": {"is_open": True}}, closed, chat_template=template)
+    trained = [gpt2.decode(corpus[n][corpus.mask(n)]) for n in range(3)]
+    assert trained == ["Quite so.!", f"Quite so.{END}", "Quite so.!"]
+
+
 def test_documents_reach_a_template_that_reads_them(packed, gpt2):
     corpus = packed(
         {"messages": PAIR, "documents": [{"text": END}]}, chat_template="{{ documents[0].text }}" + TEMPLATE

@@ -19,6 +19,8 @@ class ChatFormat:
     def variables(self) -> list[str]:
         """The names that it reads."""
 
+    @property
+    def reads_clock(self) -> bool: ...
     def stop_ids(self) -> list[int]:
         """The control tokens with which it ends an answer and a call."""
 

@@ -88,18 +88,19 @@ def checked(
             Keyword("chat_template="),
         )
     sources = formats.source(False, template), formats.source(True, template)
-    day = _day(date).isoformat() if any("strftime_now" in (source or "") for source in sources) else None
-    if date is not None and day is None:
-        raise ArgumentError(Keyword("date"), " would be ignored, since the chat format does not ask for the day")
     variables = dict(sorted(with_unchecked({}, {} if variables is None else variables).items()))
     try:
         as_json = json.dumps(variables, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise ArgumentTypeError(Keyword("chat_template_kwargs"), f" can hold only what JSON can ({error})") from None
-    options = ChatOptions(
-        sources, tokenizer._config.named_tokens, reading.checked().field, as_json, bool(allow_loss), day
-    )
-    read = {name for format in options.formats(tokenizer._engine) for name in format.variables()}
+    field, day = reading.checked().field, _day(date).isoformat()
+    options = ChatOptions(sources, tokenizer._config.named_tokens, field, as_json, bool(allow_loss), day)
+    compiled = options.formats(tokenizer._engine)
+    if not any(format.reads_clock for format in compiled):
+        if date is not None:
+            raise ArgumentError(Keyword("date"), " would be ignored, since the chat format does not ask for the day")
+        options = options._replace(date=None)
+    read = {name for format in compiled for name in format.variables()}
     for name in variables:
         if name not in read and not name.endswith("_token"):
             settings = ", ".join(sorted(read - {"messages", "tools", "add_generation_prompt"})) or "none"

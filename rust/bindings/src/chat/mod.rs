@@ -61,6 +61,11 @@ impl ChatFormat {
         objects::list(py, self.format.variables())
     }
 
+    #[getter]
+    fn reads_clock(&self) -> bool {
+        self.format.reads_clock()
+    }
+
     fn stop_ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         objects::list(py, interruptible(py, |check| self.format.stop_ids(&self.engine.get().tokenizer, check))?)
     }

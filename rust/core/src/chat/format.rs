@@ -50,6 +50,11 @@ impl Format {
         }
     }
 
+    /// Whether it may print the time, unless a chat has a [date](Chat::date).
+    pub fn reads_clock(&self) -> bool {
+        matches!(&self.0, Kind::Template(format) if format.template.vocabulary().reads_clock)
+    }
+
     /// Checks the message that has this position in the caller's list.
     pub fn read_message(&self, message: Data, position: usize) -> Result<Message> {
         let template = if let Kind::Template(format) = &self.0 { Some(format.template.vocabulary()) } else { None };

@@ -21,6 +21,8 @@ pub struct Vocabulary {
     /// The words that it compares a type with.
     pub types: BTreeSet<Box<str>>,
     pub has_generation_tag: bool,
+    /// Whether it names `strftime_now`, so that its output may change with the time.
+    pub reads_clock: bool,
 }
 
 impl Vocabulary {
@@ -32,6 +34,7 @@ impl Vocabulary {
         let is_read = |name: &&str| reads.unassigned.contains(name) && Builtin::find(name).is_none();
         Self {
             variables: inputs.iter().map(|(name, _)| &**name).filter(is_read).map(Box::from).collect(),
+            reads_clock: inputs.iter().any(|(name, _)| Builtin::find(name) == Some(Builtin::StrftimeNow)),
             ..vocabulary
         }
     }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::markers::is_whitespace;
 use super::rendered::{Guard, Rendered, SourceKind, Span, common_start};
@@ -18,8 +19,10 @@ use crate::{Error, Located, Result};
 /// The most tokens that are looked through for the start of a header.
 const LONGEST_HEADER: usize = 8;
 
+/// `usual` keeps what one chat has shown of the template for all others that have no tools or variables.
 pub fn prepare(
     template: &Template,
+    usual: &OnceLock<Plain>,
     chat: &Chat,
     rendered: &Rendered,
     tokens: Located,
@@ -32,6 +35,8 @@ pub fn prepare(
         let tagged = rendered.generated.iter().cloned().collect::<Option<Vec<_>>>();
         tagged.ok_or_else(|| unsure("has a generation tag in a place where transformers would mask other text"))?
     } else {
+        let is_usual = chat.tools.is_none() && chat.variables.is_empty() && !template.vocabulary().reads_clock;
+        let own = OnceLock::new();
         let mut turns = Turns {
             template,
             chat,
@@ -39,7 +44,7 @@ pub fn prepare(
             spans: &spans,
             check,
             prompts: BTreeMap::new(),
-            plain: None,
+            plain: if is_usual { usual } else { &own },
             handover: None,
         };
         let mut written = turns.written()?;
@@ -51,18 +56,20 @@ pub fn prepare(
             let turn = whole_turn(range, &tokens, spec, rendered);
             message_index[turn]
                 .iter_mut()
-                .filter(|index| !turns.is_answer(**index))
+                .filter(|index| **index != Some(*message) && !turns.is_answer(**index))
                 .for_each(|index| *index = Some(*message));
         }
         written.into_iter().map(|(range, _)| range).collect()
     };
     // As in transformers, a token counts if any of it lies in the assistant's text.
-    let mut ranges = written.iter().peekable();
-    let assistant_mask = tokens.offsets.iter().map(|&[start, end]| {
-        while ranges.next_if(|range| start >= range.end).is_some() {}
-        ranges.peek().is_some_and(|range| end > range.start)
-    });
-    Ok(Prepared { assistant_mask: assistant_mask.collect(), ids: tokens.ids, message_index })
+    let mut assistant_mask = Vec::with_capacity(tokens.ids.len());
+    for range in written {
+        let rest = &tokens.offsets[assistant_mask.len()..];
+        let begun = rest.iter().take_while(|&&[start, _]| start < range.end).count();
+        assistant_mask.extend(rest[..begun].iter().map(|&[_, end]| end > range.start));
+    }
+    assistant_mask.resize(tokens.ids.len(), false);
+    Ok(Prepared { assistant_mask, ids: tokens.ids, message_index })
 }
 
 fn unsure(reason: &str) -> Error {
@@ -95,18 +102,23 @@ fn message_of_each(tokens: &Located, spans: &[Span], start_of_chat: usize) -> Ve
             own_text(span).or(span.round).or(framed)
         }));
     }
-    let mut first = 0;
-    let message = |&[start, end]: &[usize; 2]| {
-        // Nearly every token lies within the same span as the one before it.
-        if start < end && spans.get(first).is_some_and(|span| span.range.start <= start && end <= span.range.end) {
-            return owners[first].filter(|_| end > start_of_chat);
-        }
+    let (mut messages, mut rest, mut first) = (Vec::with_capacity(tokens.offsets.len()), &tokens.offsets[..], 0);
+    while let Some(&[start, end]) = rest.split_off_first() {
         first += spans[first..].iter().take_while(|span| span.range.end <= start).count();
         let touched = spans[first..].iter().take_while(|span| span.range.start < end.max(start + 1));
         // A token that spans two turns goes with the text in it.
-        touched.filter_map(own_text).next().or(owners.get(first).copied().flatten()).filter(|_| end > start_of_chat)
-    };
-    tokens.offsets.iter().map(message).collect()
+        let message = touched.filter_map(own_text).next().or(owners.get(first).copied().flatten());
+        messages.push(message.filter(|_| end > start_of_chat));
+        // Nearly every token lies within the same span as the one before it.
+        if let Some(Span { range, .. }) = spans.get(first) {
+            let from = range.start.max(start_of_chat);
+            let within =
+                rest.iter().take_while(|&&[start, end]| from <= start && start < end && end <= range.end).count();
+            messages.resize(messages.len() + within, owners[first]);
+            rest = &rest[within..];
+        }
+    }
+    messages
 }
 
 /// The tokens of an answer, from the one that names its role. A template may write that, and the token that ends the
@@ -143,7 +155,7 @@ fn is_blank(text: &str) -> bool {
 }
 
 /// How a template frames a plain answer in the middle of a chat.
-struct Plain {
+pub struct Plain {
     header: String,
     /// It writes nothing but whitespace after the text.
     is_open_ended: bool,
@@ -157,7 +169,7 @@ struct Turns<'a, 'c> {
     check: Check<'c>,
     /// What the generation prompt may be taken to be, after each role.
     prompts: BTreeMap<&'a str, [String; 2]>,
-    plain: Option<Plain>,
+    plain: &'a OnceLock<Plain>,
     handover: Option<String>,
 }
 
@@ -272,11 +284,11 @@ impl<'a> Turns<'a, '_> {
     }
 
     fn plain(&mut self) -> Result<&Plain> {
-        if self.plain.is_none() {
-            let [header, closing] = self.framing_of_sample(&[QUESTION, ANSWER, QUESTION])?;
-            self.plain = Some(Plain { header, is_open_ended: is_blank(&closing) });
+        if let Some(plain) = self.plain.get() {
+            return Ok(plain);
         }
-        Ok(self.plain.as_ref().expect("it was just made"))
+        let [header, closing] = self.framing_of_sample(&[QUESTION, ANSWER, QUESTION])?;
+        Ok(self.plain.get_or_init(|| Plain { header, is_open_ended: is_blank(&closing) }))
     }
 
     /// The framing of the second of some sample messages, under the chat's own tools and variables.

@@ -15,7 +15,7 @@ mod shield;
 mod variables;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use counting::Recounter;
 pub use markers::turn_markers;
@@ -33,12 +33,13 @@ use crate::{Encoder, Error, Input, Located, Policy, Result, Tokenizer};
 pub(super) struct TemplateFormat {
     pub template: Template,
     shield: Shield,
+    plain: OnceLock<masks::Plain>,
 }
 
 impl TemplateFormat {
     pub fn new(tokenizer: &Tokenizer, source: &str, named_tokens: BTreeMap<String, String>) -> Result<Self> {
         let template = Template::new(source, named_tokens)?;
-        Ok(Self { shield: Shield::new(tokenizer, &template)?, template })
+        Ok(Self { shield: Shield::new(tokenizer, &template)?, template, plain: OnceLock::new() })
     }
 
     pub fn encode(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Vec<u32>> {
@@ -74,7 +75,7 @@ impl TemplateFormat {
     pub fn prepare(&self, tokenizer: &Tokenizer, encoder: &mut Encoder, chat: &Chat, check: Check) -> Result<Prepared> {
         let rendered = self.template.render(chat, true, check)?;
         let tokens = self.locate(tokenizer, encoder, &rendered)?;
-        masks::prepare(&self.template, chat, &rendered, tokens, tokenizer.spec(), check)
+        masks::prepare(&self.template, &self.plain, chat, &rendered, tokens, tokenizer.spec(), check)
     }
 
     fn locate(&self, tokenizer: &Tokenizer, encoder: &mut Encoder, rendered: &Rendered) -> Result<Located> {
