@@ -104,7 +104,7 @@ def race(path, folder, rounds):
     runs = {name: [] for name in ["pack", *MAPS]}
     for _ in range(rounds):
         # A run of pack is short, so a moment's noise weighs more in it.
-        for name in ["pack", *(each for name in MAPS for each in (name, "pack"))]:
+        for name in ["pack", *(each for peer in MAPS for each in (peer, "pack"))]:
             own = runs[name]
             with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
                 own.append(pool.submit(measure, name, path, folder).result())
