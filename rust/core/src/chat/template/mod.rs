@@ -15,7 +15,7 @@ mod shield;
 mod variables;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use counting::Recounter;
 pub use markers::turn_markers;
@@ -27,18 +27,19 @@ use shield::Shield;
 use super::continuation::{Continuation, is_blank};
 use super::jinja::Meter;
 use super::{Chat, Check, Ending, Prepared};
-use crate::{Error, Input, Located, Policy, Result, Tokenizer};
+use crate::{Encoder, Error, Input, Located, Policy, Result, Tokenizer};
 
 /// A template, with what is known about it and one tokenizer.
 pub(super) struct TemplateFormat {
     pub template: Template,
     shield: Shield,
+    plain: OnceLock<masks::Plain>,
 }
 
 impl TemplateFormat {
     pub fn new(tokenizer: &Tokenizer, source: &str, named_tokens: BTreeMap<String, String>) -> Result<Self> {
         let template = Template::new(source, named_tokens)?;
-        Ok(Self { shield: Shield::new(tokenizer, &template)?, template })
+        Ok(Self { shield: Shield::new(tokenizer, &template)?, template, plain: OnceLock::new() })
     }
 
     pub fn encode(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Vec<u32>> {
@@ -71,16 +72,16 @@ impl TemplateFormat {
         lengths.iter().map(count).collect()
     }
 
-    pub fn prepare(&self, tokenizer: &Tokenizer, chat: &Chat, check: Check) -> Result<Prepared> {
+    pub fn prepare(&self, tokenizer: &Tokenizer, encoder: &mut Encoder, chat: &Chat, check: Check) -> Result<Prepared> {
         let rendered = self.template.render(chat, true, check)?;
-        let tokens = self.locate(tokenizer, &rendered)?;
-        masks::prepare(&self.template, chat, &rendered, tokens, tokenizer.spec(), check)
+        let tokens = self.locate(tokenizer, encoder, &rendered)?;
+        masks::prepare(&self.template, &self.plain, chat, &rendered, tokens, tokenizer.spec(), check)
     }
 
-    fn locate(&self, tokenizer: &Tokenizer, rendered: &Rendered) -> Result<Located> {
+    fn locate(&self, tokenizer: &Tokenizer, encoder: &mut Encoder, rendered: &Rendered) -> Result<Located> {
         self.shield.encode(tokenizer, rendered, |input| {
             let mut tokens = Located::default();
-            tokenizer.encoder().locate(input, &Policy::allow_all(), &mut tokens).map(|()| tokens)
+            encoder.locate(input, &Policy::allow_all(), &mut tokens).map(|()| tokens)
         })
     }
 
@@ -90,7 +91,7 @@ impl TemplateFormat {
         let mut last_written = |json: &[&str]| {
             for tools in [None, Some(Arc::from([samples::tool()]))] {
                 let chat = Chat { tools, ending: Ending::Closed, ..Chat::new(samples::messages(json)) };
-                let prepared = match self.prepare(tokenizer, &chat, check) {
+                let prepared = match self.prepare(tokenizer, &mut tokenizer.encoder(), &chat, check) {
                     Err(Error::Template(_)) => continue,
                     prepared => prepared?,
                 };
@@ -131,7 +132,7 @@ impl TemplateFormat {
             }
             rendered => rendered?,
         };
-        let mut tokens = self.locate(tokenizer, &rendered)?;
+        let mut tokens = self.locate(tokenizer, &mut tokenizer.encoder(), &rendered)?;
         let closing = replies::closing_tokens(framing.clone(), &tokens, &rendered, tokenizer.spec());
         let new_text = rendered.spans().find(|span| span.range.start >= framing.end && !span.is_framing());
         let new_text = new_text.map_or(rendered.text.len(), |span| span.range.start);
