@@ -99,14 +99,19 @@ def write_atomically(path: str, data: bytes, like: os.stat_result | None = None,
 
 
 def write_output(path: str, data: bytes) -> None:
-    """Writes to a path that the user named. A link stays a link, a mode stays, and a device or pipe is not replaced."""
+    with streaming_output(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def streaming_output(path: str) -> Iterator[BinaryIO]:
+    """Opens a path that the user named. A link stays a link, a mode stays, and a device or pipe is not replaced."""
     if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as stream:
-            stream.write(data)
+            yield stream
     else:
-        target = os.path.realpath(path)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        write_atomically(target, data, _status(target))
+        with streaming_together([path]) as (file,):
+            yield file
 
 
 def replace_together(folder: str, files: Mapping[str, bytes | None], key: str, placeholder: bytes) -> None:

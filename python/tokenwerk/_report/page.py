@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,11 +41,11 @@ def html(
     lengths: Sequence[Counter[int]],
     too_long: Iterable[tuple[str, list[int]]],
     left_out: Sequence[LeftOut],
-) -> str:
-    over = [f"<tr><td>{_text(place)}</td>{''.join(map(_length, tokens, rows))}</tr>\n" for place, tokens in too_long]
+) -> Iterator[str]:
+    over = (f"<tr><td>{_text(place)}</td>{''.join(map(_length, tokens, rows))}</tr>\n" for place, tokens in too_long)
     unread = [f'<tr><td>{_text(path)}</td><td class="words">{_text(reason)}</td></tr>\n' for path, reason in left_out]
     missing = f'. <a href="#not-counted">Files or parts that are not counted: {len(unread):,}</a>'
-    parts = [
+    yield from [
         START,
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">\n""",
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<title>Token report</title>\n',
@@ -56,13 +57,14 @@ def html(
         f'<ul class="notes">{"".join(f"<li>{_text(note)}</li>" for note in notes)}</ul>\n' if notes else "",
         *_histograms(rows, lengths),
         *_table(rows, plan),
-        _list("Over the window", f"<th>Document</th>{_names(rows)}", over),
-        _list("Not counted", '<th>File or part</th><th class="words">Reason</th>', unread),
+    ]
+    yield from _list("Over the window", f"<th>Document</th>{_names(rows)}", over)
+    yield from _list("Not counted", '<th>File or part</th><th class="words">Reason</th>', iter(unread))
+    yield from [
         "<h2>Terms</h2>\n<dl>",
         *(f"<dt>{term}</dt><dd>{meaning}</dd>" for term, meaning in _TERMS.items()),
         "</dl>\n<footer>Made with tokenwerk. This page holds none of the documents’ text.</footer>\n</body>\n</html>\n",
     ]
-    return "".join(parts)
 
 
 def _text(text: str) -> str:
@@ -114,10 +116,12 @@ def _length(tokens: int, row: ReportRow) -> str:
     return f'<td class="over">{tokens:,}</td>' if is_over else f"<td>{tokens:,}</td>"
 
 
-def _list(heading: str, header: str, lines: Sequence[str]) -> str:
-    if not lines:
-        return ""
-    table = f'<div class="wide"><table class="list"><thead><tr>{header}</tr></thead>\n{"".join(lines)}</table></div>'
-    if len(lines) > _OPEN_LINES:
-        table = f"<details><summary>Show all {len(lines):,}</summary>{table}</details>"
-    return f'<h2 id="{heading.lower().replace(" ", "-")}">{heading}</h2>\n{table}\n'
+def _list(heading: str, header: str, lines: Iterator[str]) -> Iterator[str]:
+    if not (first := list(islice(lines, _OPEN_LINES + 1))):
+        return
+    is_folded = len(first) > _OPEN_LINES
+    yield f'<h2 id="{heading.lower().replace(" ", "-")}">{heading}</h2>\n'
+    yield "<details><summary>Show the list</summary>" * is_folded
+    yield f'<div class="wide"><table class="list"><thead><tr>{header}</tr></thead>\n'
+    yield from chain(first, lines)
+    yield f"</table></div>{'</details>' * is_folded}\n"

@@ -6,11 +6,12 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import _arguments
 from .._arguments import StrPath
-from .._files.storage import write_output
+from .._files.storage import streaming_output
 from .._public import public
 from . import page
 from .rows import ReportRow, remarks
@@ -107,17 +108,15 @@ class Report:
             path: The file, which is replaced if it exists.
         """
         windowed = [row for row in self.rows if row.room is not None]
-        table = io.StringIO()
-        table.write(CSV_START)
-        writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
         headings = [f"tokens {row.name}" for row in self.rows] + [f"over window {row.name}" for row in windowed]
-        writer.writerow(headings)
-        for text in self.texts():
-            over = ["yes" if _is_over(text, row) else "no" for row in windowed]
-            writer.writerow(
-                [_as_text(text.path), text.record, text.words, text.characters, *text.tokens.values(), *over]
-            )
-        _write(path, table.getvalue())
+        with _written(path) as file:
+            file.write(CSV_START)
+            writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+            writer.writerow(headings)
+            for text in self.texts():
+                over = ["yes" if _is_over(text, row) else "no" for row in windowed]
+                figures = text.record, text.words, text.characters, *text.tokens.values()
+                writer.writerow([_as_text(text.path), *figures, *over])
 
     def write_html(self, path: StrPath) -> None:
         """Writes one page that needs no other file and has no scripts.
@@ -126,7 +125,10 @@ class Report:
             path: The file, which is replaced if it exists.
         """
         lengths, too_long = list(map(Counter, self._lengths.tokens)), self._too_long_by_place()
-        _write(path, page.html(self._summary(), self._notes(), self.rows, self._plan, lengths, too_long, self.left_out))
+        with _written(path) as file:
+            file.writelines(
+                page.html(self._summary(), self._notes(), self.rows, self._plan, lengths, too_long, self.left_out)
+            )
 
     def _notes(self) -> list[str]:
         return [*self._plan.sentences(any(row.instruction_tokens for row in self.rows)), *remarks(self.rows)]
@@ -162,6 +164,12 @@ def _as_text(name: str | None) -> str | None:
     return f"'{name}" if name and name.lstrip(" ").startswith(_FORMULA) else name
 
 
-def _write(path: StrPath, text: str) -> None:
-    # A file's name can hold bytes that are not UTF-8.
-    write_output(_arguments.path("path", path), text.encode(errors="backslashreplace"))
+@contextmanager
+def _written(path: StrPath) -> Iterator[io.TextIOWrapper]:
+    with streaming_output(_arguments.path("path", path)) as file:
+        # A file's name can hold bytes that are not UTF-8.
+        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        try:
+            yield text
+        finally:
+            text.detach()

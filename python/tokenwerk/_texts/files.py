@@ -99,11 +99,20 @@ class TextFile(NamedTuple):
 
         return Source(self.path, self.pipe or blocks_of(self.path), self.encoding, self.on_left_out or (lambda _: None))
 
-    def reader(self, position: tuple[int, int] = (0, 0), layout: _native.Layout | None = None) -> _native.RecordReader:
-        """The engine's reader, for any format but Parquet. It opens a file of UTF-8 itself, and is handed the rest."""
+    def reader(
+        self,
+        position: tuple[int, int] = (0, 0),
+        layout: _native.Layout | None = None,
+        on_bad: Callable[[int, Error], None] | None = None,
+    ) -> _native.RecordReader:
+        """The engine's reader, for any format but Parquet. It opens a file of UTF-8 itself, and is handed the rest.
+
+        A document, a mail or a table's row that cannot be read never reaches the engine. It goes to `on_bad`, with its
+        number, or else it is an error.
+        """
         blocks = self.pipe
         if self.format in formats.DOCUMENTS:
-            blocks, layout = self._as_json_lines(), layout or _native.Layout.json_lines("text")
+            blocks, layout = self._as_json_lines(on_bad), layout or _native.Layout.json_lines("text")
         elif self.encoding != "utf-8":
             blocks = self._as_utf8(blocks or blocks_of(self.path))
         read = None if blocks is None else partial(next, filter(None, blocks), b"")
@@ -172,16 +181,19 @@ class TextFile(NamedTuple):
 
         return documents.records(self.format, self.source(), self.reading.text_field)
 
-    def _as_json_lines(self) -> Iterator[bytes]:
+    def _as_json_lines(self, on_bad: Callable[[int, Error], None] | None) -> Iterator[bytes]:
         """Each text stands on the line that has its number, so that the engine counts rows and mails rightly."""
         import json
 
         lines = 0
         for number, text in self._documents():
-            if isinstance(text, Error):
+            if isinstance(text, str):
+                yield ("\n" * (number - lines - 1) + json.dumps({"text": text}) + "\n").encode()
+                lines = number
+            elif on_bad is None:
                 raise self.locate(text, number)
-            yield ("\n" * (number - lines - 1) + json.dumps({"text": text}) + "\n").encode()
-            lines = number
+            else:
+                on_bad(number, text)
 
     def _layout(self) -> _native.Layout:
         if self.format == "text":

@@ -81,4 +81,5 @@ def assemble(job: Json, units: list[Unit], receipts: dict[int, list[Json]]) -> J
         base += receipts[unit.number][-1]["lines"]
     documents, tokens = (sum(shard[count] for shard in shards) for count in ("documents", "tokens"))
     counts = {"documents": documents, "tokens": tokens, "skipped_records": len(skipped)}
-    return {**job, **counts, "shards": shards, "skipped": skipped}
+    parts = [part for unit in units for part in receipts[unit.number][-1].get("left_out_parts", ())]
+    return {**job, **counts, "shards": shards, "skipped": skipped, **({"left_out_parts": parts} if parts else {})}

@@ -220,9 +220,11 @@ class Corpus(Sequence[Ids]):
 
     @property
     def left_out(self) -> list[LeftOut]:
-        """The files that were found among the inputs and not packed, such as images."""
+        """The files that were found among the inputs and not packed, such as images, and then such parts of files."""
         real_folder, listed = os.path.realpath(self.folder), self.manifest.get("left_out", [])
-        return [LeftOut(absolute_path(real_folder, file["path"]), file["reason"]) for file in listed]
+        files = [LeftOut(absolute_path(real_folder, file["path"]), file["reason"]) for file in listed]
+        parts = self.manifest.get("left_out_parts", [])
+        return files + [LeftOut(f"{self._inputs[part['input']]}/{part['name']}", part["reason"]) for part in parts]
 
     def verify(self) -> None:
         """Reads every file now, and raises `InputError` at the first whose checksum is wrong."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import closing
-from itertools import count
+from itertools import chain, count
 
 from .. import _native
 from .._errors import Error, Keyword
+from .._results import LeftOut
 from .._texts import parquet
 from .._texts.files import TextFile
 from ._folder import Folder
@@ -42,6 +43,10 @@ class _Work:
         self.arrays = CHAT_ARRAYS if self.chats else ARRAYS
         # A reader stays open from shard to shard, since a compressed file can only be read from its start.
         self.reader: _native.RecordReader | None = None
+        # What the reader of each input has passed over, if that is a document. A reader always goes through such a file
+        # from its start, even on resuming, so the lists are whole by the unit's last shard.
+        self.bad: dict[int, list[tuple[int, int, str]]] = {}
+        self.left_out: dict[int, list[LeftOut]] = {}
 
     def run(self) -> list[Json]:
         self.folder.check_shared()
@@ -93,8 +98,16 @@ class _Work:
             "sources": [{"input": input, "documents": documents} for input, documents in sources],
             **({"unmarked": unmarked} if self.chats else {}),
         }
+        if following is None:
+            skipped = sorted([*skipped, *chain.from_iterable(self.bad.values())])
         listed = [{"input": input, "record": record, "reason": reason} for input, record, reason in skipped]
         receipt = {"shard": shard, "skipped": listed, "next": following, "lines": lines, "done": self.done}
+        if following is None and any(self.left_out.values()):
+            receipt["left_out_parts"] = [
+                {"input": input, "name": path.rpartition("/")[2], "reason": reason}
+                for input, parts in self.left_out.items()
+                for path, reason in parts
+            ]
         self.folder.write_receipt(receipt)
         return receipt
 
@@ -124,7 +137,16 @@ class _Work:
 
     def read(self, part: Part, position: tuple[int, int] = (0, 0)) -> _native.RecordReader:
         whole_records = _native.Layout.json_records if part.file.format == "json" else _native.Layout.lines
-        return self.open(part).reader(position, whole_records() if self.chats else None)
+        bad = self.bad[part.input] = []
+        left_out = self.left_out[part.input] = []
+        file = self.open(part)._replace(on_left_out=left_out.append)
+
+        def on_bad(record: int, error: Error) -> None:
+            if not self.options.skip_bad or len(bad) == SKIPPED_RECORDS:
+                self.stop_at((part.input, record, error))
+            bad.append((part.input, record, error.reason()))
+
+        return file.reader(position, whole_records() if self.chats else None, on_bad)
 
     def open(self, part: Part) -> TextFile:
         return part.file.opened(self.options.field, self.options.separator)
@@ -140,7 +162,8 @@ class _Work:
             error.advise(f". {TOO_MANY_SKIPPED}")
         else:
             error.advise(". With ", Keyword("skip_bad=True"), ", such records are listed instead")
-        raise file.locate(error, record + (0 if file.format == "parquet" else _lines_before(file, part.start)))
+        is_later_part = part.start and file.format != "parquet"
+        raise file.locate(error, record + (_lines_before(file, part.start) if is_later_part else 0))
 
 
 def _lines_before(file: TextFile, offset: int) -> int:

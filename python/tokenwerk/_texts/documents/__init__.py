@@ -11,9 +11,10 @@ __all__ = ["Record", "Source", "records"]
 
 
 def records(format: str, source: Source, field: str) -> Iterator[Record]:
-    """The texts of a file. An error that ends the file is raised, and one about a single mail or row is given."""
+    """The texts of a file. An error that ends the file is raised, and one about a single text is given."""
     from . import mail, pages, pdf, spreadsheets, tables, word
 
+    whole = {"eml": mail.text, "html": pages.text, "pdf": pdf.text, "docx": word.text, "workbook": spreadsheets.text}
     try:
         if format == "mbox":
             yield from mail.of_mailbox(source)
@@ -22,16 +23,14 @@ def records(format: str, source: Source, field: str) -> Iterator[Record]:
         elif format == "xlsx":
             yield from spreadsheets.column(source, field)
         else:
-            read = {
-                "eml": mail.text,
-                "html": pages.text,
-                "pdf": pdf.text,
-                "docx": word.text,
-                "workbook": spreadsheets.text,
-            }
-            yield 1, read[format](source)
+            yield 1, whole[format](source)
     except UnicodeError:
         problem = f"this is not {source.encoding.upper()} text. Name its encoding with "
-        raise InputError(problem, Keyword("encoding="), ", such as cp1252 or utf-16-le").at(source.path) from None
+        fault: Error = InputError(problem, Keyword("encoding="), ", such as cp1252 or utf-16-le")
     except Error as error:
-        raise error.at(source.path) from None
+        fault = error
+    else:
+        return
+    if format not in whole:
+        raise fault.at(source.path)
+    yield 1, fault.at(source.path)

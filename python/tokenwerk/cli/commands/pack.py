@@ -6,13 +6,14 @@ import os
 import re
 import sys
 from collections.abc import Collection
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from ... import corpus
 from ..._errors import ArgumentError, InputError
 from ..._files.storage import read_local
+from ..._texts.formats import Format
 from .. import options, output, parsing
 from ..inputs import left_out_record, note_left_out
 from ..loading import Loader
@@ -36,7 +37,7 @@ class _Command(parsing.Command):
 
 
 @click.command(cls=_Command)
-@options.argument("paths", "PATH...", "Files, folders or globs of text, JSON or Parquet.")
+@options.argument("paths", "PATH...", "Files, folders or globs of text, records or documents.")
 @options.value("--out -o", "DIR", "The folder to write, or to resume.", required=True)
 @options.flag("--overwrite", "Discard an earlier run in that folder.")
 # The limit refuses "256M", which would be 256 million MiB.
@@ -45,7 +46,13 @@ class _Command(parsing.Command):
 @options.value("--ray", "[ADDRESS]", "Run on a Ray cluster. Without an address, Ray finds or starts one.")
 @options.as_json
 @options.bundle("reading", dict, *options.walking)
-@options.choice("--format", "text|jsonl|json|parquet", "By default, each file decides.", heading=options.INPUT)
+@options.value(
+    "--format",
+    "NAME",
+    "Such as text, jsonl or csv. By default, each file decides.",
+    type=click.Choice(get_args(Format), case_sensitive=False),
+    heading=options.INPUT,
+)
 @options.value("--separator", "TEXT", r"Cut plain text into documents here, as in '\n\n'.", heading=options.INPUT)
 @options.flag("--skip-bad", "List bad records in the manifest, and go on.", heading=options.INPUT)
 @options.flag("--chat", "Each record is a chat. Store the assistant's mask too.", heading=_CHATS)
