@@ -51,7 +51,11 @@ lowest = ["--resolution=lowest-direct", "--no-deps", "--only-binary=numpy,pyarro
 extras = [f"--extra={extra}" for extra in EXTRAS]
 run(*uv, "pip", "compile", "--python", python, "pyproject.toml", *extras, *lowest, "--output-file", pins)
 print(pins.read_text(), end="")
+# inscriptis asks for a newer requests, which only its own command uses.
+inscriptis = next(pin for pin in pins.read_text().split() if pin.startswith("inscriptis"))
+pins.write_text(pins.read_text().replace(inscriptis, ""))
 run(*uv, "pip", "install", "--python", python, "--requirement", pins, "--group=lowest")
+run(*uv, "pip", "install", "--python", python, "--no-deps", inscriptis)
 
 package = printed(built, "import tokenwerk; print(*tokenwerk.__path__)")
 site_packages = printed(python, "import sysconfig; print(sysconfig.get_path('platlib'))")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,14 +16,13 @@ from .._errors import ArgumentError, ArgumentTypeError, Keyword
 from .._public import public
 from .._results import Text
 from .._sources import counts_for, get_tokenizer
-from .._texts.files import TextFile, stop
 from .._texts.reading import Texts, read_texts
-from .._texts.samples import refuse_whole_tables
 from .._tokenizer import Tokenizer
 from ..cost import forecasts
 from ..cost.price_lists import PriceList, PriceSource, price_list
 from ..measuring import compare_counts, measurement
-from .lengths import Item, Lengths
+from . import documents
+from .lengths import Lengths
 from .plan import Plan, Requests
 from .results import Report
 from .rows import ReportRow
@@ -157,45 +155,12 @@ def _named(tokenizers: _Source | Iterable[_Source] | Mapping[str, _Source]) -> d
 
 def _counted(texts: Iterable[str | Text], models: list[_Model], progress: bool) -> Lengths:
     lengths, tokenizers = Lengths([model.frame for model in models]), [model.tokenizer for model in models]
-    files, on_error = (texts._take_files(), texts._on_error) if isinstance(texts, Texts) else (None, stop)
-    refuse_whole_tables(files or ())
-    with _progress_bar(progress, files) as show:
-
-        def items() -> Iterator[Item]:
-            documents = 0
-            for done, file in enumerate(files or ()):
-                for text, record in file.texts(on_error):
-                    show(done, documents := documents + 1)
-                    yield text, file.path, record, file.unit
-            for number, each in enumerate(texts if files is None else (), 1):
-                show(0, number)
-                if isinstance(each, Text):
-                    yield *each, "record"
-                else:
-                    yield _arguments.text(each, "each text"), None, number, "text"
-
-        for batch in batches(items(), lambda item: len(item[0])):
+    with documents.opened(texts, progress) as (items, on_error):
+        for batch in batches(items, lambda item: len(item[0])):
             lengths.add(tokenizers, batch, on_error)
     if not lengths:
         raise ArgumentError("there are no documents to report on; name a file or a folder that has some")
     return lengths
-
-
-@contextmanager
-def _progress_bar(is_shown: bool, files: list[TextFile] | None) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function that takes the files and the documents that are done."""
-    if not is_shown:
-        yield lambda files, documents: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    counter = progress.TextColumn("{task.fields[documents]:,} documents")
-    columns = progress.BarColumn(), counter, progress.TimeElapsedColumn()
-    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False, transient=True) as bar:
-        # How far one file has been read is not known, so its bar only moves to and fro.
-        task = bar.add_task("", total=len(files) if files and len(files) > 1 else None, documents=0)
-        yield lambda files, documents: bar.update(task, completed=files, documents=documents)
 
 
 def _room(model: _Model, reserve: int) -> int | None:
