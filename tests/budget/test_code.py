@@ -66,6 +66,22 @@ def test_a_function_that_fits_only_without_its_comment_stays_whole(tok):
     assert parts(tok, comment + function, tok.count(function)) == [comment, function]
 
 
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "fn f<T>(x: T) -> T\nwhere\n    T: Copy,\n{\n    let y = x;\n    y\n}\n",
+        "static int\nfoo(int a,\n    int b)\n{\n    int c = a;\n\n    return c + b;\n}\n",
+        "def f\n  a\nrescue Foo\n  b\n\nensure\n  c\nend\n",
+        "<div>\n  <p>Hello there</p>\n\n  <p>Bye</p>\n</div>\n",
+    ],
+    ids=["rust", "c", "ruby", "html"],
+)
+@pytest.mark.parametrize("before", ["x = 1;\n", "/// Returns its argument, and does nothing else at all.\n"])
+def test_a_definition_stays_whole_with_no_blank_line_around_it(tok, before, definition):
+    for budget in range(tok.count(definition), tok.count(definition) + 15):
+        assert any(definition in part for part in parts(tok, before + definition + "y = 2;\nz = 3;\n", budget)), budget
+
+
 def test_a_long_function_is_cut_at_lines_and_not_at_sentences(tok):
     text = "def say():\n" + "    print('One. Two. Three.')  # Four. Five.\n" * 20
     for budget in range(20, 60):
@@ -76,6 +92,14 @@ def test_what_is_never_closed_does_not_hide_the_definitions_after_it(tok):
     function = "def add(a):\n    b = a\n\n    return b\n\n"
     chunks = parts(tok, 'x = ( /* """ `\n\n' + function * 4, tok.count(function) + 5)
     assert chunks[1:] == [function] * 4
+
+
+def test_pythons_division_hides_no_bracket(tok):
+    first, last = "def half(a):\n    return int(a // 2)\n\n", "def third(a):\n    return a // int(\n        3\n    )\n"
+    function = "def add(a):\n    b = a\n\n    return b\n\n"
+    text = first + function * 3 + last
+    for budget in range(tok.count(last), 60):
+        assert all(part.startswith("def ") for part in parts(tok, text, budget, 0)), budget
 
 
 def test_an_overlap_starts_at_a_line(tok):

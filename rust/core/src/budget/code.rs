@@ -20,7 +20,7 @@ enum Gap {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Comment,
-    /// Or an attribute, an annotation, or the head of a template.
+    /// Or an attribute, an annotation, the head of a template, or a return type on its own line.
     Decorator,
     /// It goes on with the statement at its indentation, as `}` does.
     Closer,
@@ -64,8 +64,17 @@ fn kind(bytes: &[u8], lines: &[Line], index: usize) -> Kind {
     let is_word = !rest.first().is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
     // A brace on its own line opens the body of the line before it, unless that is complete.
     let opens_body = || {
-        let before = index.checked_sub(1).map(|index| bytes[lines[index].content.clone()].trim_ascii_end());
-        !line.follows_blank && !matches!(before, None | Some([.., b',' | b'}']))
+        let Some(before) = index.checked_sub(1).map(|index| &lines[index]) else { return false };
+        let text = bytes[before.content.clone()].trim_ascii_end();
+        // The bounds of Rust's `where` end in a comma too, but they are indented.
+        let is_bound = before.indent > line.indent || text.starts_with(b"where ");
+        !line.follows_blank && !text.ends_with(b"}") && (is_bound || !text.ends_with(b","))
+    };
+    // In C, a function's type may stand on the line before its name.
+    let is_return_type = || {
+        let next = lines.get(index + 1).filter(|next| next.indent == line.indent && !next.follows_blank);
+        content.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_ *".contains(&byte))
+            && next.is_some_and(|next| bytes[next.content.clone()].contains(&b'('))
     };
     match (word, rest) {
         _ if line.is_quoted => Kind::Other,
@@ -76,13 +85,20 @@ fn kind(bytes: &[u8], lines: &[Line], index: usize) -> Kind {
             [b'#' | b';' | b'%', ..] | [b'/', b'/' | b'*', ..] | [b'-', b'-', ..] | [b'(', b'*', b' ' | b'*', ..],
         ) => Kind::Comment,
         (b"", [b'}', .., b'{']) => Kind::Branch,
-        (b"", [b'}' | b')' | b']', ..]) => Kind::Closer,
+        (b"static" | b"extern" | b"inline" | b"const" | b"struct" | b"unsigned" | b"void" | b"int" | b"char", _)
+            if is_word && is_return_type() =>
+        {
+            Kind::Decorator
+        }
+        (b"", [b'}' | b')' | b']', ..] | [b'<', b'/', ..]) => Kind::Closer,
         (b"", [b'{', ..]) if opens_body() => Kind::Closer,
         (b"end" | b"endif" | b"fi" | b"done" | b"esac" | b"begin" | b"then", [] | [b';' | b')' | b',' | b'.']) => {
             Kind::Closer
         }
         (b"where", _) if is_word => Kind::Closer,
-        (b"else" | b"elif" | b"elsif" | b"elseif" | b"except" | b"catch" | b"rescue" | b"finally", _) if is_word => {
+        (b"else" | b"elif" | b"elsif" | b"elseif" | b"except" | b"catch" | b"rescue" | b"ensure" | b"finally", _)
+            if is_word =>
+        {
             Kind::Branch
         }
         _ => Kind::Other,

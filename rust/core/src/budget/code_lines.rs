@@ -28,7 +28,10 @@ pub struct Line {
 }
 
 pub fn read(bytes: &[u8], origin: usize) -> Result<Vec<Line>> {
-    let mut scanner = Scanner { bytes, lines: Vec::new(), brackets: Vec::new(), unclosed: 0 };
+    let starts_a_line =
+        |word: &[u8]| lines(bytes, origin..bytes.len()).any(|line| bytes[line].trim_ascii_start().starts_with(word));
+    let slashes_divide = starts_a_line(b"def ") && !starts_a_line(b"// ");
+    let mut scanner = Scanner { bytes, lines: Vec::new(), brackets: Vec::new(), unclosed: 0, slashes_divide };
     let (mut follows_blank, mut resume) = (true, 0);
     for line in lines(bytes, origin..bytes.len()) {
         let content = line.end - bytes[line.clone()].trim_ascii_start().len()..line.end;
@@ -51,6 +54,8 @@ struct Scanner<'a> {
     /// The closer that each open bracket waits for, and its line.
     brackets: Vec<(u8, usize)>,
     unclosed: usize,
+    /// In Python, `//` is no comment. Taken for one, it would hide the bracket that closes `len(a // 2)`.
+    slashes_divide: bool,
 }
 
 impl Scanner<'_> {
@@ -67,7 +72,7 @@ impl Scanner<'_> {
                 b'{' => memory::push(&mut self.brackets, (b'}', index))?,
                 b')' | b']' | b'}' => self.close(at),
                 b'#' if starts_word() && !rest.starts_with(b"#[") => break,
-                b'/' if starts_word() && rest.starts_with(b"//") => break,
+                b'/' if starts_word() && rest.starts_with(b"//") && !self.slashes_divide => break,
                 b'/' if starts_word() && rest.starts_with(b"/*") => end = self.search(|| after(bytes, at + 2, b"*/")),
                 b'"' | b'\'' if rest.starts_with(&[byte; 3]) => end = self.search(|| after_string(bytes, at, 3)),
                 b'"' | b'\'' => end = after_string(&bytes[..content.end], at, 1),
