@@ -534,3 +534,18 @@ def test_memory_stays_flat_for_ten_times_the_input(tmp_path, kind, slack):
         # pyarrow's own allocator gives memory back only after a while, which a short run would measure.
         peaks.append(int(run_python(code, path, TEMPLATE, ARROW_DEFAULT_MEMORY_POOL="system")) << 10)
     assert peaks[1] - peaks[0] < slack
+
+
+@pytest.mark.parametrize(
+    ("record", "message", "is_loss"),
+    [
+        ({"messages": [say("system", "A", tools=[tool()]), *PAIR]}, r"messages\[0\] has tools", True),
+        ({"messages": [*PAIR, QUESTION], "chosen": ANSWER}, 'stands in the field "chosen"', True),
+        ({"messages": PAIR, "tools": [{"name": "f", "parameters": {"properties": {"a": None}}}]}, "are null", False),
+    ],
+    ids=range(3),
+)
+def test_a_record_that_would_train_on_less_or_on_other_text_than_it_holds_is_refused(packed, record, message, is_loss):
+    with pytest.raises(tokenwerk.Error, match=f"line 1: .*{message}"):
+        packed(record)
+    assert len(packed(record, allow_loss=True, skip_bad=True)) == is_loss

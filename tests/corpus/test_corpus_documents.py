@@ -43,5 +43,5 @@ def test_what_is_not_packed_is_listed_once_also_after_resuming(folder, tmp_path,
         (str(folder / "a.mbox"), 3),
         (str(folder / "b.pdf"), 1),
     ]
-    assert whole.left_out == [(f"{folder / 'a.mbox'}/photo.jpg", "it is an attachment of mail 2")]
+    assert whole.left_out == [(f"{folder / 'a.mbox'}/*.jpg", "it is an attachment of mail 2")]
     assert "secret" not in str(whole.manifest)

@@ -120,7 +120,7 @@ class Formats:
             if self._built_in is None:
                 raise ArgumentError(
                     f"the tokenizer {self._name!r} has no chat template; load the model's instruction-tuned version "
-                    "with its tokenizer_config.json, or in Python pass a template's source as ",
+                    "with its tokenizer_config.json, or pass a template's source as ",
                     Keyword("chat_template="),
                 )
             return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from contextlib import closing
 from itertools import chain, count
@@ -104,7 +105,7 @@ class _Work:
         receipt = {"shard": shard, "skipped": listed, "next": following, "lines": lines, "done": self.done}
         if following is None and any(self.left_out.values()):
             receipt["left_out_parts"] = [
-                {"input": input, "name": path.rpartition("/")[2], "reason": reason}
+                {"input": input, "name": _stored_name(path, reason), "reason": reason}
                 for input, parts in self.left_out.items()
                 for path, reason in parts
             ]
@@ -164,6 +165,12 @@ class _Work:
             error.advise(". With ", Keyword("skip_bad=True"), ", such records are listed instead")
         is_later_part = part.start and file.format != "parquet"
         raise file.locate(error, record + (_lines_before(file, part.start) if is_later_part else 0))
+
+
+def _stored_name(path: str, reason: str) -> str:
+    """A manifest is shared along with its corpus, and an attachment's name can say as much as the mail."""
+    name = path.rpartition("/")[2]
+    return f"*{os.path.splitext(name)[1][:6]}" if reason.startswith("it is an attachment") else name
 
 
 def _lines_before(file: TextFile, offset: int) -> int:

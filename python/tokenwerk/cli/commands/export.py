@@ -21,6 +21,8 @@ def export(folders: tuple[str, ...], out: str, format: Any, overwrite: bool, as_
     """
     if len(folders) != 1:
         raise ArgumentError("Name one packed corpus, as in: tokenwerk export shards/ --format flat -o train.bin")
+    if out == "-":
+        raise ArgumentError("export writes files, and cannot write to standard output. Name a file with -o.")
     packed = corpus.read(folders[0])
     paths = list(map(str, packed.export(out, format, overwrite=overwrite)))
     dtype = packed.dtype.name if format == "flat" or (format, packed.dtype.name) == ("megatron", "uint16") else "int32"

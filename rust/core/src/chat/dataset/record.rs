@@ -14,6 +14,8 @@ const SYSTEM: [&str; 2] = ["system", "system_prompt"];
 const VARIABLES: &str = "chat_template_kwargs";
 const MEDIA: [&str; 6] = ["image", "images", "audio", "audios", "video", "videos"];
 const OTHERS: [&str; 5] = ["tools", "documents", VARIABLES, "functions", "weight"];
+/// Where data sets keep a last answer apart from the messages.
+const ANSWERS: [&str; 5] = ["response", "completion", "output", "answer", "chosen"];
 /// Variables that come from the chat itself, or from its being for training.
 const RESERVED: [&str; 4] = ["messages", "tools", "add_generation_prompt", "continue_final_message"];
 
@@ -31,7 +33,15 @@ pub struct Record {
 pub fn fields<'a>(field: Option<&'a str>, variables: impl Iterator<Item = &'a str>) -> Vec<String> {
     let messages = field.map_or(MESSAGES.into(), |field| vec![field]);
     let settings = variables.filter(|name| !RESERVED.contains(name));
-    messages.into_iter().chain(SYSTEM).chain(OTHERS).chain(MEDIA).chain(settings).map(String::from).collect()
+    messages
+        .into_iter()
+        .chain(SYSTEM)
+        .chain(OTHERS)
+        .chain(MEDIA)
+        .chain(ANSWERS)
+        .chain(settings)
+        .map(String::from)
+        .collect()
 }
 
 /// The entries of a JSON object, last first: of two with one name, the last counts.
@@ -59,6 +69,19 @@ impl Record {
         for (position, message) in messages.iter_mut().enumerate() {
             sharegpt::respell(message, position, reader)?;
             refuse_repeated_keys(message, position)?;
+            refuse_own_tools(message, position, allows_loss)?;
+        }
+        tools.iter().try_for_each(refuse_filled_gaps)?;
+        // A chat with no answer at all is refused later, whatever is allowed.
+        let is_answer = |message: &Data| message.text("role") == Some("assistant");
+        let is_answered = messages.last().is_none_or(is_answer) || !messages.iter().any(is_answer);
+        for name in ANSWERS {
+            if take(name).is_some_and(|answer| answer.has_text()) && !is_answered && !allows_loss {
+                return Err(Error::Invalid(message!(
+                    "the last answer stands in the field {name:?}, which is not read; add it to the messages, or pass "
+                        ["allow_loss=True"]
+                )));
+            }
         }
         let system = system_message(SYSTEM.map(&mut take), messages.first())?;
         let variables = take(VARIABLES).map_or(Ok(Vec::new()), |given| variables(reader.unquoted(given)?))?;
@@ -104,6 +127,28 @@ fn refuse_repeated_keys(message: &Data, position: usize) -> Result<()> {
         }
     };
     repeated.map_or(Ok(()), |key| Err(invalid!("messages[{position}] has {} twice", key.quoted())))
+}
+
+fn refuse_own_tools(message: &Data, position: usize, allows_loss: bool) -> Result<()> {
+    if !allows_loss && ["tools", "functions"].iter().any(|key| message.get(key).is_some_and(Data::has_text)) {
+        return Err(Error::Invalid(message!(
+            "messages[{position}] has tools, which most templates would drop there; move them to the record's field \
+             \"tools\", or pass "["allow_loss=True"]
+        )));
+    }
+    Ok(())
+}
+
+/// No schema has a null for a parameter. It is left by a table that gave each tool the parameters of all, and then the
+/// calls have each other's arguments too.
+fn refuse_filled_gaps(tool: &Data) -> Result<()> {
+    let parameters = tool.get("function").unwrap_or(tool).get("parameters").and_then(|schema| schema.get("properties"));
+    match parameters.is_some_and(|all| all.entries().iter().any(|(_, schema)| *schema == Data::Null)) {
+        true => Err(invalid!(
+            "a tool has parameters that are null, as `datasets` writes them to JSON; save the data set as Parquet instead"
+        )),
+        false => Ok(()),
+    }
 }
 
 /// The message for a system text that stands beside the messages, unless they begin with it.
