@@ -49,7 +49,7 @@ def test_every_command_reads_the_text(cli, reference, name):
         assert cli("truncate", *given, "--max", 99).out == text
 
 
-@pytest.mark.parametrize("name", ["a.pdf", "a.csv", "a.html"])
+@pytest.mark.parametrize("name", ["a.pdf", "a.csv", "a.html", "a.eml", "a.mbox"])
 def test_a_pipe_can_hold_a_document(cli, reference, name):
     data, options, text = FILES[name]
     assert cli("count", "-q", *options, stdin=data.removeprefix(b"Titel")).out == f"{len(reference(text))}\n"
@@ -78,6 +78,14 @@ def test_a_table_is_a_sample_for_each_row_or_is_refused(cli, reference):
             500,
             1000 * len(reference("Where is parcel 100?")),
         )
+    records = json.loads((cli.folder / "t.json").read_text())
+    for piped in TICKETS, json.dumps(records), "\n".join(map(json.dumps, records)):
+        assert "columns are 'id', 'text'" in cli.error(*forecast, stdin=piped)
+        assert cli(*forecast, "--field", "text", "--json", stdin=piped).json["samples"] == 500
+    for listed in {"tickets": records}, ["a", "b"]:
+        assert "holds a list" in cli.error(*forecast, "-f", cli.write("l.json", listed))
+    prose = "Dear Sir,\n\nwhere is my parcel? It left on Monday, I am told.\nPlease look for it.\n\nThanks,\nBob\n"
+    assert cli("count", "--stats", "--json", stdin=prose).json["tokens"] == len(reference(prose))
     assert cli("count", "-q", "-f", "t.csv").out == f"{len(reference(TICKETS))}\n"
     assert cli("count", "--stats", "--plain", "--json", "-f", "t.csv").json["texts"] == 1
 
@@ -127,6 +135,14 @@ def test_a_report_takes_its_models_and_windows_from_the_sheet(cli):
     ]
     paired = cli(*command, "--model", "claude", "-t", "gpt2", "--model", "gpt-4", "-t", "gpt-4").json["rows"]
     assert [(row["name"], row["tokenizer"]) for row in paired] == [("claude", "gpt2"), ("gpt-4", "cl100k_base")]
+
+
+def test_an_instruction_is_counted_as_it_stands(cli, reference):
+    text = '{"text": "Grüße", "rules": "a long list"}'
+    options = "--instruction", cli.write("i.json", text.encode("cp1252")), "--encoding", "cp1252", "--json"
+    assert cli("report", cli.write("a.txt", "a"), *options).json["rows"][0]["instruction_tokens"] == len(
+        reference(text)
+    )
 
 
 def test_a_report_replaces_only_a_report_and_does_not_read_its_own_files(cli):

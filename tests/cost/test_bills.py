@@ -182,6 +182,8 @@ def test_the_tier_and_the_host_are_the_records_own():
         ({"key": "team-a", "response": plain}, "gpt-4o", None),
         ({"custom_id": "a", "response": plain}, "gpt-4o", None),
         ({"key": "team-a", "status": "ok", "model": "gpt-4o", "tier": "gold", **PLAIN}, "gpt-4o", None),
+        (plain | {"cache_hit": True, "status": "failure"}, "gpt-4o", None),
+        ({"key": "team-a", "status": "ok", "promptTokenCount": 5}, None, None),
         ({"model": "gpt-4o", "tier": "flex", **PLAIN}, "gpt-4o", "flex"),
         (plain | {"service_tier": "priority"}, "gpt-4o", "priority"),
         (plain | {"object": "batch"}, "gpt-4o", "batch"),
@@ -221,7 +223,7 @@ def test_batch_results_are_read_and_failed_requests_cost_nothing():
         {"key": "f", "response": generated(prompt_token_count=1000).model_dump(by_alias=True)},
         gemini.InlinedResponse(response=generated(prompt_token_count=1000)),
         completion(),
-        {"cache_hit": True, "model": "gpt-4o", **PLAIN},
+        {"cache_hit": True, "call_type": "completion", "model": "gpt-4o", **PLAIN},
     ]
     made = bill(log, PRICES | {"gpt-4o batch": Prices(1.25, 5), "gemini": Prices(1, 1)})
     assert [(row.model, row.tier, row.priced_as, row.cost) for row in made.rows] == [
@@ -265,11 +267,12 @@ def test_the_rows_of_a_data_frame_are_records():
         (completion("gpt-4o-audio"), "no prices for 'gpt-4o-audio'"),
         (completion("gpt-4"), "no prices for 'gpt-4'"),
         (PLAIN, "name the model"),
+        ({"custom_id": "1", "status": 200, "token_usage": PLAIN}, "expected a usage record"),
         ({"usage": PLAIN, "output": [{"type": "image_generation_call"}]}, "generated picture"),
         ({"usage": PLAIN, "object": "chat.completion.chunk", "choices": [{}]}, "middle of a stream"),
         ({"prompt": "my password", "usage": None}, r"this one has prompt, usage \(None\)"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_what_could_give_a_wrong_sum_is_an_error_that_names_it(record, message):
     with pytest.raises(tokenwerk.Error, match=rf"{message}.*\(record 2\)") as caught:

@@ -30,6 +30,12 @@ def test_a_sheet_gives_the_same_prices_however_it_was_saved(tmp_path, name, enco
     assert (prices_of("large-2026-03-01", path), prices_of("small", path)) == (LARGE, SMALL)
 
 
+@pytest.mark.parametrize("text", ["[small]\ninput = 0.15\noutput = 0.6", "model\tinput\toutput\nsmall\t0,15\t0,6"])
+def test_a_text_file_is_toml_or_a_table(tmp_path, text):
+    (path := tmp_path / "prices.txt").write_text(text)
+    assert prices_of("small", path) == SMALL
+
+
 def test_a_workbook_is_a_sheet_too(tmp_path):
     rows = [
         ["Prices"],
@@ -78,6 +84,8 @@ def test_a_unit_in_a_heading_or_a_title_is_heeded(tmp_path, top, unit):
         ("model,input,output\n", "no prices"),
         ("model,input,output\na,1,2\nAll prices per 1K tokens,,", "row 3: .*another unit"),
         ("model,input,output,notes\na,1,2,per 1K tokens", "row 2: .*another unit"),
+        ("Prices per 1B tokens\nmodel,input,output\na,1,2", "not understood"),
+        ("Prices in cents per 1M tokens\nmodel,input,output\na,1,2", "not understood"),
         ("model,input,output\nBatch,,\na,1,2", "names a tier"),
         ("model,input,output,tier\na,1,2,Batch", "no prices for 'a'"),
         ("model;input;output\na;¥375;¥1,500", "ambiguous"),
@@ -86,7 +94,7 @@ def test_a_unit_in_a_heading_or_a_title_is_heeded(tmp_path, top, unit):
         ("model,price\na,1", "no header with input and output"),
         ("model,input,output\nab,1,2\nb,1,2", "no prices for 'a'"),
     ],
-    ids=range(21),
+    ids=range(23),
 )
 def test_a_sheet_that_could_be_misread_is_an_error(tmp_path, text, message):
     (path := tmp_path / "prices.csv").write_text(text, encoding="utf-8")

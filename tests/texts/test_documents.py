@@ -72,6 +72,7 @@ def test_a_page_is_read_as_it_stands_or_for_its_visible_text(read):
     visible = "Grüße\n\nEin fetter Satz.\n\nWare Preis\nEin langer Name 1\nif a:\n    b"
     assert read("a.html", PAGE, extract=True) == read("b.htm", PAGE.encode("utf-16"), extract=True) == [visible]
     assert read("c.html", "<font>" * 400 + "tief", extract=True) == ["tief"]
+    assert read("c.html", "a<wbr><b></b>" * 5000 + "<p>Ende", extract=True)[0].split() == ["a" * 5000, "Ende"]
     assert read("d.html", "", extract=True) == [""]
     with pytest.raises(tokenwerk.ArgumentError, match="extract is for web pages"):
         read("a.txt", PAGE, extract=True)
@@ -125,9 +126,11 @@ def swollen(data):
         ("a.bin", lambda: office.word("Text"), {"format": "text", "encoding": "latin-1"}, "office file"),
         ("a.txt", lambda: rb"{\rtf1\ansi Text}", {}, "RTF is not read"),
         ("a.html", lambda: "<div>" * 100_000 + "tief", {"extract": True}, "limit of 512 levels"),
+        ("a.html", lambda: "<span>a" * 100_000 + "tief", {"extract": True}, "limit of 512 levels"),
+        ("a.html", lambda: "<span>a</span>" * 60_000, {"extract": True}, "limit of 50,000 elements"),
         ("a.html", lambda: "Grüße".encode("cp1252"), {"extract": True}, "not UTF-8 text"),
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_a_document_that_cannot_be_read_is_an_error_and_never_no_tokens(read, name, make, options, message):
     with pytest.raises(tokenwerk.Error, match=f"{name}: .*{message}"):

@@ -63,11 +63,13 @@ def test_a_mail_that_names_no_character_set_is_in_the_encoding_given(read):
         (b"Content-Type: text/plain; charset=utf-8\n\n\xfc", "cannot be read as 'utf-8'"),
         (b"Subject: a\nb\nContent-Type: text/plain\n\nText", "is no header"),
         (b"From a\nSubject: a\n\nText\n\nFrom b\nSubject: b\n\n", "several mails"),
+        (b'Content-Type: text/plain; a="' + b";" * 200_000 + b"\n\na", "256 parameters"),
+        (b"Content-Type: image/png\nContent-Disposition: attachment; filename*=a; filename*0=b\n\na", "damaged"),
         (b"Content-Type: text/plain; charset=zip\n\na", "cannot be read as 'zip'"),
         (b"Subject: " + b"=?utf-8?q?a?= " * 100_000 + b"\n\na", "limit of 16,384"),
         (b"".join(b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(2000)), "nested"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_mail_that_cannot_be_read_is_an_error(read, data, message):
     with pytest.raises(tokenwerk.Error, match=f"a.eml: .*{message}"):
@@ -131,6 +133,17 @@ def test_no_part_of_a_body_is_lost(read):
     stub = office.mail("", "This mail needs HTML.")
     stub.add_alternative("<p>Wort" * 100, subtype="html")
     assert read("a.eml", stub)[0].split() == ["Wort"] * 100
+    stub = office.mail("", "View as HTML.")
+    stub.add_alternative("人人生而自由" * 100, subtype="html")
+    assert read("a.eml", stub) == ["人人生而自由" * 100]
+    body = "From our site:\nhttps://example.com/a\n\nFrom 10:30 on\nNote: none\n"
+    assert read("a.mbox", f"From a Thu Jan  1 10:00:00 2026\nTo: b\n\n{body}\n") == [body]
+
+
+@pytest.mark.parametrize("name", ["app.log.1", "stats", "20240101120000.txt", "ticket.2024-05-01"])
+def test_notes_that_begin_like_headers_are_no_mail(read, name):
+    text = "From: Bob\nReceived: 3 May\n\nOrder 5\n"
+    assert read(name, text) == [text]
 
 
 def test_thunderbirds_folders_give_only_their_mails(tmp_path):

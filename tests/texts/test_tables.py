@@ -56,6 +56,28 @@ def test_whatever_csv_writes_is_read_back(read, texts, delimiter, is_first):
     assert (found, found.records) == (texts, list(range(2, len(texts) + 2)))
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_text_that_holds_the_columns_name_is_no_header(read, delimiter, has_ids):
+    texts = ["Text, ob Sie liefern", "first", "We take audio, text, and video", "| a | text | b |", "Yes, fine, thanks"]
+    rows = [[number, text][not has_ids :] for number, text in enumerate(["Text", *texts])]
+    assert read("a.csv", as_csv(rows, delimiter=delimiter), field="text") == texts
+
+
+def test_tsv_needs_no_quoting(read):
+    texts = ['"Hello," he said', '"Open', "and never closed", 'a 5" nail', "last"]
+    data = "id\ttext\n" + "".join(f"{number}\t{text}\n" for number, text in enumerate(texts))
+    found = read("a.tsv", data, field="text")
+    assert (found, found.records) == (texts, [2, 3, 4, 5, 6])
+
+
+def test_many_cells_that_share_a_long_text_are_refused_before_they_are_copied(read):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        book.add_worksheet().write_column(0, 0, ["text", *["a" * 32_000] * 9000])
+    with pytest.raises(tokenwerk.LimitError, match="its text is over"):
+        read("a.xlsx", file.getvalue(), field="text")
+
+
 def test_other_names_and_spellings(read):
     text = as_csv(ROWS, delimiter="\t")
     assert read("a.txt", text.encode("utf-16"), field="text") == TEXTS

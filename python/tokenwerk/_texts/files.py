@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from .. import _native
-from .._errors import Error, InputError, Keyword, LimitError
+from .._errors import Error, InputError, LimitError
 from . import formats
 from .formats import FileFormat, Reading
 
@@ -78,7 +78,10 @@ class TextFile(NamedTuple):
         is_device = os.path.exists(self.path) and stat.S_ISCHR(os.stat(self.path).st_mode)
         try:
             seen, encoding = b"" if is_device else start[: formats.START_BYTES], self.encoding
-            if (format := formats.by_name(self.path, self.reading, is_named=True)) is None:
+            format = formats.by_name(self.path, self.reading, is_named=True)
+            if format is None and self.reading.format is None and self.reading.field is None:
+                format = formats.of_stored_mail(self.path, seen)
+            if format is None:
                 format, encoding = formats.by_start(self.path, seen, self.reading, is_named=True)
             if format == "parquet":
                 raise InputError("Parquet cannot be read from a pipe. Save it as a file, and name that")
@@ -204,8 +207,7 @@ class TextFile(NamedTuple):
         try:
             yield from map(str.encode, codecs.iterdecode(blocks, self.encoding))
         except UnicodeError:
-            problem = f"this is not {self.encoding.upper()} text. Name its encoding with "
-            raise InputError(problem, Keyword("encoding="), ", such as cp1252 or utf-16-le").at(self.path) from None
+            raise formats.wrong_encoding(self.encoding).at(self.path) from None
 
     def _has_object_lines(self) -> bool:
         """Whether a .json file has one object on each line. A lone object counts only if it has the text's field."""

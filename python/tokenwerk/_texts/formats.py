@@ -21,7 +21,8 @@ DEFAULT_FIELD = "text"
 START_BYTES = 8000
 
 JSON_LINES = frozenset([".jsonl", ".ndjson"])
-TABLES = frozenset([".csv", ".tsv", ".tab"])
+TABLES = frozenset([".csv", ".tsv"])
+ARRAY_OF_OBJECTS = r"\ufeff?\s*\[\s*(?=\{)"
 # The formats that libraries read, and those among them in which a file is one text.
 SINGLE_DOCUMENTS = frozenset(["eml", "pdf", "docx", "html", "workbook"])
 DOCUMENTS = SINGLE_DOCUMENTS | {"mbox", "csv", "xlsx"}
@@ -222,12 +223,21 @@ def _is_table(kind: str, start: str, field: str) -> bool:
 
 def of_stored_mail(path: str, start: bytes) -> Format | None:
     """Mail programs keep their files under names with no ending, or with one that is a number or a flag."""
-    if ending(path)[1:].isalpha() and not re.search(r"(^|[\\/])\d{9,}\.[^\\/]+$", path):
+    is_of_maildir = re.search(r"(^|[\\/])\d{9,}\.[^\\/]+$", path)
+    if ending(path) in _TEXT or (ending(path)[1:].isalpha() and not is_of_maildir):
         return None
     # An empty folder of Thunderbird's is known only by the index beside it.
     if not start and os.path.exists(f"{path}.msf"):
         return "mbox"
     headers = re.match(rb"(From .*\n)?((?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+)", start)
-    if headers and re.search(rb"(?im)^(mime-version|message-id|received|x-mozilla-status):", headers[2]):
-        return "mbox" if headers[1] else "eml"
-    return None
+    # Git writes a patch as a mail, under this date.
+    if not headers or b"Mon Sep 17 00:00:00 2001" in (headers[1] or b""):
+        return None
+    has_sender = re.search(rb"(?im)^(from|return-path):.*(\n[ \t].*)?@|^x-mozilla-status: \w{4}", headers[2])
+    is_sent = re.search(rb"(?im)^(mime-version: *1\.0|message-id:\s*<|received:\s*(from|by) |x-mozilla-)", headers[2])
+    return None if not (has_sender and is_sent) else "mbox" if headers[1] else "eml"
+
+
+def wrong_encoding(encoding: str) -> InputError:
+    problem = f"this is not {encoding.upper()} text. Name its encoding with "
+    return InputError(problem, Keyword("encoding="), ", such as cp1252 or utf-16-le")

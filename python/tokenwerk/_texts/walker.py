@@ -6,7 +6,6 @@ import errno
 import os
 import re
 from collections import deque
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._errors import ArgumentError, Error, InputError, Keyword
@@ -27,7 +26,8 @@ _BESIDE_RECORDS = (
 )
 # Spark keeps what it has not committed, and its own notes, in these folders.
 _WRITERS_FOLDERS = frozenset(["_temporary", "_spark_metadata"])
-_THUNDERBIRDS_FILES = r".+\.msf|msgFilterRules\.dat|popstate\.dat|filterlog\.html"
+_THUNDERBIRDS_FILES = "msgFilterRules.dat", "popstate.dat", "filterlog.html"
+_MAILDIR_INDEXES = "dovecot", "courier", "subscriptions", "maildirfolder", "maildirsize"
 _FINISHED_MARKER = "_SUCCESS"
 _LEADS_OUT = "it is a link that leads out of the folder, which only a glob or its own name follows"
 _READ_ALREADY = "the same file is read under another name or argument"
@@ -211,7 +211,6 @@ class Walker:
     def _choose(self, found: Iterable[_Found]) -> list[TextFile]:
         files: list[TextFile] = []
         beside: list[_Found] = []
-        is_maildir = cache(_is_maildir)
         # A file is read under its own name, and not under that of a link to it.
         for each in sorted(set(found), key=lambda each: (each.is_link, _by_name(each))):
             if (name := os.path.basename(each.path)) == _FINISHED_MARKER:
@@ -219,7 +218,7 @@ class Walker:
             elif os.path.lexists(each.real) and not os.path.isfile(each.real):
                 kind = "a link to a folder" if os.path.isdir(each.real) else "no regular file"
                 self.left_out.append(LeftOut(each.path, f"it is {kind}"))
-            elif re.fullmatch(_THUNDERBIRDS_FILES, name) or is_maildir(os.path.dirname(each.path)):
+            elif _is_mail_programs(each.path, name):
                 self.left_out.append(LeftOut(each.path, "it is a mail program's own file"))
             elif re.fullmatch(_BESIDE_RECORDS, name) or not _WRITERS_FOLDERS.isdisjoint(_by_name(each)):
                 beside.append(each)
@@ -256,6 +255,13 @@ class Walker:
 
     def _is_output(self, real: str) -> bool:
         return bool(self._output and os.path.join(real, "").startswith(self._output))
+
+
+def _is_mail_programs(path: str, name: str) -> bool:
+    """Thunderbird keeps an index beside each mailbox, and a server its own at the top of a Maildir."""
+    if name in _THUNDERBIRDS_FILES or (name.endswith(".msf") and os.path.exists(path.removesuffix(".msf"))):
+        return True
+    return name.startswith(_MAILDIR_INDEXES) and _is_maildir(os.path.dirname(path))
 
 
 def _is_maildir(folder: str) -> bool:

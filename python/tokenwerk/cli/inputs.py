@@ -14,7 +14,7 @@ from .. import _native
 from .._errors import ArgumentError, Error
 from .._results import LeftOut
 from .._texts.files import TextFile, blocks_from
-from .._texts.formats import PAGES, SINGLE_DOCUMENTS, START_BYTES, Reading, ending
+from .._texts.formats import ARRAY_OF_OBJECTS, PAGES, SINGLE_DOCUMENTS, START_BYTES, Reading, ending
 from .._texts.walker import Walker
 from . import failures, output
 
@@ -183,7 +183,7 @@ def _is_array_read_as_text(file: TextFile) -> bool:
     if file.format != "text" or file.pipe is not None or ending(file.path) != ".json":
         return False
     start = _native.Contents(file.path).read(START_BYTES).decode(file.encoding, "replace")
-    return re.match(r"\ufeff?\s*\[\s*\{", start) is not None
+    return re.match(ARRAY_OF_OBJECTS, start) is not None
 
 
 def _is_page_read_as_text(file: TextFile) -> bool:

@@ -30,8 +30,8 @@ class Loader(NamedTuple):
         )
 
     def load_for(self, model: str | None) -> Tokenizer:
-        """Unless -t names a tokenizer, one of OpenAI's models is counted with its own."""
-        own = encoding_of_hosted(model) if model and self.source is None else None
+        """Unless -t or the variable names a tokenizer, one of OpenAI's models is counted with its own."""
+        own = encoding_of_hosted(model) if model and self.source is None and not os.environ.get(VARIABLE) else None
         return (self._replace(source=own) if own else self).load()
 
     def load_for_models(self, models: Sequence[str]) -> dict[str, Tokenizer]:

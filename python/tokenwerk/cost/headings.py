@@ -52,6 +52,12 @@ def unit_in(text: str) -> int | None:
     return None
 
 
+def is_unclear(title: str) -> bool:
+    """Whether it speaks of a unit that is not understood, or of prices in cents."""
+    names_unit = re.search(r"(?:/|\b(?:per|pro|je|pour))[^/]{0,20}\b(?:tok|jeton|char|zeichen|word)", _plain(title))
+    return bool((names_unit and not unit_in(title)) or re.search(r"\bcents?\b|¢", _plain(title)))
+
+
 def currencies_in(text: str) -> set[str]:
     return {_CURRENCIES.get(sign, sign) for sign in map(str.upper, _CURRENCY.findall(text))}
 
@@ -64,4 +70,4 @@ def number_in(cell: str) -> str:
 
 def _plain(text: str) -> str:
     """Formatted numbers have spaces and apostrophes of their own."""
-    return unicodedata.normalize("NFKC", text).replace("_", " ").replace("’", "'").lower()
+    return " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").replace("’", "'").lower().split())

@@ -44,11 +44,12 @@ def each_record(records: object) -> Iterable[object]:
 
 def read_calls(record: object) -> list[Call]:
     """Mostly one call. A failed request of a batch has none, and one that asked a second model has several."""
-    if _field(record, "cache_hit") is True or _field(record, "status") == "failure":
+    is_litellms = _first([record], ("call_type", "litellm_call_id")) is not None
+    if is_litellms and (_field(record, "cache_hit") is True or _field(record, "status") == "failure"):
         return []  # LiteLLM answered from its own cache, or got no answer.
     layers = _layers(record, _DEEPEST_ENVELOPE) or [record]
     response, nested = layers[0], _first(layers[:1], _USAGE)
-    if nested is None and _has_failed(record):
+    if nested is None and _first([record], ("prompt_tokens", "input_tokens")) is None and _has_failed(record):
         return []
     _refuse_unpriced(response)
     usage = record if nested is None else nested
@@ -92,12 +93,16 @@ def _is_of_batch(layers: list[object]) -> bool:
 
 
 def _has_failed(line: object) -> bool:
-    if _first([line], ("custom_id", "key", "processed_time")) is None and type(line).__name__ != "InlinedResponse":
-        return _field(line, "object") == "response" and _field(line, "status") in ("failed", "cancelled")
-    is_refused = _field(_field(line, "response"), "status_code") not in (None, 200)
-    is_unanswered = _field(_field(line, "result"), "type") in ("errored", "canceled", "expired")
-    has_counts = _first([line], ("prompt_tokens", "input_tokens")) is not None
-    return not has_counts and (is_refused or is_unanswered or bool(_field(line, "error") or _field(line, "status")))
+    """Only the providers' own shapes count. Any other record with no usage is an error."""
+    if _field(line, "custom_id") is not None:
+        is_refused = _field(_field(line, "response"), "status_code") not in (None, 200)
+        is_unanswered = _field(_field(line, "result"), "type") in ("errored", "canceled", "expired")
+        return is_refused or is_unanswered or _field(_field(line, "error"), "code") is not None
+    if _field(line, "key") is not None or type(line).__name__ == "InlinedResponse":
+        return _field(_first([line], ("error", "status")), "code") is not None
+    if _field(line, "processed_time") is not None:
+        return bool(_field(line, "status")) and not _field(line, "response")
+    return _field(line, "object") == "response" and _field(line, "status") in ("failed", "cancelled")
 
 
 def _refuse_unpriced(response: object) -> None:

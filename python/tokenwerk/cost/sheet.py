@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -25,8 +24,7 @@ def read(path: str) -> dict[str, Table]:
     with _blamed(path):
         if len(data) > MAX_SHEET_BYTES:
             raise LimitError(f"it is over the limit of {MAX_SHEET_BYTES} bytes", limit=MAX_SHEET_BYTES)
-        is_table = os.path.splitext(path)[1].lower() in table_sheet.ENDINGS
-        return table_sheet.parse(path, data) if is_table else toml_sheet.parse(data)
+        return table_sheet.parse(path, data) if table_sheet.is_table(path, data) else toml_sheet.parse(data)
 
 
 @contextmanager

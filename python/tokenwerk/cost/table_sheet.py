@@ -11,10 +11,8 @@ from .._numbers import amount, read_decimal, read_whole
 from .._results import LeftOut
 from .._texts import formats
 from .._texts.documents import Source, spreadsheets, tables
-from .headings import HEADINGS, currencies_in, key_of, number_in, unit_in
+from .headings import HEADINGS, currencies_in, is_unclear, key_of, number_in, unit_in
 from .names import TIERS
-
-ENDINGS = formats.TABLES | {".txt", ".xlsx"}
 
 _TOKEN_PRICES = "input", "output", "cached_input", "cache_write", "cache_write_1h"
 _NO_PRICE = "", "-", "–", "—", "n/a", "na"
@@ -31,11 +29,22 @@ class _Sheet(NamedTuple):
     units: list[int | None]
 
 
+def is_table(path: str, data: bytes) -> bool:
+    """Excel saves tabs under the ending .txt, and people save TOML under it."""
+    kind = formats.ending(path)
+    return kind in (*formats.TABLES, ".xlsx") or (kind == ".txt" and not re.search(rb"(?i)input[\"']?\s*=", data))
+
+
 def parse(path: str, data: bytes) -> dict[str, dict[str, Any]]:
     table = _table(path, data)
     keys, rows = list(map(key_of, table.header)), list(table.rows)
     if twice := next((key for key in keys if key and keys.count(key) > 1), None):
         raise InputError(f"it has two columns for {twice}; delete one")
+
+    if unclear := next(filter(is_unclear, table.titles), None):
+        raise InputError(
+            f"the unit in {unclear.strip()!r:.60} is not understood; give whole prices per 1M or 1K tokens"
+        )
 
     def cells(row: tables.Row, *wanted: str) -> list[str]:
         return [cell for key, cell in zip(keys, row, strict=False) if key in wanted]
@@ -132,7 +141,7 @@ def _one_unit(units: list[int | None]) -> int:
 
 def _check_remark(remark: str, unit: int) -> None:
     """A remark may speak of the rows above it or of those below, so one that would change a price is refused."""
-    if unit_in(remark) not in (None, unit):
+    if unit_in(remark) not in (None, unit) or re.search(r"(?i)\bin cents?\b", remark):
         raise InputError(f"{remark.strip()!r:.60} names another unit than {unit:,} tokens; put it in a column unit")
     if (tier := remark.lower().strip().partition(" ")[0]) in TIERS and len(remark.split()) <= 2:
         raise InputError(

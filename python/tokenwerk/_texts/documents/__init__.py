@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._errors import Error, InputError, Keyword
+from ..._errors import Error
+from ..formats import wrong_encoding
 from .source import Record, Source
 
 __all__ = ["Record", "Source", "records"]
@@ -25,8 +26,7 @@ def records(format: str, source: Source, field: str) -> Iterator[Record]:
         else:
             yield 1, whole[format](source)
     except UnicodeError:
-        problem = f"this is not {source.encoding.upper()} text. Name its encoding with "
-        fault: Error = InputError(problem, Keyword("encoding="), ", such as cp1252 or utf-16-le")
+        fault: Error = wrong_encoding(source.encoding)
     except Error as error:
         fault = error
     else:

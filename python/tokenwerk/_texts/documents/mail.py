@@ -20,12 +20,16 @@ from .source import DOCUMENT_BYTES, Record, Source, too_large
 
 # Python decodes a header in time that grows with the square of its length.
 _SUBJECT_CHARACTERS = 1 << 14
-_HEADER = re.compile(rb"[!-9;-~]+:")
+_PARAMETERS = 256
+_CONTENT_HEADER = re.compile(rb"(?im)^content-(?:type|disposition):.*(?:\n[ \t].*)*")
+# The line before each mail of a mailbox has the sender and mostly the time, and a header follows it.
+_SEPARATOR = rb"From (?:\S+\s*\n|- .*\n|.{0,200}\d:\d\d:\d\d.*\n|.{0,200}\d:\d\d .{0,9}\d{4}\s*\n)"
+_HEADER = re.compile(rb"[!-9;-~]+:(?!//)")
 _QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 _TEXT = "text/plain", "text/html"
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
-_NEXT_MAIL = re.compile(rb"\n\r?\nFrom .*\n" + _HEADER.pattern)
-_MARKUP = re.compile(rb"(?is)<(style|script)\b[^<]*|<[^<>]*>")
+_NEXT_MAIL = re.compile(rb"\n\r?\n" + _SEPARATOR + _HEADER.pattern)
+_MARKUP = re.compile(rb"(?is)<(style|script)\b[^<]*|<[^<>]*>|&nbsp;")
 # Mail programs' names for character sets that Python calls otherwise, or for the larger sets that grew out of them.
 _CHARSETS = {
     "iso-8859-8-i": "iso8859-8",
@@ -65,7 +69,8 @@ def _mails(source: Source) -> Iterator[bytes]:
     lines = iter(partial(source.stream().readline, DOCUMENT_BYTES + 1), b"")
     mail: bytearray | None = None
     for line, following in pairwise(chain(lines, [b""])):
-        if line.startswith((b"From ", b"\xef\xbb\xbfFrom ")) and _HEADER.match(following):
+        is_from = line.startswith((b"From ", codecs.BOM_UTF8))
+        if is_from and re.match(_SEPARATOR, line.removeprefix(codecs.BOM_UTF8)) and _HEADER.match(following):
             if mail is not None:
                 yield _without_last_line_end(mail)
             mail = bytearray()
@@ -85,6 +90,9 @@ def _without_last_line_end(mail: bytearray) -> bytes:
 
 
 def _text(data: bytes, encoding: str, leave_out: Callable[[str], None]) -> str:
+    # Python's time for a header's parameters grows with the square of their number.
+    if any(header[0].count(b";") > _PARAMETERS for header in _CONTENT_HEADER.finditer(data)):
+        raise LimitError(f"a header is over the limit of {_PARAMETERS} parameters; leave it out", limit=_PARAMETERS)
     try:
         # The newer policies parse every header that they look at, which takes five times as long.
         message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n"))
@@ -98,6 +106,10 @@ def _text(data: bytes, encoding: str, leave_out: Callable[[str], None]) -> str:
         parts = [_subject(message, charset, encoding), *(_body(part, encoding) for part in shown)]
     except RecursionError:
         raise InputError("its parts are nested too deeply. Leave it out") from None
+    except Error:
+        raise
+    except (TypeError, ValueError, LookupError) as error:
+        raise InputError("it is damaged: one of its headers cannot be read. Mend it, or leave it out") from error
     # Mail travels with CRLF, whatever its author typed.
     return "\n\n".join(re.sub("\r\n?", "\n", part) for part in parts if part.strip())
 
@@ -139,13 +151,15 @@ def _text_parts(part: Message, leave_out: Callable[[str], None]) -> list[Message
     if kind not in ("multipart/alternative", "multipart/related"):
         return [each for parts in found for each in parts]
     # These parts say the same, so one is read: the plain one, unless that only says to look at the HTML.
-    words = [sum(map(_rough_words, parts)) for parts in found]
-    full = [parts for parts, own in zip(found, words, strict=True) if own and 5 * own + 50 >= max(words)]
+    sizes = [sum(map(_rough_size, parts)) for parts in found]
+    full = [parts for parts, own in zip(found, sizes, strict=True) if own and 4 * own + 100 >= max(sizes)]
     return min(full, key=lambda parts: any(map(_is_html, parts)), default=[])
 
 
-def _rough_words(part: Message) -> int:
-    return len((_MARKUP.sub(b" ", _content(part)) if _is_html(part) else _content(part)).split())
+def _rough_size(part: Message) -> int:
+    """The bytes of its text, without spaces and tags."""
+    text = _MARKUP.sub(b"", _content(part)) if _is_html(part) else _content(part)
+    return len(text.translate(None, b" \t\r\n"))
 
 
 def _body(part: Message, encoding: str) -> str:

@@ -11,10 +11,35 @@ from .source import Source, reading
 
 # Browsers stop nesting at this depth too, and inscriptis takes one of Python's frames for each level.
 _DEPTH = 512
-# A browser shows what follows these, such as a gateway's footer. The parser would drop it.
-_ENDS = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
-# These have no content, which the parser does not know. So it takes what follows them for theirs.
-_VOID = "wbr", "source", "track", "embed"
+# The parser would drop what follows these end tags, such as a gateway's footer. It does not know that the others have
+# no content, and would nest all that follows in them.
+_MISREAD = re.compile(r"</(?:html|body)\s*>|<(?:wbr|source|track|embed)(?:[\s/][^<>]*)?>", re.IGNORECASE)
+# The time for a line grows with the square of the elements in it.
+_IN_A_LINE = 50_000
+_LINE_STARTS = frozenset(
+    [
+        "p",
+        "div",
+        "br",
+        "li",
+        "tr",
+        "pre",
+        "dt",
+        "dd",
+        "option",
+        "section",
+        "article",
+        "blockquote",
+        "h1",
+        "h2",
+        "h3",
+        "h4",
+        "h5",
+        "h6",
+    ]
+)
+# These change only how text looks, and old mail programs leave hundreds of them open.
+_INLINE = "span font a b i u s em strong small big code tt sub sup mark abbr"
 _NOT_SHOWN = "template noscript iframe video audio canvas desc metadata defs"
 
 
@@ -27,20 +52,26 @@ def visible(page: str) -> str:
         from inscriptis.html_engine import Inscriptis
         from lxml import etree
 
-        # Without `huge_tree`, the parser silently drops the rest of a page after a long text or a deep element.
-        tree = etree.fromstring(_ENDS.sub("", page).encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
-        if tree is None:
+        parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
+        if (tree := etree.fromstring(_MISREAD.sub("", page).encode(), parser)) is None:
             return ""
-        etree.strip_tags(tree, *_VOID)
-        if tree.getroottree().xpath(f"boolean({'/*' * (_DEPTH + 1)})"):
-            raise LimitError(f"its HTML is nested over the limit of {_DEPTH} levels; leave it out", limit=_DEPTH)
+        in_line = 0
         for element in tree.iter(etree.Element):
+            if (in_line := 0 if element.tag in _LINE_STARTS else in_line + 1) > _IN_A_LINE:
+                problem = f"a line of its HTML is over the limit of {_IN_A_LINE:,} elements; leave it out"
+                raise LimitError(problem, limit=_IN_A_LINE)
             # inscriptis would pad the text with spaces for margins, and each of those would be counted.
-            style = "".join(element.attrib.pop("style", "").lower().split())
-            if "hidden" in element.attrib or "display:none" in style:
+            style, is_hidden = "".join(element.get("style", "").lower().split()), "hidden" in element.attrib
+            element.attrib.clear()
+            if is_hidden or "display:none" in style:
                 element.tag = "template"
             elif "white-space:pre" in style:
+                element.tag = "samp" if element.tag in _INLINE.split() else element.tag
                 element.set("style", "white-space:pre")
+        etree.strip_tags(tree, *_INLINE.split())
+        # At a depth of its own, the parser drops the rest of the page, and only notes that.
+        if parser.error_log.filter_from_fatals() or tree.getroottree().xpath(f"boolean({'/*' * (_DEPTH + 1)})"):
+            raise LimitError(f"its HTML is nested over the limit of {_DEPTH} levels; leave it out", limit=_DEPTH)
         return str(Inscriptis(tree, _settings()).get_text()).strip()
 
 
@@ -55,7 +86,7 @@ def _settings() -> Any:
 
     # Where a page has no <body> tag, the parser can leave its text in the head.
     css = {tag: style for tag, style in STRICT_CSS_PROFILE.items() if tag != "head"}
-    blocks = "table caption tr section dl dt dd hr details summary form fieldset center option text"
+    blocks = "table caption tr section dl dt dd hr details summary form fieldset center option text ul ol"
     css |= dict.fromkeys(blocks.split(), HtmlElement(display=Display.block))
     css |= dict.fromkeys(_NOT_SHOWN.split(), HtmlElement(display=Display.none))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -14,24 +15,18 @@ from .source import DOCUMENT_BYTES, Record, Source, office_archive, reading, too
 from .tables import Row
 
 # calamine holds a sheet as a full grid of 32 bytes a cell, and ends the process if there is no room for that.
-_CELLS = 1 << 25
+_CELLS = 1 << 24
 _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>]{0,200}(?<!/)>(?!</)""")
 # A library that writes a formula does not work it out. Excel saves an empty result as t="str".
 _UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>|</c>)')
+_SHARED_CELL = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
 _KIND = "an Excel workbook"
 
 
 def text(source: Source) -> str:
     """Every sheet, with a line for each row and a tab between its cells."""
-    lines, size = [], 0
-    for _, _, rows in sheets(source):
-        for row in rows:
-            if filled := tables.width(row):
-                lines.append("\t".join(row[:filled]))
-                # Many cells can share one long text, which is stored once.
-                if (size := size + len(lines[-1])) > DOCUMENT_BYTES:
-                    raise too_large("its text is")
-    return "\n".join(lines)
+    rows = (row[: tables.width(row)] for _, _, rows in sheets(source) for row in rows)
+    return "\n".join("\t".join(row) for row in rows if row)
 
 
 def column(source: Source, field: str) -> Iterator[Record]:
@@ -58,6 +53,7 @@ def sheets(source: Source) -> Iterator[tuple[str, int, Iterator[Row]]]:
         import python_calamine as calamine
 
         archive, uncomputed = office_archive(data), 0
+        _check_shared_texts(archive)
         for xml in map(archive.read, archive.infolist()):
             _check_extent(xml)
             uncomputed += sum(1 for _ in _UNCOMPUTED.finditer(xml))
@@ -81,6 +77,16 @@ def _shown(value: object) -> str:
         return str(value).upper()
     # Excel keeps every number as a float, and shows 15 digits of it.
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _check_shared_texts(archive: zipfile.ZipFile) -> None:
+    """Many cells can share one long text. The file stores it once, and calamine copies it for each."""
+    names = archive.namelist()
+    shared = b"".join(archive.read(name) for name in names if name.lower().endswith("sharedstrings.xml"))
+    sizes = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si\b", shared)[1:])))
+    cells = (cell for name in names if sizes for cell in _SHARED_CELL.finditer(archive.read(name)))
+    if (size := sum(sizes.get(int(cell[1]), 0) for cell in cells)) > DOCUMENT_BYTES:
+        raise too_large("its text is", size)
 
 
 def _check_extent(xml: bytes) -> None:

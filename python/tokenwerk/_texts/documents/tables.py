@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -55,8 +56,16 @@ def header_row(top: Sequence[Row], is_header: Callable[[Row], object]) -> int | 
         if filled and may_be_header and is_header(row):
             found.append(index)
         widest, follows_gap = max(widest, filled), not filled
-    # A title can be the very name of a column.
-    return next((index for index in found if width(top[index]) > 1), found[0] if found else None)
+    if not found or width(top[found[0]]) > 1:
+        return found[0] if found else None
+    # A title can be the very name of a column. But so can a word in a table of one column, which has no rows like it.
+    return next((index for index in found if _heads_wide_rows(top, index)), found[0])
+
+
+def _heads_wide_rows(top: Sequence[Row], index: int) -> bool:
+    below = [row for row in top[index + 1 :] if width(row)]
+    alike = sum(len(row) == len(top[index]) and sum(map(bool, row)) > 1 for row in below)
+    return width(top[index]) > 1 and 2 * alike > len(below)
 
 
 def below_header(rows: Iterator[Row], is_header: Callable[[Row], object]) -> Table | None:
@@ -122,18 +131,31 @@ class Csv:
         self._top = list(islice(self._lines, 2 * TOP_ROWS))
 
     def table(self, is_header: Callable[[Row], object]) -> Table | None:
-        found = {each: below_header(iter(self._top_rows(each)), is_header) for each in _DELIMITERS}
-        headers = {each: table.header for each, table in found.items() if table is not None}
-        if not headers:
+        tops = {each: self._top_rows(each) for each in _DELIMITERS}
+        found = {each: index for each, top in tops.items() if (index := header_row(top, is_header)) is not None}
+        if not found:
             return None
-        delimiter = max(headers, key=lambda each: len(headers[each]))
+        # Under the wrong delimiter, a text further down can have the column's name between two commas.
+        headers = {each: tops[each][index] for each, index in found.items()}
+        delimiter = min(found, key=lambda each: (width(headers[each]) == 1, found[each], -len(headers[each])))
         _, *later_names = headers[delimiter]
         is_spaced = all(name.startswith(" ") for name in later_names) and bool(later_names)
-        table = below_header(self._rows(delimiter if later_names else _NO_DELIMITER, is_spaced), is_header)
+        rows = self._rows(delimiter if later_names else _NO_DELIMITER, is_spaced, len(later_names))
+        table = below_header(rows, is_header)
         return table and table._replace(delimiter=delimiter)
 
     def likely_header(self) -> Row:
         return max((likely_header(self._top_rows(each)) for each in _DELIMITERS), key=len)
+
+    def evident_header(self) -> Row | None:
+        """That of a file which may be prose: short names, above rows that all have as many cells."""
+        for each in _DELIMITERS:
+            # The last row may have been cut off.
+            header, *rows = list(filter(width, self._top_rows(each)))[:-1] or [[]]
+            is_named = len(header) > 1 and all(re.fullmatch(r"\w[\w .#/-]{0,30}|", name) for name in header)
+            if is_named and len(rows) >= 3 and all(len(row) == len(header) for row in rows):
+                return header
+        return None
 
     def _top_rows(self, delimiter: str) -> list[Row]:
         rows: list[Row] = []
@@ -142,15 +164,29 @@ class Csv:
         # After a comma and a space, a quote is read as part of the name until the spacing is known.
         return [[f" {name.strip()[1:-1]}" if name.startswith(' "') else name for name in row] for row in rows]
 
-    def _rows(self, delimiter: str, is_spaced: bool) -> Iterator[Row]:
-        lines, done = chain(self._top, self._lines), 0
-        try:
-            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True):
-                done += 1
-                yield row
-        except csv.Error:
-            fix = "A cell that begins with a quote must end with one, and doubles those inside it"
-            raise InputError(f"this is not valid CSV. {fix}").at(self._path, done + 1, "row") from None
+    def _rows(self, delimiter: str, is_spaced: bool, delimiters: int) -> Iterator[Row]:
+        row_lines: list[str] = []
+
+        def remembered(line: str) -> str:
+            row_lines.append(line)
+            return line
+
+        lines, done = map(remembered, chain(self._top, self._lines)), 0
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
+        while True:
+            row_lines.clear()
+            try:
+                rows = [next(reader)]
+            except StopIteration:
+                return
+            except csv.Error:
+                # Many programs write TSV with no quoting at all, so a text in it may begin with a quote.
+                if delimiter != "\t" or any(line.count("\t") != delimiters for line in row_lines):
+                    fix = "A cell that begins with a quote must end with one, and doubles those inside it"
+                    raise InputError(f"this is not valid CSV. {fix}").at(self._path, done + 1, "row") from None
+                rows = [line.rstrip("\r\n").split("\t") for line in row_lines]
+            done += len(rows)
+            yield from rows
 
 
 def _lines(stream: io.TextIOWrapper) -> Iterator[str]:

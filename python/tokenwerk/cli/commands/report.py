@@ -10,7 +10,7 @@ from ..._errors import ArgumentError
 from ..._report import page, results, rows
 from ..._results import LeftOut
 from ..._texts.formats import ending
-from ..._texts.reading import Texts, read_texts
+from ..._texts.reading import Texts
 from ...cost.names import TIERS
 from ...cost.price_lists import price_list
 from .. import drawing, options, output, pricing
@@ -92,7 +92,7 @@ def report(
     made = _report.report(
         Texts(files, inputs.left_out, inputs.on_error),
         tokenizers,
-        instruction=instruction and "\n".join(each.text for each in read_texts(instruction)),
+        instruction=instruction and Inputs(files=[instruction], encoding=inputs.reading.encoding).one_text()[0],
         prices=prices,
         progress=sys.stderr.isatty(),
         **given,
