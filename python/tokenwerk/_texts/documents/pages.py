@@ -16,28 +16,7 @@ _DEPTH = 512
 _MISREAD = re.compile(r"</(?:html|body)\s*>|<(?:wbr|source|track|embed)(?:[\s/][^<>]*)?>", re.IGNORECASE)
 # The time for a line grows with the square of the elements in it.
 _IN_A_LINE = 50_000
-_LINE_STARTS = frozenset(
-    [
-        "p",
-        "div",
-        "br",
-        "li",
-        "tr",
-        "pre",
-        "dt",
-        "dd",
-        "option",
-        "section",
-        "article",
-        "blockquote",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-    ]
-)
+_LINE_STARTS = re.compile("p|div|br|li|tr|pre|d[td]|option|section|article|blockquote|h[1-6]")
 # These change only how text looks, and old mail programs leave hundreds of them open.
 _INLINE = "span font a b i u s em strong small big code tt sub sup mark abbr"
 _NOT_SHOWN = "template noscript iframe video audio canvas desc metadata defs"
@@ -57,7 +36,7 @@ def visible(page: str) -> str:
             return ""
         in_line = 0
         for element in tree.iter(etree.Element):
-            if (in_line := 0 if element.tag in _LINE_STARTS else in_line + 1) > _IN_A_LINE:
+            if (in_line := 0 if _LINE_STARTS.fullmatch(element.tag) else in_line + 1) > _IN_A_LINE:
                 problem = f"a line of its HTML is over the limit of {_IN_A_LINE:,} elements; leave it out"
                 raise LimitError(problem, limit=_IN_A_LINE)
             # inscriptis would pad the text with spaces for margins, and each of those would be counted.
