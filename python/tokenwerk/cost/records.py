@@ -173,6 +173,9 @@ def _time(value: object) -> datetime | None:
 
 
 def _field(record: object, name: str) -> Any:
+    # Most records lack most fields, and this runs about a hundred times for each.
+    if record is None or (type(record) is dict and name not in record):
+        return None
     value = record.get(name) if isinstance(record, Mapping) else getattr(record, name, None)
     if type(value) is int and hasattr(record, "DESCRIPTOR"):
         # Protocol Buffers give the member of an enumeration as its number.
@@ -183,8 +186,11 @@ def _field(record: object, name: str) -> Any:
 
 
 def _first(places: Iterable[object], keys: Iterable[str]) -> Any:
-    found = (_field(place, key) for place in places if place is not None for key in keys)
-    return next((value for value in found if value is not None), None)
+    for place in places:
+        for key in keys:
+            if (value := _field(place, key)) is not None:
+                return value
+    return None
 
 
 def _text(value: object) -> str | None:
