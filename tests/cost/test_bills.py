@@ -188,6 +188,7 @@ def test_the_tier_and_the_host_are_the_records_own():
         (plain | {"service_tier": "priority"}, "gpt-4o", "priority"),
         (plain | {"object": "batch"}, "gpt-4o", "batch"),
         (inlined, "gemini", "batch"),
+        ({"metadata": {"key": "1"}, "response": inlined["response"]}, "gemini", "batch"),
         (plain | {"x_groq": {}, "service_tier": "on_demand"}, "groq/gpt-4o", None),
         (plain | {"id": "gen-1", "model": "openai/gpt-4o"}, "openrouter/openai/gpt-4o", None),
     ]:

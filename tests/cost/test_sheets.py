@@ -58,6 +58,7 @@ def test_a_workbook_is_a_sheet_too(tmp_path):
         ("Prices per thousand tokens as of 3/10/2026\nmodel,input,output", 1000),
         ("Prix pour 1\u202f000 jetons\nModèle,Entrée,Sortie", 1000),
         ("Preise je Tausend Token\nmodel,input,output", 1000),
+        ("Unit,1000\n\nmodel,input,output", 1000),
         ("Prices for 1K tokens\nmodel,input,output", 1000),
         ("Prices as of 3/1/2026\nmodel,input,output", 10**6),
     ],

@@ -4,6 +4,7 @@ import base64
 import email.policy
 import gzip
 import mailbox
+import re
 
 import pytest
 
@@ -93,6 +94,7 @@ def test_a_mailbox_gives_each_mail(read, box):
         ("a.mbox", unquoted),
         ("a.mbox.gz", gzip.compress(box)),
         ("Inbox", box),
+        ("Inbox", re.sub(rb"(?m)^From MAILER.*", b"From \r", box)),
     ]:
         found = read(name, data)
         assert (found, found.records) == ([TEXT, "Zwei\n\nDanke\n", "Drei\n\nEnde\n"], [1, 2, 3])

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+from contextlib import nullcontext
 from datetime import date
 
 import pytest
@@ -25,6 +26,8 @@ LAYOUTS = {
     "empty columns": [["", *row, "", ""] for row in ROWS],
     "joined": [*ROWS[:3], ROWS[0], *ROWS[3:]],
     "one column": [row[1:2] for row in ROWS],
+    "grouped": [["Ticket", "", "Stand"], *ROWS],
+    "footer": [*ROWS, [], ["Summe: 5"]],
     "spaced name": [["Nr", " TEXT ", "Status"], *ROWS[1:]],
 }
 
@@ -88,6 +91,7 @@ def test_other_names_and_spellings(read):
         == read("b.csv", '"id", "text"\r1, "a, b"', field="text")
         == ["a, b"]
     )
+    assert read("a.csv", "# exported, text, only\nid,text\n1,a\n", field="text") == ["a"]
     assert read("a.csv", "Text,text\na,b\n", field="text") == ["b"]
     assert read("a.csv", f"text\n{'a' * 200_000}\n", field="text") == ["a" * 200_000]
     assert read("a.csv", text) == [text]
@@ -102,13 +106,14 @@ def test_other_names_and_spellings(read):
             "no column 'body'. Its columns are 'Nr', 'Text', 'Status'",
         ),
         (as_csv(ROWS), "offen", "no column 'offen'"),
+        ("id,type,body\r\r\n1,text,hello\r\r\n2,image,x\r\r\n", "text", "no column 'text'"),
         ("text,TEXT\na,b", "Text", "2 columns named 'Text'"),
         ("id,text\n1,a\n2,Hallo, Welt\n", "text", "row 3: the row has 3 cells, and the header 2"),
         ("id,text\n1,Hallo\nWelt\n", "text", "row 3: the row has 1 cell"),
         ('id,text\n1,"Hallo\n2,Welt\n', "text", "row 2: this is not valid CSV"),
         ("text\nGrüße".encode("cp1252"), "text", "not UTF-8 text. Name its encoding"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_table_that_could_be_misread_is_an_error(read, data, field, message):
     with pytest.raises(tokenwerk.InputError, match=message):
@@ -152,3 +157,20 @@ def test_a_table_is_not_measured_as_one_text(load, tmp_path, name, data):
 def test_a_formula_with_no_saved_value_is_listed(read):
     found = read("a.xlsx", office.workbook(a=[["Nr", "Text"], [1, '=A2&"x"']]), field="text")
     assert (found, found.left_out) == ([""], [("formulas", "no value is saved for 1, which Excel would work out")])
+
+
+@pytest.mark.parametrize(
+    ("text", "is_table"),
+    [
+        ("Tickets, March\n\nNr;Text\n1;Where is my parcel?\n;\n2;Thanks, it came\n", True),
+        ("id,What went wrong?\n1,late\n2,broken\n", True),
+        ("id,text\n" + ('1,"' + "A long line, really.\n" * 200 + '"\n') * 5, True),
+        ("Well, no.\nYes, now.\nOh, fine.\nSo, go.\n", False),
+        ("a = 1;\nb = 2;\nc = 3;\nd = 4;\n", False),
+    ],
+    ids=range(5),
+)
+def test_the_only_input_is_known_for_a_table_by_its_rows(load, tmp_path, text, is_table):
+    (path := tmp_path / "export").write_text(text)
+    with pytest.raises(tokenwerk.ArgumentError, match="it is a table") if is_table else nullcontext():
+        assert load("gpt2").measure(tokenwerk.read_texts(path)).texts == 1

@@ -229,13 +229,18 @@ def of_stored_mail(path: str, start: bytes) -> Format | None:
     # An empty folder of Thunderbird's is known only by the index beside it.
     if not start and os.path.exists(f"{path}.msf"):
         return "mbox"
-    headers = re.match(rb"(From .*\n)?((?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+)", start)
+    headers = re.match(rb"(From (?:\S*\s*?|- .*|.*\d:\d\d.*)\n)?((?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+)", start)
     # Git writes a patch as a mail, under this date.
     if not headers or b"Mon Sep 17 00:00:00 2001" in (headers[1] or b""):
         return None
-    has_sender = re.search(rb"(?im)^(from|return-path):.*(\n[ \t].*)?@|^x-mozilla-status: \w{4}", headers[2])
-    is_sent = re.search(rb"(?im)^(mime-version: *1\.0|message-id:\s*<|received:\s*(from|by) |x-mozilla-)", headers[2])
-    return None if not (has_sender and is_sent) else "mbox" if headers[1] else "eml"
+    if headers[1]:
+        return (
+            "mbox" if re.search(rb"(?im)^(from|subject|received|return-path|x-mozilla-status):", headers[2]) else None
+        )
+    is_addressed = re.search(rb"(?im)^(from|return-path|delivered-to):.*(\n[ \t].*)?@|^subject:", headers[2])
+    is_sent = re.search(rb"(?im)^(mime-version: *1\.0|message-id:\s*<|received:\s*(from|by) )", headers[2])
+    is_in_maildir = is_of_maildir and os.path.basename(os.path.dirname(path)) in ("cur", "new")
+    return "eml" if is_in_maildir or (is_addressed and is_sent) else None
 
 
 def wrong_encoding(encoding: str) -> InputError:

@@ -33,7 +33,8 @@ def refuse_whole_tables(files: list[TextFile]) -> None:
             from .documents.tables import listed
 
             problem = f"it is a table, which would count as one text. Its columns are {listed(names)}; "
-            raise ArgumentError(problem, "name the one that holds the texts with ", Keyword("field=")).at(file.path)
+            fix = "name the one that holds the texts with ", Keyword("field="), ", or pass ", Keyword('format="text"')
+            raise ArgumentError(problem, *fix).at(file.path)
 
 
 def _with_start(file: TextFile) -> tuple[TextFile, bytes]:
@@ -58,8 +59,8 @@ def _columns(file: TextFile, start: bytes, is_only: bool) -> Iterable[str] | Non
         return None
     from .documents.tables import Csv
 
-    table = Csv(file._replace(pipe=iter([start])).source(), "replace")
-    return table.likely_header() if kind in formats.TABLES else table.evident_header()
+    table = Csv(file._replace(pipe=iter([start])).source(), "replace", top_lines=None)
+    return table.likely_header() if kind in formats.TABLES else table.evident_header(len(start) == _START_BYTES)
 
 
 def _columns_of_workbook(file: TextFile) -> Iterable[str] | None:

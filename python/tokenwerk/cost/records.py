@@ -88,7 +88,8 @@ def _is_of_batch(layers: list[object]) -> bool:
         return len(layers) == 3
     is_geminis = _first([response], _USAGE[1:]) is not None and _field(response, "response_metadata") is None
     keys = line if isinstance(line, Mapping) else getattr(line, "__dict__", ())
-    is_enveloped = len(layers) == 2 and ("key" in keys or "processed_time" in keys or {"error", "metadata"} <= {*keys})
+    has_key = _first([line, _field(line, "metadata")], ("key", "processed_time")) is not None
+    is_enveloped = len(layers) == 2 and (has_key or {"error", "metadata"} <= {*keys})
     return (is_geminis and is_enveloped) or _field(response, "object") == "batch"
 
 
@@ -96,6 +97,7 @@ def _has_failed(line: object) -> bool:
     """Only the providers' own shapes count. Any other record with no usage is an error."""
     if _field(line, "custom_id") is not None:
         is_refused = _field(_field(line, "response"), "status_code") not in (None, 200)
+        is_refused |= _field(_field(_field(line, "response"), "body"), "status") == "failed"
         is_unanswered = _field(_field(line, "result"), "type") in ("errored", "canceled", "expired")
         return is_refused or is_unanswered or _field(_field(line, "error"), "code") is not None
     if _field(line, "key") is not None or type(line).__name__ == "InlinedResponse":

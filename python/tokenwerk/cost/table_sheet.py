@@ -41,7 +41,9 @@ def parse(path: str, data: bytes) -> dict[str, dict[str, Any]]:
     if twice := next((key for key in keys if key and keys.count(key) > 1), None):
         raise InputError(f"it has two columns for {twice}; delete one")
 
-    if unclear := next(filter(is_unclear, table.titles), None):
+    # Above the table, "Unit" and its value can stand in two cells.
+    titles = [f"per {row[1]}" if row[1:] and key_of(row[0]) == "unit" else " ".join(row) for row in table.titles]
+    if unclear := next(filter(is_unclear, titles), None):
         raise InputError(
             f"the unit in {unclear.strip()!r:.60} is not understood; give whole prices per 1M or 1K tokens"
         )
@@ -55,7 +57,7 @@ def parse(path: str, data: bytes) -> dict[str, dict[str, Any]]:
     # Alone, 1,250 is ambiguous. A price such as 0,50 shows what a comma means here, and so do semicolons.
     has_commas = any(re.search(r"(?<![\d.])0,\d|,(\d\d?|\d{4,})(?![\d.,])", cell) for cell in money)
     has_commas |= table.delimiter == ";" and currencies <= {"EUR", "\ufffd"} and not any("." in cell for cell in money)
-    sheet = _Sheet(table, keys, has_commas, list(map(unit_in, [*table.titles, *cells(table.header, *_TOKEN_PRICES)])))
+    sheet = _Sheet(table, keys, has_commas, list(map(unit_in, [*titles, *cells(table.header, *_TOKEN_PRICES)])))
 
     models: dict[str, dict[str, Any]] = {}
     spellings: dict[str, str] = {}
@@ -87,7 +89,7 @@ def _table(path: str, data: bytes) -> tables.Table:
     source = Source(path, iter([data]), formats.marked_encoding(data) or "utf-8", refuse_formulas)
     if formats.ending(path) == ".xlsx":
         tabs = ((name, tables.below_header(rows, is_header)) for name, _, rows in spreadsheets.sheets(source))
-        found = [table._replace(titles=[name, *table.titles]) for name, table in tabs if table]
+        found = [table._replace(titles=[[name], *table.titles]) for name, table in tabs if table]
     else:
         # Only a sign or a remark is ever outside ASCII, and no count depends on those.
         found = [table] if (table := tables.Csv(source, "replace").table(is_header)) else []

@@ -23,7 +23,7 @@ _SUBJECT_CHARACTERS = 1 << 14
 _PARAMETERS = 256
 _CONTENT_HEADER = re.compile(rb"(?im)^content-(?:type|disposition):.*(?:\n[ \t].*)*")
 # The line before each mail of a mailbox has the sender and mostly the time, and a header follows it.
-_SEPARATOR = rb"From (?:\S+\s*\n|- .*\n|.{0,200}\d:\d\d:\d\d.*\n|.{0,200}\d:\d\d .{0,9}\d{4}\s*\n)"
+_SEPARATOR = rb"From (?:\S*\s*\n|- .*\n|.{0,200}\d:\d\d:\d\d.*\n|.{0,200}\d:\d\d .{0,9}\d{4}\s*\n)"
 _HEADER = re.compile(rb"[!-9;-~]+:(?!//)")
 _QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 _TEXT = "text/plain", "text/html"

@@ -38,7 +38,7 @@ def column(source: Source, field: str) -> Iterator[Record]:
         if table is None:
             lacking[name] = tables.likely_header(top)
         else:
-            yield from ((rows_before + number, text) for number, text in tables.column(table, field))
+            yield from ((rows_before + number, text) for number, text in tables.column(table, field, source))
             rows_before += height
     if lacking and not rows_before:
         raise tables.no_such_column(field, max(lacking.values(), key=tables.width))

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice, pairwise
 from typing import NamedTuple
 
 from ..._errors import Error, InputError, Keyword, LimitError
@@ -24,8 +23,8 @@ Row = Sequence[str]
 
 
 class Table(NamedTuple):
-    # The cells above the header.
-    titles: list[str]
+    # The rows above the header.
+    titles: Sequence[Row]
     header: Row
     # Those below the header that are not empty, each with its number as a spreadsheet shows it.
     rows: Iterator[tuple[int, Row]]
@@ -35,6 +34,10 @@ class Table(NamedTuple):
 def width(row: Row) -> int:
     """The cells up to the last that is filled."""
     return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def places(header: Row, field: str) -> list[int]:
@@ -49,13 +52,17 @@ def places(header: Row, field: str) -> list[int]:
 
 def header_row(top: Sequence[Row], is_header: Callable[[Row], object]) -> int | None:
     """The index of the header. A title above it is narrower, or is set apart by an empty row."""
-    found, widest, follows_gap = [], 0, True
+    found, widest, fullest, follows_gap = [], 0, 0, True
     for index, row in enumerate(top):
         # Above a table of one column, a line or two of title are as wide as the header.
-        may_be_header = (filled := width(row)) > widest or follows_gap or (widest == 1 and index <= 2)
-        if filled and may_be_header and is_header(row):
+        is_apart = follows_gap or _filled(row) > fullest or (widest == 1 and index <= 2)
+        # A row of data can follow an empty one too, and can have a column's name among its values.
+        has_number = any(cell.strip().isdecimal() for cell in row)
+        is_comment = bool(row) and row[0].startswith("# ") and width(row) > 1 and row[1].startswith(" ")
+        if (width(row) > widest or (is_apart and not has_number)) and not is_comment and is_header(row):
             found.append(index)
-        widest, follows_gap = max(widest, filled), not filled
+        if not is_comment:
+            widest, fullest, follows_gap = max(widest, width(row)), max(fullest, _filled(row)), not width(row)
     if not found or width(top[found[0]]) > 1:
         return found[0] if found else None
     # A title can be the very name of a column. But so can a word in a table of one column, which has no rows like it.
@@ -64,7 +71,7 @@ def header_row(top: Sequence[Row], is_header: Callable[[Row], object]) -> int | 
 
 def _heads_wide_rows(top: Sequence[Row], index: int) -> bool:
     below = [row for row in top[index + 1 :] if width(row)]
-    alike = sum(len(row) == len(top[index]) and sum(map(bool, row)) > 1 for row in below)
+    alike = sum(len(row) == len(top[index]) and _filled(row) > 1 for row in below)
     return width(top[index]) > 1 and 2 * alike > len(below)
 
 
@@ -76,7 +83,7 @@ def below_header(rows: Iterator[Row], is_header: Callable[[Row], object]) -> Tab
     numbered = enumerate(chain(top[index + 1 :], rows), index + 2)
     # Exports that were joined repeat their header.
     below = ((number, row) for number, row in numbered if width(row) and (row != header or len(row) == 1))
-    return Table([cell for row in top[:index] for cell in row], header, below)
+    return Table(top[:index], header, below)
 
 
 def likely_header(top: Sequence[Row]) -> Row:
@@ -94,12 +101,18 @@ def no_such_column(field: str, header: Row) -> InputError:
     return InputError(problem, Keyword("field="))
 
 
-def column(table: Table, field: str) -> Iterator[Record]:
+def column(table: Table, field: str, source: Source) -> Iterator[Record]:
     place, *others = places(table.header, field)
     if others:
         raise InputError(f"it has {len(others) + 1} columns named {field!r}. Rename one")
-    for number, row in table.rows:
-        yield number, misfit(table, row, place) or row[place]
+    before, are_full = None, True
+    for (number, row), (following, _) in pairwise(chain(table.rows, [(0, ())])):
+        # A lone cell below the table, after an empty row, is a note such as "Total: 500".
+        if not following and before not in (None, number - 1) and are_full and _filled(row) == 1:
+            source.leave_out(f"row {number}", "it is a note below the table")
+        else:
+            yield number, misfit(table, row, place) or row[place]
+        before, are_full = number, are_full and _filled(row) > 1
 
 
 def misfit(table: Table, row: Row, place: int) -> Error | None:
@@ -115,7 +128,7 @@ def misfit(table: Table, row: Row, place: int) -> Error | None:
 def column_of_csv(source: Source, field: str) -> Iterator[Record]:
     file = Csv(source)
     if (table := file.table(lambda row: places(row, field))) is not None:
-        yield from column(table, field)
+        yield from column(table, field, source)
     elif header := file.likely_header():
         raise no_such_column(field, header)
 
@@ -123,12 +136,12 @@ def column_of_csv(source: Source, field: str) -> Iterator[Record]:
 class Csv:
     """The delimiter is the one that shows the header. `csv.Sniffer` would go by the commas in the texts."""
 
-    def __init__(self, source: Source, errors: str = "strict") -> None:
+    def __init__(self, source: Source, errors: str = "strict", top_lines: int | None = 2 * TOP_ROWS) -> None:
         # The limit is shared by the whole process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), _LINE_CHARACTERS))
         self._path = source.path
         self._lines = _lines(io.TextIOWrapper(source.stream(), source.encoding, errors, newline=""))
-        self._top = list(islice(self._lines, 2 * TOP_ROWS))
+        self._top = list(islice(self._lines, top_lines))
 
     def table(self, is_header: Callable[[Row], object]) -> Table | None:
         tops = {each: self._top_rows(each) for each in _DELIMITERS}
@@ -147,14 +160,16 @@ class Csv:
     def likely_header(self) -> Row:
         return max((likely_header(self._top_rows(each)) for each in _DELIMITERS), key=len)
 
-    def evident_header(self) -> Row | None:
-        """That of a file which may be prose: short names, above rows that all have as many cells."""
+    def evident_header(self, is_cut_off: bool) -> Row | None:
+        """That of a file which may be prose or code. Below at most three titles, all rows of a table are alike."""
         for each in _DELIMITERS:
-            # The last row may have been cut off.
-            header, *rows = list(filter(width, self._top_rows(each)))[:-1] or [[]]
-            is_named = len(header) > 1 and all(re.fullmatch(r"\w[\w .#/-]{0,30}|", name) for name in header)
-            if is_named and len(rows) >= 3 and all(len(row) == len(header) for row in rows):
-                return header
+            rows = [row for row in self._top_rows(each)[: -1 if is_cut_off else None] if width(row)]
+            body = list(dropwhile(lambda row: _filled(row) < 2, rows))
+            # Prose has a space after its commas, and a few lines of it can have as many by chance.
+            least = 10 if any(row[-1].startswith(" ") for row in body) else 3
+            is_regular = len({len(row) for row in body}) == 1 and 2 * sum(_filled(row) > 1 for row in body) > len(body)
+            if is_regular and len(body) >= least and len(rows) - len(body) <= 3:
+                return body[0]
         return None
 
     def _top_rows(self, delimiter: str) -> list[Row]:
