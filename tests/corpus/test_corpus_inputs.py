@@ -167,7 +167,7 @@ def test_progress_rises_to_the_size_of_the_input(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"format": "csv"}, "pass one of text, jsonl, parquet"),
+        ({"format": "odt"}, "pass one of text, jsonl, parquet"),
         ({"separator": ""}, "1 to 1024 bytes"),
         ({"separator": "\n", "format": "jsonl"}, "a separator cuts text files"),
         ({"field": "body"}, "set the format"),

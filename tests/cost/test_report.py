@@ -42,7 +42,7 @@ def test_unknown_characters_and_those_in_bytes_are_told_apart(load):
     reference = tokenizers.Tokenizer.from_pretrained("openai-community/gpt2").encode(text)
     tokens_of_character = Counter(place for start, end in reference.offsets for place in range(start, end))
     split = sum(times > 1 for times in tokens_of_character.values())
-    fallback = tokenwerk.train(["a red and"] * 9, 275, "sentencepiece-bpe")
+    fallback = tokenwerk.train(["a red and"] * 9, 269, "sentencepiece-bpe")
     bert, gpt2, own = report([text], {"bert": load("bert"), "gpt2": "gpt2", "own": fallback}).rows
     assert (bert.unknown_share, bert.byte_share, bert.ratio) == (3 / len(text), 0, None)
     assert (gpt2.unknown_share, gpt2.byte_share, gpt2.ratio) == (0, split / len(text), 1)

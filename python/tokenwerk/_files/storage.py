@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import stat
 from contextlib import ExitStack, contextmanager, suppress
@@ -183,6 +182,8 @@ def streaming_together(paths: Sequence[str], outdated: Sequence[str] = ()) -> It
 
 
 def sync_folder(path: str | os.PathLike[str]) -> None:
+    import errno
+
     # Windows cannot open a folder, and some network file systems cannot sync one.
     if os.name != "nt":
         descriptor = os.open(path, os.O_RDONLY)
