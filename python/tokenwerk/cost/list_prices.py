@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import datetime, timezone
 from decimal import Decimal
 from typing import Any
@@ -57,25 +58,17 @@ class ListPrices:
         return Quote(found.id, Prices(**prices), found.context_window)
 
     def _model(self, name: str) -> Any:
+        name = name.removeprefix("models/")
         provider, _, rest = name.partition("/")
-        # The package tells the provider from most names, but not from those of OpenAI's embeddings.
-        for provider_id, model in (
-            (None, name),
-            (provider, rest),
-            (None, name.removeprefix("models/")),
-            ("openai", name),
-        ):
+        if not rest or name.startswith(("accounts/", "@")):
+            # The package tells the provider from most names, but not from those of OpenAI's embeddings.
+            tries = [(None, name), ("openai", name)]
+        else:
             # Under its maker's name, a variant such as ":free" would be taken for the model itself.
-            is_variant = ":" in model and provider_id not in ("openrouter", "aws", "bedrock") and "/" in name
-            if (
-                model
-                and not is_variant
-                and (provider_id is not None or "/" not in model or model.startswith(("accounts/", "@")))
-            ):
-                try:
-                    return self._data.find_provider_model(model, None, provider_id, None)[1]
-                except LookupError:
-                    continue
+            tries = [(provider, rest)] if ":" not in rest or provider in ("openrouter", "aws", "bedrock") else []
+        for provider_id, model in tries:
+            with suppress(LookupError):
+                return self._data.find_provider_model(model, None, provider_id, None)[1]
         raise InputError(
             f'{self.name}: there are no prices for {name!r:.100}; name it as "provider/model", or {_ADVICE}'
         )
