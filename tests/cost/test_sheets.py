@@ -1,6 +1,7 @@
 """Price sheets as spreadsheets save them."""
 
 import pytest
+import xlsxwriter
 
 import office
 import tokenwerk
@@ -34,6 +35,15 @@ def test_a_sheet_gives_the_same_prices_however_it_was_saved(tmp_path, name, enco
 def test_a_text_file_is_toml_or_a_table(tmp_path, text):
     (path := tmp_path / "prices.txt").write_text(text)
     assert prices_of("small", path) == SMALL
+
+
+def test_a_formula_that_nothing_has_worked_out_is_no_price_of_zero(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "prices.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["model", "input", "output"], ["a", 1, "=B2*4"]]):
+            sheet.write_row(number, 0, row)
+    with pytest.raises(tokenwerk.InputError, match="formulas with no saved value"):
+        prices_of("a", path)
 
 
 def test_a_workbook_is_a_sheet_too(tmp_path):

@@ -66,11 +66,12 @@ def test_a_mail_that_names_no_character_set_is_in_the_encoding_given(read):
         (b"From a\nSubject: a\n\nText\n\nFrom b\nSubject: b\n\n", "several mails"),
         (b'Content-Type: text/plain; a="' + b";" * 200_000 + b"\n\na", "256 parameters"),
         (b"Content-Type: image/png\nContent-Disposition: attachment; filename*=a; filename*0=b\n\na", "damaged"),
+        (b"Content-Type: multipart/mixed; boundary=b\n\n--b\n\nThe text bre", "breaks off in its text"),
         (b"Content-Type: text/plain; charset=zip\n\na", "cannot be read as 'zip'"),
         (b"Subject: " + b"=?utf-8?q?a?= " * 100_000 + b"\n\na", "limit of 16,384"),
         (b"".join(b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(2000)), "nested"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_mail_that_cannot_be_read_is_an_error(read, data, message):
     with pytest.raises(tokenwerk.Error, match=f"a.eml: .*{message}"):
@@ -127,6 +128,17 @@ def test_character_sets_are_known_by_the_names_that_mail_programs_give_them(read
     assert (
         read("a.eml", b"Subject: " + word + rest) == read("a.eml", b"Subject: " + data + rest) == [f"{text}\n\n{text}"]
     )
+
+
+def test_lines_that_a_mail_program_has_wrapped_are_joined(read):
+    head = "Content-Type: text/plain; format=flowed"
+    body = "> Wo ist \n> es? \n>> Da\nEs kommt \n From Köln.\n\n-- \nAnna\n"
+    assert read("a.eml", f"{head}\n\n{body}") == ["> Wo ist es? \n>> Da\nEs kommt From Köln.\n\n-- \nAnna\n"]
+    assert read("a.eml", f"{head}; DelSp=Yes\r\n\r\n人人生 \r\n而自由") == ["人人生而自由"]
+
+
+def test_a_mail_that_breaks_off_in_an_attachment_gives_its_text(read):
+    assert read("a.eml", bytes(office.mail(SUBJECT, BODY, photo=PHOTO))[:-5000]) == [TEXT]
 
 
 def test_no_part_of_a_body_is_lost(read):

@@ -92,6 +92,7 @@ def test_other_names_and_spellings(read):
         == ["a, b"]
     )
     assert read("a.csv", "# exported, text, only\nid,text\n1,a\n", field="text") == ["a"]
+    assert read("a.csv", "id;text\n1;a;\n2;b;\n", field="text") == ["a", "b"]
     assert read("a.csv", "Text,text\na,b\n", field="text") == ["b"]
     assert read("a.csv", f"text\n{'a' * 200_000}\n", field="text") == ["a" * 200_000]
     assert read("a.csv", text) == [text]
@@ -107,13 +108,14 @@ def test_other_names_and_spellings(read):
         ),
         (as_csv(ROWS), "offen", "no column 'offen'"),
         ("id,type,body\r\r\n1,text,hello\r\r\n2,image,x\r\r\n", "text", "no column 'text'"),
+        ("id,text,note\n1,a,\n2,Hallo, Welt,\n", "text", "row 3: the row has 4 cells"),
         ("text,TEXT\na,b", "Text", "2 columns named 'Text'"),
         ("id,text\n1,a\n2,Hallo, Welt\n", "text", "row 3: the row has 3 cells, and the header 2"),
         ("id,text\n1,Hallo\nWelt\n", "text", "row 3: the row has 1 cell"),
         ('id,text\n1,"Hallo\n2,Welt\n', "text", "row 2: this is not valid CSV"),
         ("text\nGrüße".encode("cp1252"), "text", "not UTF-8 text. Name its encoding"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_table_that_could_be_misread_is_an_error(read, data, field, message):
     with pytest.raises(tokenwerk.InputError, match=message):

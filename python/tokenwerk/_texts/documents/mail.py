@@ -102,6 +102,10 @@ def _text(data: bytes, encoding: str, leave_out: Callable[[str], None]) -> str:
         shown = [message] if is_one_text else _text_parts(message, leave_out)
         if _has(message, email.errors.MissingHeaderBodySeparatorDefect):
             raise InputError("it is damaged: a line among its headers is no header. Mend it, or leave it out")
+        *_, last = message.walk()
+        # A mail that breaks off in an attachment has all of its text.
+        if last in shown and _has(message, email.errors.CloseBoundaryNotFoundDefect):
+            raise InputError("it is damaged: it breaks off in its text. Save it again, or leave it out")
         charset = next(filter(None, (part.get_content_charset() for part in shown)), None)
         parts = [_subject(message, charset, encoding), *(_body(part, encoding) for part in shown)]
     except RecursionError:
@@ -110,8 +114,7 @@ def _text(data: bytes, encoding: str, leave_out: Callable[[str], None]) -> str:
         raise
     except (TypeError, ValueError, LookupError) as error:
         raise InputError("it is damaged: one of its headers cannot be read. Mend it, or leave it out") from error
-    # Mail travels with CRLF, whatever its author typed.
-    return "\n\n".join(re.sub("\r\n?", "\n", part) for part in parts if part.strip())
+    return "\n\n".join(part for part in parts if part.strip())
 
 
 def _subject(message: Message, charset: str | None, encoding: str) -> str:
@@ -163,8 +166,27 @@ def _rough_size(part: Message) -> int:
 
 
 def _body(part: Message, encoding: str) -> str:
-    body = _decoded(_content(part), part.get_content_charset(), encoding)
-    return pages.visible(body) if _is_html(part) else body
+    # Mail travels with CRLF, whatever its author typed.
+    body = re.sub("\r\n?", "\n", _decoded(_content(part), part.get_content_charset(), encoding))
+    if _is_html(part):
+        return pages.visible(body)
+    is_flowed = str(part.get_param("format")).lower() == "flowed"
+    return _unwrapped(body, str(part.get_param("delsp")).lower() == "yes") if is_flowed else body
+
+
+def _unwrapped(body: str, drops_space: bool) -> str:
+    """With format=flowed, a line that ends in a space was wrapped by the mail program, and goes on in the next."""
+    pieces: list[str] = []
+    open_quotes = None
+    for line in body.split("\n"):
+        quotes = line[: len(line) - len(line.lstrip(">"))]
+        # The program has also put a space after the quotes, and before a line that would be misread.
+        text = line[len(quotes) :].removeprefix(" ")
+        if quotes != open_quotes:
+            pieces.append(f"\n{line[: len(line) - len(text)] if quotes else ''}")
+        open_quotes = quotes if text.endswith(" ") and text != "-- " else None
+        pieces.append(text[:-1] if drops_space and open_quotes is not None else text)
+    return "".join(pieces)[1:]
 
 
 def _is_html(part: Message) -> bool:

@@ -19,7 +19,10 @@ _CELLS = 1 << 24
 _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>]{0,200}(?<!/)>(?!</)""")
 # A library that writes a formula does not work it out. Excel saves an empty result as t="str".
 _UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>|</c>)')
+# XlsxWriter saves a 0 in place of each result, and asks Excel to work them all out.
+_PLACEHOLDER = b"</f><v>0</v>"
 _SHARED_CELL = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
+_BOOK = "xl/workbook.xml"
 _KIND = "an Excel workbook"
 
 
@@ -54,9 +57,10 @@ def sheets(source: Source) -> Iterator[tuple[str, int, Iterator[Row]]]:
 
         archive, uncomputed = office_archive(data), 0
         _check_shared_texts(archive)
+        is_stale = _BOOK in archive.namelist() and b'fullCalcOnLoad="1"' in archive.read(_BOOK)
         for xml in map(archive.read, archive.infolist()):
             _check_extent(xml)
-            uncomputed += sum(1 for _ in _UNCOMPUTED.finditer(xml))
+            uncomputed += sum(1 for _ in _UNCOMPUTED.finditer(xml)) + is_stale * xml.count(_PLACEHOLDER)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     if uncomputed:
         source.leave_out("formulas", f"no value is saved for {uncomputed:,}, which Excel would work out")

@@ -7,6 +7,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, dropwhile, islice, pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 from ..._errors import Error, InputError, Keyword, LimitError
@@ -28,6 +29,8 @@ class Table(NamedTuple):
     header: Row
     # Those below the header that are not empty, each with its number as a spreadsheet shows it.
     rows: Iterator[tuple[int, Row]]
+    # The most that a row may have. Some programs end each row but the header with a delimiter.
+    cells: int
     delimiter: str | None = None
 
 
@@ -83,7 +86,8 @@ def below_header(rows: Iterator[Row], is_header: Callable[[Row], object]) -> Tab
     numbered = enumerate(chain(top[index + 1 :], rows), index + 2)
     # Exports that were joined repeat their header.
     below = ((number, row) for number, row in numbered if width(row) and (row != header or len(row) == 1))
-    return Table(top[:index], header, below)
+    usual = median_low([len(row) for row in top[index + 1 :] if width(row)] or [0])
+    return Table(top[:index], header, below, max(len(header), usual))
 
 
 def likely_header(top: Sequence[Row]) -> Row:
@@ -117,7 +121,7 @@ def column(table: Table, field: str, source: Source) -> Iterator[Record]:
 
 def misfit(table: Table, row: Row, place: int) -> Error | None:
     """A row that lacks this column or overruns the header has been split in the wrong places."""
-    if place < len(row) and (len(row) <= len(table.header) or width(row) <= len(table.header)):
+    if place < len(row) and len(row) <= table.cells and width(row) <= len(table.header):
         return None
     cells = f"the row has {len(row)} {'cell' if len(row) == 1 else 'cells'}, and the header {len(table.header)}"
     return InputError(
